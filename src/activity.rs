@@ -1,0 +1,224 @@
+//! What a call amounts to, once its shell text is parsed. The tables, the digest and the hooks all judge calls here.
+
+use std::collections::BTreeSet;
+
+use crate::shell::effects::{self, Effect};
+use crate::shell::{self, Script, Start, family};
+use crate::transcript::call::{FileTouch, TouchKind};
+use crate::transcript::{Action, Call, EventKind, Mark, Outcome, Transcript};
+use crate::{paths, text};
+
+pub const CHECKPOINT: &str = "CHECKPOINT.md";
+const WRITING_VERBS: [&str; 16] = [
+    "add", "create", "delete", "deploy", "edit", "insert", "merge", "move", "post", "publish", "push", "remove",
+    "send", "set", "update", "write",
+];
+
+named_enum! {
+    pub enum Reading { Part, Whole }
+}
+
+pub struct ParsedCall<'a> {
+    pub call: &'a Call,
+    pub mark: Option<&'a Mark>,
+    pub cwd: String,
+    /// None unless it is a shell call that could be parsed.
+    pub script: Option<Script>,
+}
+
+impl<'a> ParsedCall<'a> {
+    pub fn new(call: &'a Call, cwd: Option<&str>, mark: Option<&'a Mark>) -> Self {
+        let mut cwd = paths::normalize(cwd.unwrap_or_default());
+        if let Action::Shell { workdir: Some(workdir), .. } = &call.action {
+            cwd = paths::join(&cwd, workdir);
+        }
+        let start = Start { cwd: Some(cwd.as_str()).filter(|cwd| !cwd.is_empty()), home: paths::home_of(&cwd) };
+        let script =
+            call.command().filter(|_| &*call.tool != "PowerShell").and_then(|text| shell::parse(text, start).ok());
+        ParsedCall { call, mark, cwd, script }
+    }
+
+    pub fn family(&self) -> String {
+        match (&self.script, self.call.command()) {
+            (Some(script), _) => family::of(script),
+            (None, Some(_)) if &*self.call.tool != "PowerShell" => family::UNPARSED.to_owned(),
+            _ => self.call.tool.to_string(),
+        }
+    }
+
+    /// Whether it does more than look around.
+    pub fn acts(&self) -> bool {
+        match &self.call.action {
+            Action::Change | Action::Web(_) => true,
+            Action::Shell { .. } => self
+                .script
+                .as_ref()
+                .is_none_or(|script| script.commands.iter().any(|command| effects::may_change_state(script, command))),
+            _ => self.call.tool.strip_prefix("mcp__").and_then(|name| name.rsplit("__").next()).is_some_and(|method| {
+                WRITING_VERBS.iter().any(|verb| {
+                    method
+                        .strip_prefix(verb)
+                        .is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_lowercase()))
+                })
+            }),
+        }
+    }
+
+    /// How much of the wanted file it puts before the model.
+    pub fn reads(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Reading> {
+        let by_tool = self
+            .call
+            .files
+            .iter()
+            .filter(|file| !file.kind.is_change() && is_wanted(&paths::join(&self.cwd, &file.path)));
+        let by_tool = by_tool.map(|file| if file.kind == TouchKind::Read { Reading::Whole } else { Reading::Part });
+        let by_shell = self
+            .script
+            .iter()
+            .flat_map(|script| script.commands.iter().map(move |command| (script, command)))
+            .filter_map(|(script, command)| {
+                effects::reads(command)
+                    .iter()
+                    .find(|file| is_wanted(&command.path(file).unwrap_or_else(|| file.text.clone())))?;
+                let shown_whole =
+                    script.downstream(command).next().is_none() && command.output_file().is_none() && !command.captured;
+                // Codex reads files as `sed -n '1,200p' FILE`, which covers any checkpoint within its cap.
+                let last_line =
+                    |word: &shell::Word| word.text.strip_prefix("1,")?.strip_suffix('p')?.parse::<u32>().ok();
+                let is_all = command.is(&["cat", "bat", "nl"])
+                    || (command.is(&["sed"]) && command.args.iter().filter_map(last_line).any(|last| last >= 120));
+                command
+                    .is(&["cat", "bat", "nl", "sed", "head", "tail", "less", "more"])
+                    .then_some(if shown_whole && is_all { Reading::Whole } else { Reading::Part })
+            });
+        by_tool.chain(by_shell).max().filter(|_| matches!(self.call.outcome, Outcome::Ok | Outcome::Pending))
+    }
+
+    /// The files that it changed, by absolute path: those on record, and those that its shell text names.
+    pub fn changes(&self) -> Vec<FileTouch> {
+        let recorded = |file: &FileTouch| FileTouch {
+            lines_added: file.lines_added,
+            lines_removed: file.lines_removed,
+            ..FileTouch::new(paths::join(&self.cwd, &file.path), file.kind)
+        };
+        let mut changes: Vec<FileTouch> = self.call.changes().map(recorded).collect();
+        let Some(script) = self.script.as_ref().filter(|_| self.call.outcome == Outcome::Ok) else { return changes };
+        // A copy's target may be a folder, and a redirect of unknown output is more often a log than work.
+        for command in script.commands.iter().filter(|command| {
+            !command.is(&["cp", "mv", "ln", "install", "rsync", "tar", "unzip", "curl", "wget", "touch"])
+        }) {
+            for write in effects::writes(script, command).into_iter().filter(|write| write.target.is_exact()) {
+                let kind = match write.effect {
+                    Effect::Replace | Effect::Append if write.content.is_none() && command.input_text().is_none() => {
+                        continue;
+                    }
+                    Effect::Replace => TouchKind::Written,
+                    Effect::Append | Effect::Alter => TouchKind::Edited,
+                    Effect::Remove | Effect::Move => TouchKind::Deleted,
+                };
+                let path = command.path(&write.target).filter(|path| changes.iter().all(|known| known.path != *path));
+                changes.extend(path.map(|path| FileTouch {
+                    lines_added: write.content.as_deref().map_or(0, text::line_count),
+                    ..FileTouch::new(path, kind)
+                }));
+            }
+        }
+        changes
+    }
+}
+
+#[derive(Default)]
+pub struct SinceLastSave<'t> {
+    pub calls_after_checkpoint: Option<u64>,
+    /// Changed after the last commit or write to the checkpoint.
+    pub unsaved: BTreeSet<&'t str>,
+}
+
+/// Parses no shell text, so that the quickest commands can afford it.
+pub fn since_last_save(transcript: &Transcript) -> SinceLastSave<'_> {
+    let mut progress = SinceLastSave::default();
+    for event in transcript.events.iter().filter(|event| !event.rewound) {
+        let EventKind::Call(call) = &event.kind else {
+            progress.unsaved.retain(|_| !matches!(event.kind, EventKind::Commit(_)));
+            continue;
+        };
+        let ran =
+            |needle| call.outcome == Outcome::Ok && call.command().is_some_and(|command| command.contains(needle));
+        progress.calls_after_checkpoint = progress.calls_after_checkpoint.map(|calls| calls + 1);
+        progress.unsaved.extend(
+            call.changes()
+                .map(|file| file.path.as_str())
+                .filter(|path| !path.contains("/.claude/plans/") && !path.contains("/memory/")),
+        );
+        if ran("harness checkpoint finish")
+            || ran("> CHECKPOINT.md")
+            || call.changes().any(|file| paths::file_name(&file.path) == CHECKPOINT)
+        {
+            progress = SinceLastSave { calls_after_checkpoint: Some(0), unsaved: BTreeSet::new() };
+        } else if ran("git commit") {
+            progress.unsaved.clear();
+        }
+    }
+    progress
+}
+
+fn names_an_error(line: &str) -> bool {
+    let signs = regex!(
+        r"(?i-u)(?:error|exception|fatal|panic(?:ked)?|failed)(?:\[\w+\]| [A-Z]+[0-9]+)?[:!]|not found|no such |denied|cannot |can't |could not |unable to |unknown |unrecognized |invalid |refused|timed out|not installed"
+    );
+    signs.is_match(line)
+}
+
+/// The line of a failed call's output that says what went wrong.
+pub fn error_line(output: &str) -> &str {
+    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Exit code"));
+    // A Python traceback ends with its cause; most other tools open with it.
+    let telling = if output.contains("Traceback (most recent") {
+        lines.clone().rfind(|line| names_an_error(line))
+    } else {
+        lines.clone().find(|line| names_an_error(line))
+    };
+    telling.or_else(|| lines.next_back()).unwrap_or(output.trim())
+}
+
+/// Equal for two occurrences of one error. None when the output says too little to tell.
+pub fn error_signature(output: &str) -> Option<String> {
+    let line = crate::render::without_controls(text::head(error_line(output), 400));
+    let in_folder = regex!(r"(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][A-Za-z0-9_.@+-]+)+[/\\]");
+    let signature = text::generalise(&in_folder.replace_all(&line, ""));
+    (names_an_error(&line) && signature.split(' ').filter(|word| word.len() > 1).count() >= 4).then_some(signature)
+}
+
+/// For output whose exit status a pipe may have hidden.
+pub fn shows_failure(output: &str) -> bool {
+    regex!(r"(?m-u)^(?:error|fatal|Error|ERROR|FAIL|Traceback)|[1-9][0-9]* (?:failed|failing|failures?)\b|command not found|npm (?:ERR|error)").is_match(output)
+}
+
+/// A hook's command line as the name of the script or program that it runs.
+pub fn hook_name(command: &str) -> String {
+    if command.starts_with("command hook") {
+        return command.to_owned();
+    }
+    let script = shell::parse(command, Start::default()).unwrap_or_default();
+    let main = script
+        .commands
+        .iter()
+        .rfind(|command| !command.captured && !family::is_glue(command))
+        .or(script.commands.first());
+    let name = main.map(|main| {
+        let operands = main.arguments("-c -e").operands;
+        let plain = |word: &&&shell::Word| word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        match operands
+            .iter()
+            .find(|word| word.text.contains(['.', '/']))
+            .filter(|_| main.is_shell() || main.interpreter().is_some() || main.is(&["go"]))
+        {
+            Some(file) => paths::file_name(&file.text).to_owned(),
+            None => std::iter::once(main.program.as_str())
+                .chain(operands.iter().take_while(plain).take(3).map(|word| word.text.as_str()))
+                .collect::<Vec<_>>()
+                .join(" "),
+        }
+    });
+    text::clip(name.as_deref().filter(|name| !name.is_empty()).unwrap_or("(unnamed)"), 60)
+}

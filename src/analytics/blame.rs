@@ -1,0 +1,151 @@
+//! Which sessions made a file, a commit or a pull request.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::recovery::files::is_meant;
+use crate::store::tables::rows::{Change, Event, Notable, Place, Prompt};
+use crate::store::{Filter, Tables};
+use crate::transcript::claude::layout::{self, Job};
+use crate::transcript::{Name, PromptKind, Ref};
+use crate::{tally, text};
+
+named_enum! {
+    pub enum Subject { File, Commit, PullRequest }
+}
+
+#[derive(Serialize)]
+pub struct Author {
+    pub session: Name,
+    pub title: String,
+    pub at: Option<Timestamp>,
+    #[serde(rename = "ref")]
+    pub reference: Ref,
+    pub evidence: String,
+    /// The last request before it.
+    pub prompt: Option<String>,
+    pub prompt_ref: Option<Ref>,
+    pub archived: bool,
+    /// The client's record of it as a background job. Looked up for a pull request only.
+    pub job: Option<Job>,
+    pub resume: String,
+}
+
+#[derive(Serialize)]
+pub struct Blame {
+    pub subject: Subject,
+    /// For a file the newest first; otherwise the owner first.
+    pub sessions: Vec<Author>,
+}
+
+pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
+    let events: Vec<Event> = tables.rows(filter)?;
+    let (mut subject, mut found) = (Subject::PullRequest, pull_request(&events, target));
+    if found.is_empty() {
+        (subject, found) = (Subject::Commit, commit(&events, target));
+    }
+    if found.is_empty() || Path::new(target).is_file() {
+        (subject, found) = (Subject::File, file(tables, &tables.rows(filter)?, target));
+    }
+    let mut seen = foldhash::HashSet::default();
+    found.retain(|(place, evidence)| {
+        seen.insert((tables.session_id(place), (subject == Subject::File).then(|| evidence.clone())))
+    });
+    let prompts: Vec<Prompt> = tables.rows(&Filter::everything(filter.zone.clone()))?;
+    Ok(Blame {
+        subject,
+        sessions: found
+            .into_iter()
+            .map(|(place, evidence)| author(tables, &prompts, &place, evidence, subject))
+            .collect(),
+    })
+}
+
+/// `12`, `#12`, `owner/repo#12` or a URL. Reviewers link a pull request too, so creating it and linking it early both count.
+fn pull_request(events: &[Event], target: &str) -> Vec<(Place, String)> {
+    let Some(parts) = regex!(r"^(?:(.*?)(?:#|/pull/|/-/merge_requests/))?([0-9]+)(?:/[a-z]*)?$").captures(target)
+    else {
+        return Vec::new();
+    };
+    let (repository, number) = (parts.get(1).map_or("", |repository| repository.as_str()), &parts[2]);
+    let is_it = |url: &String| url.contains(&format!("{repository}/")) && url.rsplit('/').next() == Some(number);
+    let mut links: Vec<&Event> =
+        events.iter().filter(|event| event.kind != Notable::Commit && event.key.as_ref().is_some_and(is_it)).collect();
+    links.sort_by_key(|event| (event.kind != Notable::PullRequestCreated, event.place.at.is_none(), event.place.at));
+    let evidence = |event: &Event| {
+        format!(
+            "{} {}",
+            if event.kind == Notable::PullRequestCreated { "created" } else { "linked to" },
+            event.key.as_deref().unwrap_or_default()
+        )
+    };
+    links.into_iter().map(|event| (event.place.clone(), evidence(event))).collect()
+}
+
+fn commit(events: &[Event], target: &str) -> Vec<(Place, String)> {
+    let target = target.to_ascii_lowercase();
+    let is_it = |sha: &&String| target.len() >= 4 && (sha.starts_with(&target) || target.starts_with(sha.as_str()));
+    let commits = events.iter().filter(|event| event.kind == Notable::Commit);
+    commits
+        .filter_map(|event| {
+            Some((event.place.clone(), format!("committed {} {}", event.key.as_ref().filter(is_it)?, event.detail)))
+        })
+        .collect()
+}
+
+fn file(tables: &Tables, changes: &[Change], target: &str) -> Vec<(Place, String)> {
+    let name = crate::paths::file_name(target);
+    let of_file = changes.iter().filter(|change| change.path.ends_with(name) && is_meant(&change.path, target));
+    let summary = |((_, path), changes): ((&Name, &String), Vec<&Change>)| {
+        let (added, removed) = changes.iter().fold((0u64, 0u64), |(added, removed), change| {
+            (added + u64::from(change.lines_added), removed + u64::from(change.lines_removed))
+        });
+        let last = changes.iter().max_by_key(|change| change.place.at)?;
+        Some((last.place.clone(), format!("{} to {path} (+{added} −{removed})", text::count(changes.len(), "change"))))
+    };
+    let mut found: Vec<(Place, String)> =
+        tally::group(of_file, |change| (tables.session_id(&change.place), &change.path))
+            .into_iter()
+            .filter_map(summary)
+            .collect();
+    found.sort_by_key(|(place, _)| std::cmp::Reverse(place.at));
+    found
+}
+
+fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, subject: Subject) -> Author {
+    let session = tables.session_id(place);
+    let main = tables.session(session).unwrap_or(tables.thread(place));
+    let came_before = |prompt: &&Prompt| {
+        if prompt.place.thread == place.thread { prompt.place.line <= place.line } else { prompt.place.at <= place.at }
+    };
+    let is_request = |prompt: &&Prompt| {
+        prompt.kind.is_prompt()
+            || matches!(
+                prompt.kind,
+                PromptKind::SkillCommand | PromptKind::Scripted | PromptKind::Plan | PromptKind::Scheduled
+            )
+    };
+    let before =
+        prompts.iter().filter(|prompt| prompt.place.thread == main.place.thread).filter(is_request).filter(came_before);
+    // "yes" explains nothing; the request before it does.
+    let prompt = before.clone().rev().take(3).find(|prompt| prompt.text.len() > 20).or(before.clone().next_back());
+    let jobs = layout::config_folder(Path::new(&main.path))
+        .filter(|_| subject == Subject::PullRequest)
+        .map(layout::jobs)
+        .unwrap_or_default();
+    Author {
+        session: session.clone(),
+        title: main.title.clone(),
+        at: place.at,
+        reference: tables.reference(place),
+        evidence,
+        prompt: prompt.map(|prompt| prompt.text.clone()),
+        prompt_ref: prompt.map(|prompt| tables.reference(&prompt.place)),
+        archived: tables.is_archived(place),
+        job: jobs.into_iter().find(|job| job.session.as_deref() == Some(session)),
+        resume: main.agent.resume_line(session, main.place.cwd.as_deref()),
+    }
+}

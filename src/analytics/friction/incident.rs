@@ -1,0 +1,154 @@
+//! Decides, for one call, whether permissions held it up, why, and for how long.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use crate::guard::Decision;
+use crate::guard::audit::Record;
+use crate::shell::{self, Start};
+use crate::store::Tables;
+use crate::store::tables::rows::{Call, CallKind};
+use crate::transcript::Outcome;
+use crate::transcript::call::Approval;
+use crate::transcript::claude::{layout, settings};
+use crate::{fs, paths, text, time};
+
+named_enum! {
+    pub enum Category { GuardAsk, HookBlock, DenyRule, ClassifierBlock, ClassifierUnavailable, PromptRejected, PromptUnattended, BuiltInRefusal, PromptApproved }
+}
+
+named_enum! {
+    /// `Blocked` is any refusal that no person gave.
+    pub enum Answer { Approved, Rejected, Blocked, NoResult }
+}
+
+pub struct Incident<'c> {
+    pub call: &'c Call,
+    pub category: Category,
+    pub cause: String,
+    pub answer: Answer,
+}
+
+impl Incident<'_> {
+    /// From the call to its start. Without that record, to its result, which includes the run.
+    pub fn wait(&self) -> Option<(Timestamp, Timestamp)> {
+        let (from, to) = (self.call.place.at?, self.call.started.or(self.call.finished)?);
+        (self.answer == Answer::Approved).then_some((from, to.max(from)))
+    }
+
+    pub fn wait_seconds(&self) -> Option<f64> {
+        self.wait().map(|(from, to)| time::seconds_between(from, to))
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.call.started.is_some()
+    }
+
+    /// The first clause of the reason, with what varies taken out.
+    pub fn reason(&self) -> Option<String> {
+        let reason = self
+            .call
+            .hook_reason
+            .as_ref()
+            .or(self.call.error.as_ref())
+            .filter(|_| !matches!(self.category, Category::PromptApproved | Category::PromptRejected))?;
+        let general = text::generalise(
+            &regex!(r#"`[^`]*`|"[^"]*"|'[^' ]*'|[a-z0-9-]+(?:\.[a-z0-9-]+)*\.(?:com|org|net|io|dev)"#)
+                .replace_all(reason, "…"),
+        );
+        Some(text::clip(general.split(". ").next().unwrap_or_default(), 100))
+    }
+}
+
+pub struct Judge<'a> {
+    tables: &'a Tables,
+    audited: HashMap<&'a str, &'a Record>,
+    deny_rules: HashMap<(PathBuf, PathBuf), (Vec<String>, Option<Timestamp>)>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(tables: &'a Tables, audit: &'a [Record]) -> Self {
+        let audited = audit
+            .iter()
+            .filter(|record| record.is_stop())
+            .filter_map(|record| Some((record.occasion.tool_use_id.as_deref()?, record)))
+            .collect();
+        Judge { tables, audited, deny_rules: HashMap::default() }
+    }
+
+    pub fn incident<'c>(&mut self, call: &'c Call) -> Option<Incident<'c>> {
+        let audited = self.audited.get(call.call_id.as_str()).copied();
+        let hook = || {
+            audited
+                .map(|record| record.rules.join(", "))
+                .or(call.hook.as_deref().map(str::to_owned))
+                .unwrap_or_else(|| "unattributed".into())
+        };
+        let error = call.error.as_deref().unwrap_or_default();
+        let (category, cause) = match call.outcome {
+            _ if call.kind == CallKind::Ask => return None,
+            _ if call.hook_asked || audited.is_some_and(|record| record.decision == Some(Decision::Ask)) => {
+                (Category::GuardAsk, hook())
+            }
+            _ if call.outcome == Outcome::DeniedByHook || call.hook.is_some() || audited.is_some() => {
+                (Category::HookBlock, hook())
+            }
+            Outcome::DeniedByRule => {
+                (Category::DenyRule, self.deny_rule(call).unwrap_or_else(|| "unattributed".into()))
+            }
+            Outcome::DeniedByClassifier => {
+                let label = error.split_once("Reason: [").and_then(|(_, rest)| rest.split_once(']'));
+                (Category::ClassifierBlock, label.map_or("unlabelled", |(label, _)| label).to_owned())
+            }
+            Outcome::ClassifierUnavailable => (Category::ClassifierUnavailable, "no verdict".into()),
+            Outcome::Rejected => (Category::PromptRejected, call.tool.to_string()),
+            Outcome::Unattended => (Category::PromptUnattended, call.tool.to_string()),
+            Outcome::RefusedByClient => (
+                Category::BuiltInRefusal,
+                if error.contains("worktree") { "worktree isolation" } else { "blocked by the client" }.into(),
+            ),
+            _ if call.approval == Some(Approval::Person) => {
+                let place = if call.kind == CallKind::Change && call.subject.contains("/.claude/") {
+                    " under .claude/"
+                } else {
+                    ""
+                };
+                (
+                    Category::PromptApproved,
+                    format!("{}{place} in {}", call.tool, paths::file_name(&self.tables.project(&call.place))),
+                )
+            }
+            _ => return None,
+        };
+        let answer = match call.outcome {
+            _ if category == Category::HookBlock => Answer::Blocked,
+            Outcome::Rejected | Outcome::Cancelled if category != Category::PromptApproved => Answer::Rejected,
+            Outcome::Pending | Outcome::Unknown => Answer::NoResult,
+            outcome if outcome.may_have_run() => Answer::Approved,
+            _ => Answer::Blocked,
+        };
+        Some(Incident { call, category, cause, answer })
+    }
+
+    /// The transcript never names the rule, so it is looked for in today's settings.
+    fn deny_rule(&mut self, call: &Call) -> Option<String> {
+        let thread = self.tables.thread(&call.place);
+        let folders =
+            (layout::config_folder(Path::new(&thread.path))?.to_owned(), PathBuf::from(thread.place.cwd.as_deref()?));
+        let (rules, changed) = self.deny_rules.entry(folders).or_insert_with_key(|(config, project)| {
+            let files = settings::files(config, project);
+            (
+                files.iter().filter_map(|file| settings::read(file)).flat_map(|settings| settings.deny).collect(),
+                files.iter().filter_map(|file| fs::modified(file)).max(),
+            )
+        });
+        let script = shell::parse(&call.subject, Start::default()).ok().filter(|_| call.kind == CallKind::Shell);
+        let subjects = script
+            .map_or(vec![call.subject.clone()], |script| script.commands.iter().map(shell::Command::line).collect());
+        let rule =
+            rules.iter().find(|rule| subjects.iter().any(|subject| settings::rule_fits(rule, &call.tool, subject)))?;
+        Some(if *changed > call.place.at { format!("{rule} (settings have changed since)") } else { rule.clone() })
+    }
+}

@@ -1,0 +1,159 @@
+//! Allow rules and hosts that would have saved a question.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::incident::{Answer, Category, Incident};
+use crate::guard::audit::Record;
+use crate::guard::{Decision, Policy, Site, hosts};
+use crate::render::mask;
+use crate::shell::effects::{self, among};
+use crate::shell::{self, Command, Start, family};
+use crate::store::Tables;
+use crate::store::tables::rows::{Call, CallKind};
+use crate::transcript::payload;
+use crate::{paths, tally};
+
+const APPROVALS: usize = 5;
+const SESSIONS: usize = 2;
+/// They run whatever follows them, or whatever a script says, or a guard has a rule about them.
+const NEVER: &str = "(variable) . awk bunx chmod cp curl dd docker env eval find harness just kill killall kubectl ln make mv nc npx pkill pnpx podman \
+    printenv rake rm rsync scp sed sftp source ssh task tar tee uvx wget xargs";
+const NEVER_AFTER: &str = "add api auth checkout clean config dlx exec push remote reset restore run stash start x";
+/// For these, any other word may be the name of a script.
+const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";
+
+#[derive(Serialize)]
+pub struct AllowRule {
+    pub rule: String,
+    pub approvals: usize,
+    pub sessions: usize,
+    pub wait_saved_seconds: f64,
+    /// Other calls in the history that it would match.
+    pub also_matches: usize,
+    pub examples: Vec<String>,
+}
+
+fn may_be_allowed(command: &Command, name: &str) -> bool {
+    let words: Vec<&str> = name.split(' ').collect();
+    let hides_more = command.is_shell()
+        || command.interpreter().is_some()
+        || !command.wrappers.is_empty()
+        || command.name.text != command.program;
+    let may_be_script = among(SCRIPT_RUNNERS, words[0])
+        && !words.get(1).is_some_and(|verb| among("install ci ls list view outdated audit why", verb));
+    let covers_every_subcommand = words.len() == 1 && family::has_subcommands(words[0]);
+    // The rule matches by prefix, so options ahead of the subcommand would slip past it.
+    !hides_more
+        && !may_be_script
+        && !covers_every_subcommand
+        && command.line().starts_with(name)
+        && !among(NEVER, words[0])
+        && !words[1..].iter().any(|word| among(NEVER_AFTER, word))
+}
+
+/// The rules that a call would need, or None if some part of it may not be allowed.
+fn needs(call: &Call) -> Option<Vec<String>> {
+    let script = shell::parse(&call.subject, Start::default()).ok().filter(|_| &*call.tool == "Bash")?;
+    let acting = script.commands.iter().filter(|command| effects::may_change_state(&script, command));
+    let names: Option<Vec<String>> = acting
+        .map(|command| {
+            Some(family::name(command)).filter(|name| may_be_allowed(command, name) && command.output_file().is_none())
+        })
+        .collect();
+    names.map(tally::distinct)
+}
+
+pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], policy: &Policy) -> Vec<AllowRule> {
+    let mut approved: BTreeMap<String, Vec<(&Incident, Vec<String>)>> = BTreeMap::new();
+    for incident in incidents.iter().filter(|incident| incident.category == Category::PromptApproved) {
+        let names = needs(incident.call).unwrap_or_default();
+        names.iter().for_each(|name| approved.entry(name.clone()).or_default().push((incident, names.clone())));
+    }
+    let in_family = |call: &Call, name: &str| {
+        call.kind == CallKind::Shell && call.family.split(family::SEPARATOR).any(|part| part == name)
+    };
+    let sessions = |asks: &[(&Incident, Vec<String>)]| {
+        tally::distinct(asks.iter().map(|(incident, _)| tables.session_id(&incident.call.place))).len()
+    };
+    approved.retain(|name, asks| {
+        let was_refused = || {
+            incidents.iter().any(|incident| {
+                in_family(incident.call, name)
+                    && (incident.answer == Answer::Rejected
+                        || matches!(incident.category, Category::GuardAsk | Category::HookBlock | Category::DenyRule))
+            })
+        };
+        asks.len() >= APPROVALS
+            && sessions(asks) >= SESSIONS
+            && !was_refused()
+            && !asks.iter().any(|(incident, _)| is_stopped(incident.call, policy))
+    });
+    let propose = |(name, asks): (&String, &Vec<(&Incident, Vec<String>)>)| {
+        let spared = asks.iter().filter(|(_, names)| names.iter().all(|name| approved.contains_key(name)));
+        let others: Vec<&Call> = calls
+            .iter()
+            .filter(|call| {
+                in_family(call, name) && asks.iter().all(|(incident, _)| incident.call.place.id != call.place.id)
+            })
+            .collect();
+        AllowRule {
+            rule: format!("Bash({name} *)"),
+            approvals: asks.len(),
+            sessions: sessions(asks),
+            wait_saved_seconds: tally::sum(
+                spared.filter_map(|(incident, names)| Some(incident.wait_seconds()? / names.len() as f64)),
+            ),
+            also_matches: others.len(),
+            examples: tally::most_common(others.iter().map(|call| &call.subject), 3)
+                .iter()
+                .map(|other| mask::sample(&other.name))
+                .collect(),
+        }
+    };
+    let mut rules: Vec<AllowRule> = approved.iter().map(propose).collect();
+    rules.sort_by(|a, b| b.wait_saved_seconds.total_cmp(&a.wait_saved_seconds));
+    rules
+}
+
+fn is_stopped(call: &Call, policy: &Policy) -> bool {
+    let cwd = paths::normalize(call.place.cwd.as_deref().unwrap_or("/"));
+    let site =
+        Site { home: paths::home_of(&cwd).unwrap_or_default().to_owned(), root: cwd.clone(), cwd, is_live: false };
+    policy.judge(&payload::shell_call(&call.subject), &site).decision >= Decision::Ask
+}
+
+#[derive(Serialize)]
+pub struct HostCandidate {
+    pub host: String,
+    pub get_asks: usize,
+    pub body_asks: usize,
+    pub approvals: usize,
+    /// `allowed`, `loopback`, the command that adds it, or why it cannot be added.
+    pub status: String,
+}
+
+/// Busiest first. `was_approved` looks a call up by its id.
+pub fn hosts(asks: &[&Record], policy: &Policy, was_approved: impl Fn(&str) -> bool) -> Vec<HostCandidate> {
+    let about_hosts = asks.iter().filter(|record| record.rules.iter().any(|rule| among("net.host net.body", rule)));
+    let requests = about_hosts.flat_map(|record| record.requests.iter().map(move |request| (record, request)));
+    let candidate = |(host, requests): (&String, Vec<(&&Record, &hosts::Request)>)| {
+        let body_asks = requests.iter().filter(|(_, request)| request.body).count();
+        let status = match hosts::refusal(host) {
+            _ if hosts::is_loopback(host) => "loopback".to_owned(),
+            _ if policy.hosts.allows(host, body_asks > 0) => "allowed".to_owned(),
+            Some(reason) => format!("refused: {reason}"),
+            None => format!("harness guard hosts add {}{host}", if body_asks > 0 { "--body " } else { "" }),
+        };
+        let approvals = requests
+            .iter()
+            .filter(|(record, _)| record.occasion.tool_use_id.as_deref().is_some_and(&was_approved))
+            .count();
+        HostCandidate { host: host.clone(), get_asks: requests.len() - body_asks, body_asks, approvals, status }
+    };
+    let mut candidates: Vec<HostCandidate> =
+        tally::group(requests, |(_, request)| &request.host).into_iter().map(candidate).collect();
+    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.get_asks + candidate.body_asks));
+    candidates
+}

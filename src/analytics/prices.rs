@@ -1,0 +1,108 @@
+//! What a request cost at list prices.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use crate::config::{Config, Price};
+use crate::store::tables::rows::Request;
+use crate::transcript::Name;
+use crate::transcript::usage::Speed;
+
+#[derive(Deserialize)]
+pub struct Prices {
+    pub as_of: Date,
+    web_search: f64,
+    models: BTreeMap<String, Price>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub usd: f64,
+    /// The part of it that paid for writing to the cache.
+    pub cache_write_usd: f64,
+}
+
+impl Prices {
+    pub fn load(config: &Config) -> Prices {
+        let mut prices: Prices =
+            toml::from_str(include_str!("../../data/prices.toml")).expect("the embedded prices are valid");
+        prices.models.extend(config.prices.iter().map(|(model, price)| (canonical(model), price.clone())));
+        prices
+    }
+
+    /// None for a model with no known price.
+    pub fn of(&self, requests: &[Request]) -> Vec<Option<Cost>> {
+        let mut resolved: HashMap<&Name, Option<&Price>> = HashMap::default();
+        let mut price = |model| *resolved.entry(model).or_insert_with(|| self.models.get(&canonical(model)));
+        requests.iter().map(|request| Some(self.cost(price(&request.model)?, request))).collect()
+    }
+
+    fn cost(&self, today: &Price, request: &Request) -> Cost {
+        let was_in_force = |price: &&Price| {
+            price.until.zip(request.place.at).is_some_and(|(until, at)| crate::time::date(at, &TimeZone::UTC) < until)
+        };
+        let price = today.earlier.iter().find(was_in_force).unwrap_or(today);
+        let rates = price
+            .long
+            .as_deref()
+            .filter(|_| price.above.is_some_and(|above| request.context_tokens > above))
+            .unwrap_or(price);
+        let speed = match request.speed {
+            Speed::Standard => None,
+            Speed::Fast => today.fast.or(today.priority),
+            Speed::Priority => today.priority,
+            Speed::Ultrafast => today.ultrafast,
+        };
+        let factor = speed.unwrap_or(1.0) * today.us_only.filter(|_| request.us_only).unwrap_or(1.0) / 1e6;
+        let at = |tokens: u64, rate: Option<f64>, times_input: f64| {
+            tokens as f64 * rate.unwrap_or(rates.input * times_input) * factor
+        };
+        let for_minutes = request.cache_write_tokens.saturating_sub(request.cache_write_1h_tokens);
+        let cache_write_usd =
+            at(for_minutes, rates.cache_write, 1.25) + at(request.cache_write_1h_tokens, rates.cache_write_1h, 2.0);
+        let others = at(request.input_tokens, None, 1.0)
+            + at(request.output_tokens, Some(rates.output), 0.0)
+            + at(request.cache_read_tokens, rates.cache_read, 0.1);
+        Cost { usd: cache_write_usd + others + request.web_searches as f64 * self.web_search, cache_write_usd }
+    }
+}
+
+/// A model's name without what providers, dates and context sizes add to it.
+pub fn canonical(model: &str) -> String {
+    let lower = model.to_ascii_lowercase();
+    let name = lower.rsplit('/').next().unwrap_or_default();
+    let name = name.find("claude-").or(name.find("gpt-")).map_or(name, |start| &name[start..]);
+    let mut parts: Vec<&str> = name.split(['@', '[', ':']).next().unwrap_or_default().split('-').collect();
+    let digits = |part: &str, length: usize| part.len() == length && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_claude = parts[0] == "claude";
+    loop {
+        let surplus = match parts.as_slice() {
+            [.., _, year, month, day] if digits(year, 4) && digits(month, 2) && digits(day, 2) => 3,
+            [.., _, last] if digits(last, 8) || (is_claude && matches!(*last, "v1" | "v2" | "latest" | "0")) => 1,
+            _ => break,
+        };
+        parts.truncate(parts.len() - surplus);
+    }
+    if is_claude { parts.join("-").replace('.', "-") } else { parts.join("-") }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn cloud_and_dated_ids_resolve() {
+        for id in [
+            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+            "claude-sonnet-4-5@20250929",
+            "anthropic/claude-sonnet-4.5",
+            "claude-sonnet-4-5[1m]",
+        ] {
+            assert_eq!(super::canonical(id), "claude-sonnet-4-5");
+        }
+        assert_eq!(super::canonical("openai/gpt-5.1-2025-11-13"), "gpt-5.1");
+        assert_eq!(super::canonical("codex-mini-latest"), "codex-mini-latest");
+    }
+}

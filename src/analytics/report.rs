@@ -1,0 +1,243 @@
+//! A period against the one before it, opening with what is worth acting on.
+
+use anyhow::Result;
+use jiff::{Timestamp, ToSpan};
+use serde::Serialize;
+
+use super::crawl::{self, Corrections, Cues, Dismissed};
+use super::friction::{self, Friction};
+use super::latency::{self, Latency};
+use super::prices::{self, Prices};
+use super::spend::{Bill, Limits, Spend, Sums, View};
+use crate::guard::Policy;
+use crate::guard::audit::{Record, Timing};
+use crate::ledger::{FamilyEffect, Ledger};
+use crate::recovery::sessions::{self, Listed};
+use crate::render::{dollars, duration};
+use crate::store::tables::rows::Prompt;
+use crate::store::{Filter, Tables};
+use crate::time::{self, Period};
+use crate::transcript::short_id;
+use crate::{tally, text};
+
+const ACTIONS: usize = 5;
+
+pub struct Inputs<'a> {
+    pub tables: &'a Tables,
+    pub prices: &'a Prices,
+    pub policy: &'a Policy,
+    pub audit: &'a [Record],
+    pub timings: &'a [Timing],
+    pub cues: &'a Cues,
+    pub dismissed: &'a Dismissed,
+    pub ledger: &'a Ledger,
+}
+
+#[derive(Serialize)]
+pub struct Headline {
+    pub sessions: usize,
+    pub prompts: usize,
+    pub spend: Sums,
+    pub hook_wait_seconds: f64,
+    pub permission_wait_seconds: f64,
+    pub corrections: usize,
+}
+
+#[derive(Serialize)]
+pub struct DailySpend {
+    pub day: String,
+    pub model: String,
+    pub cost_usd: f64,
+}
+
+#[derive(Serialize)]
+pub struct Repeat {
+    pub family: String,
+    pub in_window: usize,
+    pub in_all: usize,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub since: Timestamp,
+    pub until: Timestamp,
+    pub actions: Vec<String>,
+    pub now: Headline,
+    pub before: Headline,
+    pub daily_spend: Vec<DailySpend>,
+    pub models: Spend,
+    pub sessions: Spend,
+    pub latency: Latency,
+    pub friction: Friction,
+    pub deaths: Vec<Listed>,
+    pub corrections: Corrections,
+    pub repeats: Vec<Repeat>,
+    pub effects: Vec<FamilyEffect>,
+}
+
+/// With no bounds, last week from Monday to Sunday. With one, from it to now, or the week up to it.
+pub fn window(filter: &Filter) -> (Timestamp, Timestamp) {
+    let (now, zone) = (Timestamp::now(), &filter.zone);
+    let week_before = |at: Timestamp| at.to_zoned_datetime(zone.clone()).saturating_sub(7.days()).timestamp();
+    let this_monday = || time::start_of(time::monday_of(time::date(now, zone)), zone).unwrap_or(now);
+    let until = filter.until.unwrap_or_else(|| if filter.since.is_some() { now } else { this_monday() });
+    (filter.since.unwrap_or_else(|| week_before(until)), until)
+}
+
+struct Measured<'t> {
+    bill: Bill<'t>,
+    headline: Headline,
+    models: Spend,
+    latency: Latency,
+    friction: Friction,
+    corrections: Corrections,
+}
+
+fn measure<'t>(inputs: &Inputs<'t>, filter: &'t Filter) -> Result<Measured<'t>> {
+    let tables = inputs.tables;
+    let bill = Bill::load(tables, filter, inputs.prices, None)?;
+    let (models, latency) =
+        (bill.report(View::Model, &Limits::default()), latency::latency(tables, filter, inputs.timings, None)?);
+    let friction = friction::friction(tables, filter, inputs.audit, inputs.policy)?;
+    let corrections =
+        crawl::corrections(tables, filter, &tables.rows::<Prompt>(filter)?, inputs.cues, inputs.dismissed);
+    let headline = Headline {
+        sessions: tables.sessions(filter).count(),
+        prompts: corrections.prompts,
+        spend: models.totals.clone(),
+        hook_wait_seconds: latency.waited_seconds,
+        permission_wait_seconds: friction.totals.held_up_seconds,
+        corrections: corrections.candidates,
+    };
+    Ok(Measured { bill, headline, models, latency, friction, corrections })
+}
+
+pub fn report(inputs: &Inputs, filter: &Filter) -> Result<Report> {
+    let (since, until) = window(filter);
+    let (window, earlier) = (
+        filter.between(Some(since), Some(until)),
+        filter.between(since.checked_sub(until.duration_since(since)).ok(), Some(since)),
+    );
+    let (now, before) = (measure(inputs, &window)?, measure(inputs, &earlier)?.headline);
+    let by_day = tally::group(now.bill.requests.iter().enumerate(), |(_, request)| {
+        (Period::Day.key(request.place.at, &filter.zone), prices::canonical(&request.model))
+    });
+    let daily = by_day.into_iter().map(|((day, model), requests)| DailySpend {
+        day,
+        model,
+        cost_usd: tally::sum(requests.iter().map(|(index, _)| now.bill.usd(*index))),
+    });
+    let families = inputs.ledger.families();
+    let repeats = families.iter().filter_map(|family| {
+        let in_window = family.lapses.iter().filter(|lapse| window.admits_time(lapse.at())).count();
+        (in_window > 0 && family.lapses.len() > 1).then(|| Repeat {
+            family: family.name.clone(),
+            in_window,
+            in_all: family.lapses.len(),
+        })
+    });
+    let prompts = inputs.ledger.prompt_times(inputs.tables, &filter.between(None, Some(until)))?;
+    let mut deaths = sessions::list(inputs.tables, &window);
+    deaths
+        .retain(|session| session.ending.is_death() && session.unsaved_files > 0 && window.admits_time(session.ended));
+    let mut report = Report {
+        since,
+        until,
+        actions: Vec::new(),
+        daily_spend: daily.collect(),
+        sessions: now.bill.report(View::Session, &Limits::default()),
+        now: now.headline,
+        before,
+        models: now.models,
+        latency: now.latency,
+        friction: now.friction,
+        deaths,
+        corrections: now.corrections,
+        repeats: repeats.collect(),
+        effects: families.iter().filter_map(|family| family.effect(&prompts, Some(until))).collect(),
+    };
+    report.actions = actions(&report);
+    Ok(report)
+}
+
+/// The most pressing first.
+fn actions(report: &Report) -> Vec<String> {
+    let (spend, before) = (&report.now.spend, &report.before.spend);
+    let matters = |usd: f64| usd >= 0.5 && usd >= 0.15 * spend.cost_usd;
+    let died = report.deaths.first().map(|last| {
+        format!(
+            "{} died with work unsaved. The latest: `harness necromancy {}`",
+            text::count(report.deaths.len(), "session"),
+            short_id(&last.id)
+        )
+    });
+    let repeat = report.repeats.iter().max_by_key(|repeat| repeat.in_all).map(|repeat| {
+        format!(
+            "The lapse “{}” came back, and has now happened {} times. It needs {}.",
+            repeat.family,
+            repeat.in_all,
+            if repeat.in_all > 2 { "a hook" } else { "one stronger rule" }
+        )
+    });
+    let allow = report.friction.allow_rules.first().map(|rule| {
+        format!(
+            "You approved `{}` {} times. Allowing it would have saved {}: `harness friction`",
+            rule.rule,
+            rule.approvals,
+            duration(rule.wait_saved_seconds)
+        )
+    });
+    let broken = report.latency.hooks.iter().find(|hook| hook.timeouts > 0 || hook.failures >= 3).map(|hook| {
+        format!(
+            "The {} hook {} failed or timed out in {} of {}: `harness latency`",
+            hook.event,
+            hook.hook,
+            hook.failures + hook.timeouts,
+            text::count(hook.runs, "recorded run")
+        )
+    });
+    let slow = report.latency.hooks.iter().find(|hook| hook.runs >= 5 && hook.p50_ms >= Some(1000.0));
+    let slow = slow.map(|hook| {
+        format!(
+            "The {} hook {} usually takes {}: `harness latency`",
+            hook.event,
+            hook.hook,
+            duration(hook.p50_ms.unwrap_or_default() / 1000.0)
+        )
+    });
+    let rise = report.sessions.rows.first().filter(|_| {
+        before.cost_usd > 0.0 && spend.cost_usd > 1.5 * before.cost_usd && matters(spend.cost_usd - before.cost_usd)
+    });
+    let rise = rise.map(|top| {
+        format!(
+            "Spend rose from {} to {}. Session {} alone cost {}: `harness spend --by session`",
+            dollars(before.cost_usd),
+            dollars(spend.cost_usd),
+            short_id(&top.key),
+            dollars(top.sums.cost_usd)
+        )
+    });
+    let away = matters(spend.away_cost_usd).then(|| {
+        format!(
+            "{} was spent over an hour after anybody last typed: `harness spend --by loop`",
+            dollars(spend.away_cost_usd)
+        )
+    });
+    let rewrites = matters(spend.rewrite_cost_usd).then(|| {
+        format!(
+            "{} cost {}. They usually follow a pause longer than the cache lives.",
+            text::count(spend.rewrites, "cache rewrite"),
+            dollars(spend.rewrite_cost_usd)
+        )
+    });
+    let habit = report.corrections.categories.iter().find(|category| category.recurring && !category.remedy.is_empty());
+    let habit = habit.map(|habit| {
+        format!(
+            "{} in {} look like “{}”: `harness crawl`",
+            text::count(habit.count, "prompt"),
+            text::count(habit.sessions, "session"),
+            habit.category
+        )
+    });
+    [died, repeat, allow, broken.or(slow), rise, away, rewrites, habit].into_iter().flatten().take(ACTIONS).collect()
+}

@@ -1,0 +1,100 @@
+//! Read-only SQL over the tables, on polars.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use polars::prelude::{AnyValue, IntoLazy, TimeUnit};
+use polars::sql::SQLContext;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::frames::{self, Source, Table};
+use crate::failure::could_not_run;
+use crate::text;
+
+const HINT: &str =
+    "`harness sql --schema` lists the tables and columns, and `harness query NAME --show` prints examples.";
+
+#[derive(Clone, serde::Serialize)]
+#[serde(untagged)]
+pub enum Value {
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    Time(Timestamp),
+    Text(String),
+}
+
+pub struct Answer {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Serialize for Answer {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let row = |row: &Vec<Value>| {
+            self.columns
+                .iter()
+                .cloned()
+                .zip(row.iter().map(|value| serde_json::json!(value)))
+                .collect::<serde_json::Map<_, _>>()
+        };
+        let mut out = out.serialize_map(Some(2))?;
+        out.serialize_entry("columns", &self.columns)?;
+        out.serialize_entry("rows", &self.rows.iter().map(row).collect::<Vec<_>>())?;
+        out.end()
+    }
+}
+
+/// The tables that a query names, and so the only ones that need loading.
+pub fn tables_in(query: &str) -> Result<Vec<Table>> {
+    let code = regex!(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/").replace_all(query, " ").to_lowercase();
+    let mut words =
+        code.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty());
+    if !matches!(words.next(), Some("select" | "with" | "values"))
+        || words.clone().any(|word| word.starts_with("read_") && code.contains(&format!("{word}(")))
+    {
+        return Err(could_not_run("only a SELECT over harness's own tables can be run", HINT));
+    }
+    Ok(frames::all().into_iter().filter(|table| words.clone().any(|word| word == table.name)).collect())
+}
+
+pub fn run(query: &str, source: &Source) -> Result<Answer> {
+    let mut context = SQLContext::new();
+    for table in tables_in(query)? {
+        context.register(table.name, table.frame(source)?.lazy());
+    }
+    // polars panics on some SQL that it does not support.
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| context.execute(query)?.collect()));
+    let explain = |error: polars::prelude::PolarsError| {
+        text::clip(error.to_string().split("\n\nResolved plan").next().unwrap_or_default(), 400)
+    };
+    let frame = outcome
+        .map_err(|_| "polars does not support it".to_owned())
+        .and_then(|frame| frame.map_err(explain))
+        .map_err(|cause| could_not_run(format!("the query failed: {cause}"), HINT))?;
+    let row = |index| frame.columns().iter().map(|column| column.get(index).map_or(Value::Null, value)).collect();
+    Ok(Answer {
+        columns: frame.columns().iter().map(|column| column.name().to_string()).collect(),
+        rows: (0..frame.height()).map(row).collect(),
+    })
+}
+
+fn value(value: AnyValue) -> Value {
+    let time = |count: i64, unit| {
+        let nanoseconds = i128::from(count)
+            * match unit {
+                TimeUnit::Milliseconds => 1_000_000,
+                TimeUnit::Microseconds => 1000,
+                TimeUnit::Nanoseconds => 1,
+            };
+        Timestamp::from_nanosecond(nanoseconds).map_or(Value::Null, Value::Time)
+    };
+    match value {
+        AnyValue::Null => Value::Null,
+        AnyValue::Boolean(flag) => Value::Boolean(flag),
+        AnyValue::Datetime(count, unit, _) | AnyValue::DatetimeOwned(count, unit, _) => time(count, unit),
+        _ if value.is_integer() => value.extract().map_or(Value::Null, Value::Integer),
+        _ if value.is_float() => value.extract().map_or(Value::Null, Value::Float),
+        _ => Value::Text(value.get_str().map_or_else(|| value.to_string(), str::to_owned)),
+    }
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+
+use super::Context;
+use super::context::Format;
+use super::filters::Filters;
+use crate::analytics::blame::{self, Author, Subject};
+use crate::failure::Exit;
+use crate::render::{Cell, Document, cells, mask};
+use crate::store::Part;
+use crate::time;
+
+/// Find the sessions that made a file, a commit or a pull request
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness blame src/tidepool/zones.py")]
+pub struct Args {
+    /// A path or its end, a commit's id, or a pull request as 17, OWNER/REPO#17 or its URL
+    #[arg(value_name = "FILE|COMMIT|PR")]
+    target: String,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let blame = blame::blame(&context.tables(&[Part::Activity])?, &args.filters.resolve(context)?, &args.target)?;
+    let note = match blame.sessions.first().map(|owner| (blame.subject, &owner.job)) {
+        None => Some(format!("No session made a file, commit or pull request called {}. `harness search` finds mentions of it.", args.target)),
+        Some((Subject::PullRequest, job)) => {
+            let job = job.as_ref().map_or("It has no record as a background job.".to_owned(), |job| {
+                let name = job.name.as_deref().unwrap_or("unnamed");
+                format!("Its background job, {name}, is {}{}.", job.state, if name.contains(char::is_numeric) { "" } else { "; the name has no ticket or PR number" })
+            });
+            Some(format!("The first session owns it. {job} That does not show that it can be reached, and on a team the author is the better signal."))
+        }
+        Some(_) => None,
+    };
+    let row = |author: &Author| cells![Cell::name(&author.reference), author.at, &author.evidence, author.prompt.as_ref(), &author.resume];
+    context.print(&blame, || match context.format {
+        Format::Csv => Document::new().table(&["ref", "at", "evidence", "prompt", "resume"], blame.sessions.iter().map(row)),
+        _ => authors(&blame.sessions, context).notes(note),
+    })?;
+    Ok(Exit::no_if(blame.sessions.is_empty()))
+}
+
+pub fn authors(authors: &[Author], context: &Context) -> Document {
+    authors.iter().fold(Document::new(), |document, author| {
+        let (when, archived) = (author.at.map(|at| time::show(at, &context.zone)).unwrap_or_default(), if author.archived { " (archived: restore it first)" } else { "" });
+        let asked = author.prompt.as_ref().zip(author.prompt_ref.as_ref()).map(|(prompt, at)| format!("asked at {}: “{}”", at.short(), mask::sample(prompt)));
+        let lines = [Some(author.evidence.clone()), asked, Some(format!("resume{archived}: `{}`", author.resume))];
+        document.heading(format!("{}  {when}  {}", author.reference.short(), crate::text::clip(&mask::sample(&author.title), 50))).list(lines.into_iter().flatten())
+    })
+}

@@ -1,0 +1,211 @@
+//! The flags that every command has, turned once into what commands need.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::config::{self, Config, Settings};
+use crate::demo::{self, Demo};
+use crate::failure::{Exit, could_not_run, decision_needed};
+use crate::guard::audit::Log;
+use crate::render::{self, Document, Screen};
+use crate::store::tables::exported::Exports;
+use crate::store::{Entry, Filter, History, Part, Store, Tables, lookup};
+use crate::{ledger, paths, time};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Md,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Global {
+    /// Read this config folder, folder of transcripts or file instead of the clients' own (repeatable; HARNESS_SOURCE)
+    #[arg(long, global = true, value_name = "PATH")]
+    source: Vec<PathBuf>,
+    /// Read the built-in sample history, with a throw-away store
+    #[arg(long, global = true, conflicts_with = "source")]
+    demo: bool,
+    /// Where the vault, tables and index are kept (HARNESS_STORE)
+    #[arg(long, global = true, value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// How to print the answer
+    #[arg(long, global = true, value_enum, default_value = "table")]
+    format: Format,
+    /// Short for --format json
+    #[arg(long, global = true)]
+    json: bool,
+    /// The time zone of days and times, such as Europe/Paris or +09:00
+    #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true)]
+    tz: Option<String>,
+    /// Print secrets as they are
+    #[arg(long, global = true)]
+    no_mask: bool,
+}
+
+impl Global {
+    pub fn store(&self) -> PathBuf {
+        self.store.clone().unwrap_or_else(config::default_store)
+    }
+}
+
+pub struct Context {
+    pub settings: Settings,
+    pub cwd: PathBuf,
+    pub zone: TimeZone,
+    pub format: Format,
+    pub store_folder: PathBuf,
+    sources: Vec<PathBuf>,
+    demo: Option<Demo>,
+}
+
+impl Context {
+    pub fn new(global: Global) -> Result<Context> {
+        let cwd = paths::resolve(&std::env::current_dir().context("the current folder is gone")?);
+        let demo = global.demo.then(Demo::unpack).transpose()?;
+        let settings = Settings::load(&cwd);
+        settings.problems.iter().for_each(|problem| notice!("ignored config: {problem}"));
+        config::configure_masking(!global.no_mask)?;
+        let sources = demo
+            .as_ref()
+            .map(Demo::sources)
+            .or(Some(global.source.clone()).filter(|given| !given.is_empty()))
+            .unwrap_or_else(config::default_sources);
+        Ok(Context {
+            zone: time::zone(global.tz.as_ref().unwrap_or(&settings.config.time_zone))?,
+            format: if global.json { Format::Json } else { global.format },
+            store_folder: paths::resolve(&demo.as_ref().map_or_else(|| global.store(), Demo::store)),
+            sources: sources.iter().map(|source| paths::resolve(source)).collect(),
+            settings,
+            cwd,
+            demo,
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.settings.config
+    }
+
+    /// The folder that "this project" is judged from.
+    pub fn here(&self) -> String {
+        if self.demo.is_some() { demo::PROJECT.to_owned() } else { paths::of(&self.cwd) }
+    }
+
+    pub fn ledger_path(&self, given: Option<PathBuf>) -> PathBuf {
+        given
+            .map(|path| paths::resolve(&path))
+            .or(self.demo.as_ref().map(Demo::ledger))
+            .unwrap_or_else(|| ledger::default_path(&self.cwd))
+    }
+
+    pub fn audit_log(&self) -> Log {
+        Log::audit(&self.store_folder, self.config())
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        Store::at(&self.store_folder, &self.config().store)
+    }
+
+    /// Possibly with no transcript in it.
+    pub fn any_history(&self) -> Result<History> {
+        History::open(&self.store()?, self.sources.clone())
+    }
+
+    pub fn history(&self) -> Result<History> {
+        self.any_history()?.require_any().inspect(History::warn_of_expiry)
+    }
+
+    pub fn tables(&self, parts: &[Part]) -> Result<Tables> {
+        match Exports::among(&self.sources)? {
+            Some(exports) => Tables::from_exports(exports),
+            None => Tables::open(&self.history()?, parts),
+        }
+    }
+
+    /// The session that a SESSION argument names. `latest` is the last that passes the filter.
+    pub fn session(&self, name: &str, filter: &Filter) -> Result<(History, Entry)> {
+        let path = lookup::is_path(name).then(|| paths::resolve(Path::new(name)));
+        let history = match &path {
+            Some(path) if path.is_file() => History::around(&self.store()?, path)?,
+            _ => self.history()?,
+        };
+        let entry = match &path {
+            Some(path) => history.at_path(path),
+            None if name == lookup::LATEST => history.latest(filter),
+            None => history.find(name),
+        };
+        let entry = entry?.clone();
+        Ok((history, entry))
+    }
+
+    pub fn this_project(&self) -> Filter {
+        Filter { zone: self.zone.clone(), ..Filter::project(&self.here()) }
+    }
+
+    /// A closed pipe is no error.
+    pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<Exit> {
+        let mut stdout = std::io::stdout().lock();
+        match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(error).context("cannot write the answer")
+            }
+            _ => Ok(Exit::Done),
+        }
+    }
+
+    pub fn print(&self, answer: &impl Serialize, document: impl FnOnce() -> Document) -> Result<Exit> {
+        match self.format {
+            Format::Json => self.write(render::json(answer)?),
+            Format::Csv => self.write(render::csv(&document())?),
+            Format::Md => self.write(render::markdown::markdown(&document(), &self.zone)),
+            Format::Table => self.write(render::terminal(&document(), Screen::of_stdout(), &self.zone)),
+        }
+    }
+
+    /// An answer that is text already.
+    pub fn print_text(&self, answer: &impl Serialize, text: impl FnOnce() -> String) -> Result<Exit> {
+        match self.format {
+            Format::Json => self.write(render::json(answer)?),
+            Format::Csv => Err(could_not_run("this answer is not a table, so it has no CSV form", "Use --json.")),
+            Format::Md | Format::Table => self.write(text()),
+        }
+    }
+
+    /// Writes an HTML or Markdown report, as the file's extension says.
+    pub fn write_report(&self, path: &Path, title: &str, subtitle: &str, document: &Document) -> Result<Exit> {
+        let content = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("html" | "htm") => render::html::report(title, subtitle, document, &self.zone)?,
+            Some("md") => render::html::markdown_report(title, subtitle, document, &self.zone)?,
+            _ => {
+                return Err(could_not_run(
+                    format!("cannot tell what to write to {}", path.display()),
+                    "End the name with .html or .md.",
+                ));
+            }
+        };
+        crate::fs::write(path, content)?;
+        notice!("wrote {}", path.display());
+        Ok(Exit::Done)
+    }
+
+    /// Asks on a terminal. Anywhere else, only `--yes` goes on.
+    pub fn confirm(&self, question: &str, yes: bool) -> Result<()> {
+        let mut reply = String::new();
+        if !yes && std::io::stdin().is_terminal() {
+            super::to_stderr(&format!("{question} [y/N]"));
+            std::io::stdin().read_line(&mut reply)?;
+        }
+        if yes || reply.trim().to_lowercase().starts_with('y') {
+            Ok(())
+        } else {
+            Err(decision_needed(format!("not confirmed: {question}"), "Nothing was changed. Add --yes to go ahead."))
+        }
+    }
+}

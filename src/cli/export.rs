@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use crate::analytics::export;
+use crate::analytics::frames::{Exporting, Source};
+use crate::analytics::prices::Prices;
+use crate::failure::Exit;
+use crate::platform;
+use crate::render::{Document, cells};
+use crate::store::tables::ALL_PARTS;
+use crate::store::{Filter, Tables};
+
+/// Write the tables as Parquet, by machine and month, for a team
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness export team-usage --machine laptop")]
+pub struct Args {
+    /// The folder, which several machines may share. Read it back with --source DIR
+    dir: PathBuf,
+    /// What to call this machine; by default its host name
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    machine: Option<String>,
+    /// Include prompts, commands, paths and titles, unmasked
+    #[arg(long)]
+    with_text: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (tables, machine) = (Tables::open(&context.history()?, &ALL_PARTS)?, export::partition_name(&args.machine.unwrap_or_else(platform::machine_name)));
+    let exporting = Some(Exporting { machine: &machine, with_text: args.with_text });
+    let written = export::export(&Source { tables: &tables, filter: &Filter::everything(context.zone.clone()), prices: &Prices::load(context.config()), exporting }, &machine, &args.dir)?;
+    let note = format!("Wrote {} for the machine {machine}, {} prompt, command or path text.", args.dir.display(), if args.with_text { "with unmasked" } else { "with no" });
+    context.print(&json!({ "machine": machine, "tables": written }), || Document::new().table(&["table", "rows", "months"], written.iter().map(|table| cells![table.table, table.rows, table.files.len()])).note(note))
+}

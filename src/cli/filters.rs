@@ -1,0 +1,99 @@
+//! The filter flags, and the words that answers use about their own reach.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Context;
+use crate::failure::could_not_run;
+use crate::store::Filter;
+use crate::store::filter::Scope;
+use crate::store::tables::Coverage;
+use crate::time::{self, Edge};
+use crate::transcript::Client;
+use crate::{paths, text};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// Only this project: a folder in it, or its name
+    #[arg(long)]
+    project: Option<String>,
+    /// Only the current folder and those below it
+    #[arg(long, conflicts_with = "project")]
+    here: bool,
+    /// From this time on: an age (90m, 24h, 7d), a date or a time
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Up to this time; a date counts whole
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Only this client's sessions
+    #[arg(long, value_enum)]
+    agent: Option<Client>,
+}
+
+impl Filters {
+    pub fn resolve(&self, context: &Context) -> Result<Filter> {
+        let scope = match self.project.as_deref() {
+            None if self.here => Scope::Folder(context.here()),
+            None => Scope::Everywhere,
+            Some(".") => Scope::Project(context.here()),
+            Some(folder) if paths::is_absolute(folder) && !Path::new(folder).exists() => {
+                Scope::Project(paths::normalize(folder))
+            }
+            Some(folder) if folder.contains(['/', '\\']) || folder == ".." => {
+                Scope::Project(paths::of(&paths::resolve(Path::new(folder))))
+            }
+            Some(name) => Scope::Named(name.to_owned()),
+        };
+        let time =
+            |text: &Option<String>, edge| text.as_ref().map(|text| time::parse(text, edge, &context.zone)).transpose();
+        let (since, until) = (time(&self.since, Edge::Start)?, time(&self.until, Edge::End)?);
+        if since.zip(until).is_some_and(|(since, until)| since >= until) {
+            return Err(could_not_run(
+                "--since is not before --until",
+                "Swap them. An age counts back from now, so --since 14d --until 7d is the week before last.",
+            ));
+        }
+        Ok(Filter { scope, since, until, agent: self.agent, zone: context.zone.clone() })
+    }
+
+    /// For `sessions` and `latest`, which keep to this project unless told otherwise.
+    pub fn resolve_in_project(&self, context: &Context, all: bool) -> Result<Filter> {
+        let filter = self.resolve(context)?;
+        Ok(if !all && matches!(filter.scope, Scope::Everywhere) {
+            Filter { scope: Scope::Project(context.here()), ..filter }
+        } else {
+            filter
+        })
+    }
+}
+
+pub fn nothing(what: &str, filter: &Filter) -> String {
+    let advice = if filter.describe().is_empty() {
+        "`harness index --status` shows what was read."
+    } else {
+        "Try a wider window, or fewer filters."
+    };
+    format!("No {what}{}. {advice}", filter.describe())
+}
+
+pub fn read_from(coverage: &Coverage) -> String {
+    format!(
+        "Read {} in {}; skipped {}.",
+        text::count(coverage.records, "record"),
+        text::count(coverage.files, "file"),
+        text::count(coverage.skipped_lines, "damaged line")
+    )
+}
+
+/// A limit of 0 means all.
+pub fn limit(limit: usize) -> usize {
+    if limit == 0 { usize::MAX } else { limit }
+}
+
+/// A name from an enum, as words.
+pub fn words(name: impl ToString) -> String {
+    name.to_string().replace('_', " ")
+}

@@ -1,0 +1,31 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use super::filters::Filters;
+use crate::analytics::queries;
+use crate::failure::{Exit, could_not_run};
+use crate::render::{self, Cell, Document, cells};
+
+/// Run a named query, or list them
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness query costliest-sessions --since 30d")]
+pub struct Args {
+    /// A built-in query, or NAME.sql in queries/ beside your config or in .harness/queries/
+    name: Option<String>,
+    /// Print its SQL instead of running it
+    #[arg(long, requires = "name")]
+    show: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let all = queries::all(&context.cwd)?;
+    let Some(name) = args.name else {
+        return context.print(&json!({ "queries": all }), || Document::new().table(&["name", "from", "about"], all.iter().map(|query| cells![&query.name, query.from, Cell::prose(&query.about)])));
+    };
+    let names = || all.iter().map(|query| query.name.as_str()).collect::<Vec<_>>().join(", ");
+    let query = all.iter().find(|query| query.name == name).ok_or_else(|| could_not_run(format!("there is no query `{name}`"), format!("The queries: {}.", names())))?;
+    if args.show { context.print_text(query, || render::safe(&query.sql)) } else { super::sql::answer(&query.sql, &args.filters, context) }
+}

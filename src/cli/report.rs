@@ -1,0 +1,108 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::ToSpan;
+
+use super::filters::{self, Filters};
+use super::{Context, crawl, friction, latency, sessions, spend};
+use crate::analytics::crawl::{Cues, Dismissed};
+use crate::analytics::prices::Prices;
+use crate::analytics::report::{self, Headline, Inputs, Report};
+use crate::failure::Exit;
+use crate::guard::Policy;
+use crate::guard::audit::Log;
+use crate::ledger::Ledger;
+use crate::render::chart::{COLOURS, Plot};
+use crate::render::{Cell, Chart, Document, cells};
+use crate::store::Part;
+use crate::{tally, time};
+
+const ROWS: usize = 6;
+
+/// Last week against the week before, opening with what to act on
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness report --out week.html")]
+pub struct Args {
+    /// Write it to this .html or .md file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The lapse ledger; by default this project's
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[Part::Activity])?);
+    let (audit, timings) = if tables.is_exported() { Default::default() } else { (context.audit_log().read(), Log::timing(&context.store_folder).read()) };
+    let (prices, policy, cues) = (Prices::load(context.config()), Policy::load(&context.settings), Cues::load(context.config(), &context.cwd)?);
+    let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
+    let report = report::report(&Inputs { tables: &tables, prices: &prices, policy: &policy, audit: &audit, timings: &timings, cues: &cues, dismissed: &dismissed, ledger: &ledger }, &filter)?;
+    let window = filter.between(Some(report.since), Some(report.until));
+    let subtitle = format!("Sessions{}, against the same span before.", window.describe());
+    let body = if report.now.sessions == 0 { Document::new().text(filters::nothing("sessions", &window)) } else { document(&report, context) };
+    match args.out {
+        Some(path) => context.write_report(&path, "Agent report", &subtitle, &body),
+        None => context.print(&report, || Document::new().text(subtitle).then(body)),
+    }
+}
+
+fn document(report: &Report, context: &Context) -> Document {
+    let figures: [(&str, fn(&Headline) -> f64, fn(f64) -> Cell); 7] = [
+        ("cost", |period| period.spend.cost_usd, Cell::Dollars),
+        ("tokens", |period| period.spend.total_tokens as f64, Cell::Number),
+        ("sessions", |period| period.sessions as f64, Cell::Number),
+        ("prompts", |period| period.prompts as f64, Cell::Number),
+        ("waited for hooks", |period| period.hook_wait_seconds, Cell::Seconds),
+        ("waited for permission", |period| period.permission_wait_seconds, Cell::Seconds),
+        ("candidate corrections", |period| period.corrections as f64, Cell::Number),
+    ];
+    let glance = figures.map(|(name, figure, cell)| {
+        let (now, before) = (figure(&report.now), figure(&report.before));
+        cells![name, cell(now), cell(before), (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))]
+    });
+    let hooks: Vec<_> = report.latency.hooks.iter().filter(|hook| !hook.is_guard()).filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?]))).take(ROWS).collect();
+    let waits: Vec<_> = report.friction.families.iter().filter(|family| family.counts.wait_seconds > 0.0).map(|family| (family.key.clone(), vec![family.counts.wait_seconds])).take(ROWS).collect();
+    let repeats = report.repeats.iter().map(|repeat| cells![&repeat.family, repeat.in_window, repeat.in_all]);
+    let effects = report.effects.iter().map(|fixed| cells![&fixed.family, fixed.effect.before.per_100_prompts, fixed.effect.after.per_100_prompts, filters::words(fixed.effect.verdict), Cell::prose(&fixed.fix)]);
+    (Document::new().heading("Worth acting on").list(&report.actions).when(report.actions.is_empty(), |document| document.text("Nothing stands out.")))
+        .section("At a glance", &["", "this period", "before", "change"], glance)
+        .heading("Spend")
+        .chart(daily_spend(report, context))
+        .then(spend::table(&report.models, ROWS))
+        .then(spend::table(&report.sessions, ROWS))
+        .notes(spend::caveats(&report.models))
+        .heading("Hook latency")
+        .when(!hooks.is_empty(), |document| document.chart(Chart { title: "Latency by hook".into(), unit: Cell::millis, series: vec!["p50".into(), "p95".into()], plot: Plot::Bars(hooks) }))
+        .then(latency::summary(&report.latency, ROWS, false))
+        .note(latency::BLIND_SPOTS)
+        .heading("Permission friction")
+        .when(!waits.is_empty(), |document| document.chart(Chart { title: "Time waited for approval".into(), unit: Cell::Seconds, series: Vec::new(), plot: Plot::Bars(waits) }))
+        .then(friction::summary(&report.friction, ROWS))
+        .notes(friction::blind_spot(&report.friction))
+        .when(!report.deaths.is_empty(), |document| document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true)))
+        .heading("Corrections")
+        .then(crawl::categories(&report.corrections))
+        .section("Lapses that came back", &["family", "in this period", "in all"], repeats)
+        .section("Whether fixes worked, in lapses per 100 prompts", &["family", "before", "after", "verdict", "fix"], effects)
+        .note(filters::read_from(&report.models.coverage))
+}
+
+fn daily_spend(report: &Report, context: &Context) -> Chart {
+    let mut series: Vec<String> = report.models.rows.iter().map(|model| model.key.clone()).collect();
+    if series.len() > COLOURS {
+        series.splice(COLOURS - 1.., ["others".to_owned()]);
+    }
+    let by_day = tally::group(&report.daily_spend, |spent| spent.day.as_str());
+    let first = report.daily_spend.first().and_then(|spent| spent.day.parse().ok()).filter(|_| time::seconds_between(report.since, report.until) > 31.0 * 86_400.0);
+    let days = first.unwrap_or(time::date(report.since, &context.zone)).series(1.day()).take_while(|day| time::start_of(*day, &context.zone) < Some(report.until));
+    let stack = |day: jiff::civil::Date| {
+        let mut costs = vec![0.0; series.len()];
+        for spent in by_day.get(day.to_string().as_str()).into_iter().flatten() {
+            costs[series.iter().position(|model| *model == spent.model).unwrap_or(series.len() - 1)] += spent.cost_usd;
+        }
+        (day.strftime("%b %-d").to_string(), costs)
+    };
+    Chart { title: "Daily spend by model".into(), unit: Cell::Dollars, plot: Plot::Columns(days.take(3660).map(stack).collect()), series }
+}

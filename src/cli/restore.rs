@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, filters};
+use crate::failure::Exit;
+use crate::paths;
+use crate::render::{Cell, Document, cells};
+use crate::store::restore::{self, State};
+
+/// Put a session from the vault back where the client finds it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness restore 7d3f9a21")]
+pub struct Args {
+    /// An id, a unique prefix, a title, the path it had, or latest
+    session: String,
+    /// Write below this folder instead
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    /// An earlier copy of a transcript that was rewritten, counted from 1
+    #[arg(long, value_name = "N")]
+    generation: Option<u32>,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (history, entry) = context.session(&args.session, &context.this_project())?;
+    let (files, glimpse) = (restore::restore(&history, &entry, args.to.as_deref(), args.generation)?, history.glimpse(&entry));
+    let differs = files.iter().any(|file| file.state == State::LeftAlone);
+    let note = match differs {
+        true => Some("A file with other content is never overwritten. --to DIR puts the vault's copy elsewhere.".to_owned()),
+        false => args.to.is_none().then(|| format!("Resume it: `{}`", glimpse.client.resume_line(entry.name(), glimpse.cwd.as_deref()))),
+    };
+    let rows = files.iter().map(|file| cells![filters::words(file.state), Cell::Bytes(file.bytes), paths::of(&file.path)]);
+    context.print(&json!({ "files": files }), || Document::new().table(&["result", "size", "file"], rows).notes(note))?;
+    Ok(Exit::no_if(differs))
+}

@@ -1,0 +1,62 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use super::filters::{self, Filters};
+use crate::failure::Exit;
+use crate::recovery::sessions::{self, Listed};
+use crate::render::{Cell, Document, cells};
+use crate::transcript::{EndingKind, short_id};
+use crate::{paths, text};
+
+/// List this project's sessions, newest first, with how each ended
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness sessions --all --ending killed --since 7d")]
+pub struct Args {
+    /// Every project's sessions
+    #[arg(long)]
+    all: bool,
+    /// Only sessions that ended this way (repeatable)
+    #[arg(long, value_enum)]
+    ending: Vec<EndingKind>,
+    /// At most this many; 0 means all
+    #[arg(long, default_value_t = 0)]
+    limit: usize,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    list(&args, context, None)
+}
+
+/// What bare `harness` shows.
+pub fn overview(context: &Context) -> Result<Exit> {
+    list(&Args { all: false, ending: Vec::new(), limit: 8, filters: Filters::default() }, context, Some("`harness --help` lists the commands."))
+}
+
+fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
+    let filter = args.filters.resolve_in_project(context, args.all)?;
+    let mut found = sessions::list(&context.tables(&[])?, &filter);
+    found.retain(|session| args.ending.is_empty() || args.ending.contains(&session.ending));
+    let total = found.len();
+    found.truncate(filters::limit(args.limit));
+    let died = found.iter().find(|session| session.ending.is_death()).map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
+    let empty = found.is_empty().then(|| format!("No such session{}. `harness sessions --all` lists every project's.", filter.describe()));
+    let more = (total > found.len()).then(|| format!("{} more; `harness sessions` lists them all.", total - found.len()));
+    context.print(&json!({ "sessions": found }), || table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer))?;
+    Ok(Exit::no_if(found.is_empty()))
+}
+
+pub fn table(sessions: &[Listed], with_project: bool) -> Document {
+    let has_checkpoints = sessions.iter().any(|session| session.calls_after_checkpoint.is_some());
+    let shown = [true, true, with_project, true, true, true, has_checkpoints, true];
+    let columns = ["session", "last active", "project", "prompts", "ending", "unsaved", "after checkpoint", "title"];
+    let row = |session: &Listed| {
+        let ending = filters::words(session.ending) + if session.archived { ", archived" } else { "" };
+        let (unsaved, after) = ((session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file")), session.calls_after_checkpoint.map(|calls| text::count(calls, "call")));
+        let row = cells![short_id(&session.id), session.ended, Cell::prose(paths::file_name(&session.project)), session.prompts, ending, unsaved, after, Cell::prose(&session.title)];
+        row.into_iter().zip(shown).filter_map(|(cell, shown)| shown.then_some(cell)).collect()
+    };
+    Document::new().table(&columns.into_iter().zip(shown).filter_map(|(name, shown)| shown.then_some(name)).collect::<Vec<_>>(), sessions.iter().map(row))
+}

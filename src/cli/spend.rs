@@ -1,0 +1,102 @@
+use anyhow::Result;
+
+use super::Context;
+use super::context::Format;
+use super::filters::{self, Filters};
+use crate::analytics::prices::Prices;
+use crate::analytics::spend::{Bill, Limits, Row, Spend, Sums, View};
+use crate::failure::Exit;
+use crate::render::{Cell, Document, cells, dollars};
+use crate::transcript::short_id;
+use crate::{paths, text};
+
+/// Tokens and cost, by day, session, project, model and more
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness spend --by session --since 7d")]
+pub struct Args {
+    /// What to group by; a block is five hours
+    #[arg(long, value_enum, default_value = "day")]
+    by: View,
+    /// Also count prompts that hold this text as the ticks of a loop
+    #[arg(long, value_name = "TEXT")]
+    tick: Option<String>,
+    /// Exit 1 if the total is higher
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// Exit 1 if more was spent over an hour after anybody typed
+    #[arg(long, value_name = "USD")]
+    max_away_cost: Option<f64>,
+    /// Exit 1 if a loop's mean tick costs more
+    #[arg(long, value_name = "USD")]
+    max_tick_cost: Option<f64>,
+    /// Exit 1 on more cache rewrites
+    #[arg(long, value_name = "N")]
+    max_rewrites: Option<u64>,
+    /// Exit 1 if a subagent of $1 or more spent a larger share on cache writes
+    #[arg(long, value_name = "PERCENT")]
+    max_write_share: Option<f64>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[])?);
+    let limits = Limits { cost: args.max_cost, away_cost: args.max_away_cost, tick_cost: args.max_tick_cost, rewrites: args.max_rewrites, write_share_pct: args.max_write_share };
+    let spend = Bill::load(&tables, &filter, &Prices::load(context.config()), args.tick.as_deref())?.report(args.by, &limits);
+    let next = "To look into a figure, narrow it with --since, --until and --by session; `harness sql` has each row in `requests`.";
+    context.print(&spend, || match context.format {
+        Format::Csv => every_column(&spend),
+        _ if spend.rows.is_empty() => Document::new().text(filters::nothing("requests", &filter)),
+        _ => table(&spend, usize::MAX).notes(caveats(&spend)).note(filters::read_from(&spend.coverage)).note(next),
+    })?;
+    spend.alerts.iter().for_each(|alert| super::to_stderr(&format!("alert: {alert}")));
+    Ok(Exit::no_if(!spend.alerts.is_empty()))
+}
+
+fn every_column(spend: &Spend) -> Document {
+    let columns = ["key", "requests", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "total_tokens", "cost_usd", "rewrites", "away_cost_usd", "unpriced_tokens", "ref"];
+    let row = |Row { key, sums, reference, .. }: &Row| {
+        cells![key, sums.requests, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens, sums.total_tokens, sums.cost_usd, sums.rewrites, sums.away_cost_usd, sums.unpriced_tokens, Cell::name(reference)]
+    };
+    Document::new().table(&columns, spend.rows.iter().map(row))
+}
+
+pub fn table(spend: &Spend, limit: usize) -> Document {
+    let by = spend.by;
+    let columns: &[&str] = match by {
+        View::Session | View::Subagent => &["requests", "cost", "writes", "rewrites", "away", "about"],
+        View::Loop => &["ticks", "cost", "per tick", "calls per tick", "top context"],
+        _ => &["input", "output", "cache read", "cache write", "cost"],
+    };
+    let line = |key: Cell, sums: &Sums, ticks: usize, about: String| {
+        let (cost, per_tick) = (if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 { Cell::name("no price") } else { Cell::Dollars(sums.cost_usd) }, |amount: f64| (ticks > 0).then(|| amount / ticks as f64));
+        match by {
+            View::Session | View::Subagent => cells![key, sums.requests, cost, sums.write_share_pct().map(Cell::Percent), sums.rewrites, Cell::Dollars(sums.away_cost_usd), Cell::Prose(about)],
+            View::Loop => cells![key, ticks, cost, per_tick(sums.cost_usd).map(Cell::Dollars), per_tick(sums.requests as f64), sums.largest_context_tokens],
+            _ => cells![key, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens, cost],
+        }
+    };
+    let has_namesake = |key: &str| spend.rows.iter().filter(|row| paths::file_name(&row.key) == paths::file_name(key)).count() > 1;
+    let key = |row: &Row| match by {
+        View::Session | View::Subagent => Cell::name(row.key.split('/').map(short_id).collect::<Vec<_>>().join("/")),
+        View::Project if !has_namesake(&row.key) => Cell::prose(paths::file_name(&row.key)),
+        View::Loop => Cell::prose(&row.key),
+        _ => Cell::name(&row.key),
+    };
+    let rows = spend.rows.iter().take(limit).map(|row| line(key(row), &row.sums, row.ticks, format!("{}{}", if row.archived { "(archived) " } else { "" }, row.about.as_deref().unwrap_or_default())));
+    let total = (spend.rows.len() > 1).then(|| line(Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" }), &spend.totals, 0, String::new()));
+    Document::new().table(&[&[by.into()], columns].concat(), rows.chain(total))
+}
+
+pub fn caveats(spend: &Spend) -> Vec<String> {
+    let (totals, beyond) = (&spend.totals, &spend.beyond_transcript);
+    let unknown = if totals.away_unknown_cost_usd > 0.0 { format!(" (unknown for {})", dollars(totals.away_unknown_cost_usd)) } else { String::new() };
+    let notes = [
+        Some(format!("{} cost {}. Spent over an hour after anybody typed: {}{unknown}.", text::count(totals.rewrites, "cache rewrite"), dollars(totals.rewrite_cost_usd), dollars(totals.away_cost_usd))),
+        (totals.unpriced_tokens > 0).then(|| format!("No price is known for {}, so the cost leaves out {}. Add one under [prices] in the config.", spend.unknown_models.join(", "), text::count(totals.unpriced_tokens, "token"))),
+        (totals.lower_bound_requests > 0).then(|| format!("Output and cost are lower bounds: the client wrote no final count for {}.", text::count(totals.lower_bound_requests, "request"))),
+        (beyond.sessions > 0).then(|| format!("On top of this, the client's own record has {} in {}, for compactions, titles and the like.", dollars(beyond.cost_usd), text::count(beyond.sessions, "session"))),
+        Some(format!("List prices as of {}; on a subscription, this is what the API would have charged.", spend.prices_as_of)),
+    ];
+    notes.into_iter().flatten().collect()
+}

@@ -1,0 +1,132 @@
+//! One line of a ledger. Ledgers kept by other means write numbers, lists and times in several ways.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::transcript::json::Json;
+
+pub const VERSION: u32 = 1;
+pub const FIX: &str = "fix";
+
+#[derive(Clone, Default, Serialize)]
+pub struct Lapse {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    pub n: u64,
+    pub date: String,
+    pub utc: String,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// Where the model and the effort came from.
+    pub provenance: Option<String>,
+    pub session: Option<String>,
+    pub family: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    pub repeat_of: Vec<u64>,
+    pub consequence: String,
+    pub how_caught: Option<String>,
+    pub fix_status: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Fix {
+    pub version: u32,
+    pub kind: String,
+    pub date: String,
+    pub utc: String,
+    pub family: String,
+    pub note: String,
+}
+
+pub enum Line {
+    Lapse(Box<Lapse>),
+    Fix(Fix),
+    Newer(u32),
+}
+
+impl Lapse {
+    /// The rule that was broken, or the step that was skipped.
+    pub fn what(&self) -> String {
+        self.rule.clone().unwrap_or_else(|| {
+            format!(
+                "{}: skipped {}",
+                self.skill.as_deref().unwrap_or("a skill"),
+                self.step.as_deref().unwrap_or("a step")
+            )
+        })
+    }
+
+    pub fn at(&self) -> Option<Timestamp> {
+        moment(&self.date, &self.utc)
+    }
+}
+
+impl Fix {
+    pub fn at(&self) -> Option<Timestamp> {
+        moment(&self.date, &self.utc)
+    }
+}
+
+pub fn now(zone: &TimeZone) -> (String, String) {
+    let now = Timestamp::now();
+    (crate::time::date(now, zone).to_string(), now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
+}
+
+fn moment(date: &str, utc: &str) -> Option<Timestamp> {
+    let clock = utc.trim_end_matches(['U', 'T', 'C', 'Z', ' ']);
+    let civil = || {
+        clock
+            .parse::<DateTime>()
+            .or_else(|_| format!("{date}T{clock}").parse())
+            .or_else(|_| date.parse::<Date>().map(|date| date.at(12, 0, 0, 0)))
+            .ok()
+    };
+    utc.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(civil()?).ok())
+}
+
+pub fn parse(line: &str) -> Option<Line> {
+    Json::within(line, |record| {
+        let text = |key| record.get(key).exists().then(|| record.get(key).describe()).filter(|text| !text.is_empty());
+        let numbers = |key| {
+            text(key)
+                .unwrap_or_default()
+                .split(|character: char| !character.is_ascii_digit())
+                .filter_map(|digits| digits.parse().ok())
+                .collect::<Vec<u64>>()
+        };
+        let (date, utc, family) =
+            (text("date").unwrap_or_default(), text("utc").unwrap_or_default(), text("family").unwrap_or_default());
+        let version = record.get("version").int().and_then(|version| u32::try_from(version).ok());
+        Some(match version {
+            Some(version) if version > VERSION => Line::Newer(version),
+            _ if record.get("kind").text() == FIX => {
+                Line::Fix(Fix { version: VERSION, kind: FIX.to_owned(), date, utc, family, note: text("note")? })
+            }
+            _ => Line::Lapse(Box::new(Lapse {
+                version,
+                n: numbers("n").first().copied().unwrap_or(0).min(1 << 53),
+                date,
+                utc,
+                model: text("model"),
+                effort: text("effort"),
+                provenance: text("provenance"),
+                session: text("session"),
+                family,
+                rule: text("rule"),
+                skill: text("skill"),
+                step: text("rule").or(text("skill")).map(|_| text("step"))?,
+                repeat_of: numbers("repeat_of"),
+                consequence: text("consequence").unwrap_or_default(),
+                how_caught: text("how_caught"),
+                fix_status: text("fix_status"),
+            })),
+        })
+    })?
+}

@@ -1,0 +1,204 @@
+//! Everything that differs between operating systems.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+#[cfg(unix)]
+use std::os::unix::{fs::DirBuilderExt, fs::OpenOptionsExt, fs::PermissionsExt, process::CommandExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+pub fn create_private_folder(folder: &Path) -> std::io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    builder.mode(0o700);
+    builder.recursive(true).create(folder)
+}
+
+pub fn private(options: &mut OpenOptions) -> &mut OpenOptions {
+    #[cfg(unix)]
+    options.mode(0o600);
+    options
+}
+
+pub fn set_ordinary_permissions(file: &File) -> std::io::Result<()> {
+    #[cfg(unix)]
+    file.set_permissions(std::fs::Permissions::from_mode(0o644))?;
+    file.metadata().map(drop)
+}
+
+/// Files that a library creates for us, such as the text index's, become owner-only too.
+pub fn with_private_files<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: umask only swaps a number of the process.
+    #[cfg(unix)]
+    let before = unsafe { libc::umask(0o077) };
+    let result = work();
+    #[cfg(unix)]
+    unsafe {
+        libc::umask(before)
+    };
+    result
+}
+
+/// Turns the SIGBUS of a mapped file that shrank into an ordinary error, and a file-size limit into a failed write.
+pub fn explain_truncation() {
+    #[cfg(unix)]
+    {
+        extern "C" fn truncated(_: libc::c_int) {
+            let message =
+                b"error: a file shrank while it was being read\nThe store is unharmed. Run the command again.\n";
+            // SAFETY: both calls are allowed in a signal handler.
+            unsafe {
+                libc::write(2, message.as_ptr().cast(), message.len());
+                libc::_exit(2)
+            }
+        }
+        // SAFETY: the handler touches no state of the program.
+        unsafe {
+            libc::signal(libc::SIGBUS, truncated as *const () as libc::sighandler_t);
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        }
+    }
+}
+
+/// The start time that Claude Code records on Linux: field 22 of the process's `stat`.
+pub fn process_start_ticks(pid: u32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    Some(if *fields.first()? == "Z" { "ended" } else { fields.get(19)? }.to_string())
+}
+
+pub fn process_start(pid: u32) -> Option<Timestamp> {
+    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
+    Timestamp::from_second(system.process(pid)?.start_time().try_into().ok()?).ok()
+}
+
+pub struct Process {
+    pub pid: u32,
+    pub words: Vec<String>,
+    pub resident_bytes: u64,
+}
+
+pub fn processes() -> Vec<Process> {
+    let mut system = System::new();
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let describe = |process: &sysinfo::Process| Process {
+        pid: process.pid().as_u32(),
+        words: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        resident_bytes: process.memory(),
+    };
+    system.processes().values().map(describe).collect()
+}
+
+pub fn machine_name() -> String {
+    System::host_name().unwrap_or_else(|| "unknown".into())
+}
+
+pub fn transcripts_open_for_writing() -> HashSet<PathBuf> {
+    let is_transcript = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "jsonl");
+    if !cfg!(target_os = "linux") {
+        let listed =
+            Command::new("lsof").args(["-Fn", "-c", "codex"]).stderr(Stdio::null()).output().map(|done| done.stdout);
+        let listed = String::from_utf8_lossy(&listed.unwrap_or_default()).into_owned();
+        return listed
+            .lines()
+            .filter_map(|line| line.strip_prefix('n'))
+            .map(PathBuf::from)
+            .filter(is_transcript)
+            .collect();
+    }
+    let writable =
+        |descriptor: &PathBuf| descriptor.symlink_metadata().is_ok_and(|link| !link.permissions().readonly());
+    let descriptors = crate::fs::children(Path::new("/proc"))
+        .into_iter()
+        .flat_map(|process| crate::fs::children(&process.join("fd")));
+    descriptors
+        .filter_map(|descriptor| {
+            descriptor.read_link().ok().filter(|path| is_transcript(path) && writable(&descriptor))
+        })
+        .collect()
+}
+
+pub fn shell(script: &str) -> Command {
+    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let mut command = Command::new(program);
+    command.args([flag, script]);
+    command
+}
+
+/// The child leads a process group of its own, which `end_group` can end without touching anything else.
+pub fn own_group(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    command.process_group(0);
+    command
+}
+
+/// Starts a program that outlives this one and holds none of its pipes.
+pub fn detach(command: &mut Command) -> std::io::Result<()> {
+    own_group(command).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    Ask,
+    Kill,
+}
+
+/// Signals a child, with its group if it leads one.
+pub fn end_group(child: &mut Child, force: Force) {
+    #[cfg(unix)]
+    {
+        let (pid, signal) =
+            (child.id() as libc::pid_t, if force == Force::Kill { libc::SIGKILL } else { libc::SIGTERM });
+        // SAFETY: a child that has not been reaped keeps its id, so the signal reaches nobody else.
+        unsafe {
+            if libc::kill(-pid, signal) != 0 && child.try_wait().is_ok_and(|status| status.is_none()) {
+                libc::kill(pid, signal);
+            }
+        }
+    }
+    if !cfg!(unix) {
+        let _ = (force, child.kill());
+    }
+}
+
+pub fn open_in_browser(page: &Path) -> std::io::Result<()> {
+    let opener = match std::env::consts::OS {
+        "macos" => "open",
+        "windows" => "explorer",
+        _ => "xdg-open",
+    };
+    detach(Command::new(opener).arg(page))
+}
+
+pub fn desktop_alert(title: &str, message: &str) -> std::io::Result<()> {
+    if cfg!(target_os = "macos") {
+        let script = [
+            "-e",
+            "on run words",
+            "-e",
+            "display notification (item 2 of words) with title (item 1 of words)",
+            "-e",
+            "end run",
+        ];
+        return detach(Command::new("osascript").args(script).args(["--", title, message]));
+    }
+    detach(Command::new("notify-send").args(["--", title, message]))
+}
+
+/// Where a program named without a folder would be found.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    if name.contains(['/', '\\']) {
+        return Some(crate::paths::resolve(Path::new(name))).filter(|path| path.is_file());
+    }
+    let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+    let folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    folders
+        .iter()
+        .flat_map(|folder| suffixes.iter().map(move |suffix| folder.join(format!("{name}{suffix}"))))
+        .find(|path| path.is_file())
+}

@@ -1,0 +1,86 @@
+//! Fits sections of ranked entries into a number of bytes. What matters least goes first, and is counted.
+
+use crate::text;
+
+/// Entries are made only when their turn comes: a long session has thousands that will not fit.
+pub struct Entry<'a> {
+    /// Lower is kept longer.
+    pub rank: usize,
+    pub make: Box<dyn Fn() -> String + 'a>,
+}
+
+pub struct Section<'a> {
+    pub heading: &'static str,
+    /// What an entry is called when some are left out.
+    pub noun: &'static str,
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Section<'a> {
+    pub fn new(heading: &'static str, noun: &'static str) -> Self {
+        Section { heading, noun, entries: Vec::new() }
+    }
+
+    pub fn add(&mut self, rank: usize, make: impl Fn() -> String + 'a) {
+        self.entries.push(Entry { rank, make: Box::new(make) });
+    }
+}
+
+pub struct Fitted {
+    pub text: String,
+    /// The rank of the most important entry that had to go.
+    pub first_loss: Option<usize>,
+}
+
+pub fn fit(sections: &[Section], budget: usize) -> Fitted {
+    const GIVE_UP_AFTER: usize = 30;
+    let mut order: Vec<(usize, usize, usize)> = Vec::new();
+    for (section, entries) in sections.iter().map(|section| &section.entries).enumerate() {
+        order.extend(entries.iter().enumerate().map(|(position, entry)| (entry.rank, section, position)));
+    }
+    order.sort_unstable();
+    let mut kept: Vec<Vec<(usize, String)>> = vec![Vec::new(); sections.len()];
+    let (mut used, mut first_loss, mut misses) = (0, None, 0);
+    for (rank, section, position) in order {
+        let entry = (sections[section].entries[position].make)() + "\n";
+        let heading = sections[section].heading;
+        let cost = entry.len()
+            + if kept[section].is_empty() && !heading.is_empty() { heading.len() + "\n## \n".len() } else { 0 };
+        if used + cost + footer(sections, &kept, budget).len() <= budget {
+            used += cost;
+            kept[section].push((position, entry));
+            continue;
+        }
+        (first_loss, misses) = (first_loss.or(Some(rank)), misses + 1);
+        if misses == GIVE_UP_AFTER {
+            break;
+        }
+    }
+    let (footer, mut text) = (footer(sections, &kept, budget), String::new());
+    for (section, mut entries) in sections.iter().zip(kept).filter(|(_, entries)| !entries.is_empty()) {
+        entries.sort();
+        if !section.heading.is_empty() {
+            text += &format!("\n## {}\n", section.heading);
+        }
+        text.extend(entries.into_iter().map(|(_, entry)| entry));
+    }
+    Fitted { text: text::head(&(text + &footer), budget).to_owned(), first_loss }
+}
+
+fn footer(sections: &[Section], kept: &[Vec<(usize, String)>], budget: usize) -> String {
+    let lost = sections
+        .iter()
+        .zip(kept)
+        .map(|(section, kept)| (section.noun, section.entries.len() - kept.len()))
+        .filter(|(_, lost)| *lost > 0);
+    let by_noun = crate::tally::group(lost, |(noun, _)| *noun);
+    let counts: Vec<String> = by_noun
+        .iter()
+        .map(|(noun, lost)| text::count(lost.iter().map(|(_, lost)| lost).sum::<usize>(), noun))
+        .collect();
+    if counts.is_empty() {
+        String::new()
+    } else {
+        format!("\nLeft out to fit {budget} bytes: {}.\n", counts.join(", "))
+    }
+}

@@ -1,0 +1,84 @@
+//! What is true now, on the disk and in git.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Digest;
+use crate::git::Repository;
+use crate::paths;
+use crate::recovery::replay::{Grade, Rebuilt};
+use crate::transcript::call::TouchKind;
+
+/// Each commit costs a run of git.
+const CHECKED_COMMITS: usize = 20;
+
+#[derive(Serialize, Default)]
+pub struct Present {
+    pub in_git: bool,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    /// Commits on HEAD since the session's last one, or since it ended.
+    pub commits_since: Option<u64>,
+    pub checked_commits: usize,
+    pub missing_commits: Vec<String>,
+    /// They exist, but HEAD does not hold them.
+    pub commits_elsewhere: Vec<String>,
+    pub uncommitted: Vec<String>,
+    pub missing_files: Vec<MissingFile>,
+}
+
+#[derive(Serialize)]
+pub struct MissingFile {
+    pub path: String,
+    pub grade: Grade,
+}
+
+pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Option<Present> {
+    let folder = Path::new(digest.cwd.as_deref()?);
+    if !folder.is_absolute() || !folder.is_dir() {
+        return None;
+    }
+    let mut now = Present::default();
+    let missing: Vec<&String> = digest
+        .files
+        .iter()
+        .filter(|file| file.kind != TouchKind::Deleted)
+        .map(|file| &file.path)
+        .filter(|path| !Path::new(path).exists())
+        .collect();
+    if !missing.is_empty() {
+        let rebuilt = replay().unwrap_or_default();
+        let grade =
+            |path: &String| rebuilt.iter().find(|file| file.path == *path).map_or(Grade::Unknown, |file| file.grade);
+        now.missing_files =
+            missing.into_iter().map(|path| MissingFile { path: path.clone(), grade: grade(path) }).collect();
+    }
+    let Some(repository) = Repository::around(folder) else { return Some(now) };
+    (now.in_git, now.branch, now.head) = (true, repository.branch(), repository.head());
+    let mut last_on_head = None;
+    for commit in digest.commits.iter().rev().take(CHECKED_COMMITS) {
+        now.checked_commits += 1;
+        if !repository.has_commit(&commit.sha) {
+            now.missing_commits.push(commit.sha.clone());
+        } else if repository.bytes(&["merge-base", "--is-ancestor", &commit.sha, "HEAD"]).is_none() {
+            now.commits_elsewhere.push(commit.sha.clone());
+        } else {
+            last_on_head.get_or_insert(&commit.sha);
+        }
+    }
+    let since = last_on_head
+        .map(|sha| format!("^{sha}"))
+        .or(digest.ended.map(|ended| format!("--since=@{}", ended.as_second() + 1)));
+    now.commits_since = since.and_then(|since| repository.text(&["rev-list", "--count", "HEAD", &since])?.parse().ok());
+    let root = paths::of(&repository.root);
+    let dirty: foldhash::HashSet<String> =
+        repository.changes().unwrap_or_default().iter().map(|change| paths::join(&root, &change.path)).collect();
+    now.uncommitted = digest
+        .files
+        .iter()
+        .map(|file| file.path.clone())
+        .filter(|path| dirty.contains(path) && Path::new(path).exists())
+        .collect();
+    Some(now)
+}

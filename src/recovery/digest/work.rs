@@ -1,0 +1,232 @@
+//! What was done, and what was left half done.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{CallNote, ChangedFile, CommitNote, Delegation, TestRun};
+use crate::activity::{self, ParsedCall};
+use crate::shell::family;
+use crate::text;
+use crate::transcript::call::{Task, TaskChange, TaskStatus, TouchKind};
+use crate::transcript::{Action, Call, EndingKind, Event, EventKind, Outcome, PromptKind, Session, Transcript, ending};
+
+/// An error further back than this many calls was worked around, or the work would not have gone on.
+const RECENT_CALLS: usize = 40;
+/// Parsing shell text is slow beside reading it, so only this many of the last commands are looked into.
+const PARSED_COMMANDS: usize = 200;
+
+type Timeline<'s> = [(&'s Transcript, &'s Event)];
+
+fn note(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
+    let (subject, output) =
+        (text::both_ends(call.subject(), 4 << 10).into_owned(), text::both_ends(&call.output, 4 << 10).into_owned());
+    CallNote {
+        reference: thread.reference(&event.mark),
+        tool: call.tool.clone(),
+        subject,
+        outcome: call.outcome,
+        output,
+    }
+}
+
+fn calls(main: &Transcript) -> impl DoubleEndedIterator<Item = (&Event, &Call)> {
+    main.live().filter_map(|event| Some((event, event.call()?)))
+}
+
+fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
+    ParsedCall::new(call, event.mark.cwd.as_deref(), None)
+}
+
+pub fn in_flight(main: &Transcript) -> Vec<CallNote> {
+    let open = calls(main)
+        .rev()
+        .take(RECENT_CALLS)
+        .filter(|(_, call)| matches!(call.outcome, Outcome::Pending | Outcome::Unknown));
+    open.map(|(event, call)| note(main, event, call)).collect()
+}
+
+/// Failures after which the same thing was not done with success. The last first.
+pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
+    let (mut settled, mut errors) = (HashSet::default(), Vec::new());
+    for (event, call) in calls(main).rev().take(RECENT_CALLS) {
+        let parsed = parsed(event, call);
+        let attempt = match &call.action {
+            Action::Shell { .. } if parsed.acts() => parsed.family(),
+            Action::Change => format!("change {}", call.subject()),
+            _ => format!("{} {}", call.tool, call.subject()),
+        };
+        let hidden_failure = call.outcome == Outcome::Ok
+            && call.command().is_some_and(|command| command.contains('|'))
+            && parsed.acts()
+            && activity::shows_failure(&call.output);
+        let failed = hidden_failure
+            || !matches!(
+                call.outcome,
+                Outcome::Ok | Outcome::Pending | Outcome::Unknown | Outcome::Cancelled | Outcome::Interrupted
+            );
+        // A search that finds nothing exits 1 without a word.
+        let is_silent = call.output.lines().all(|line| line.trim().is_empty() || line.starts_with("Exit code"));
+        if (failed || call.outcome == Outcome::Ok)
+            && settled.insert(attempt)
+            && failed
+            && !is_silent
+            && !matches!(call.action, Action::Plan(_) | Action::Ask(_))
+        {
+            errors.push(note(main, event, call));
+        }
+    }
+    errors
+}
+
+pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
+    let ran = calls(main)
+        .rev()
+        .take(RECENT_CALLS)
+        .filter(|(_, call)| call.command().is_some() && call.outcome == Outcome::Ok);
+    ran.take(8).map(|(event, call)| note(main, event, call)).collect()
+}
+
+pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
+    let (mut edits_since, mut candidates) = (0, 0);
+    for (thread, event) in timeline.iter().rev().filter(|(_, event)| !event.rewound) {
+        let Some(call) = event.call() else { continue };
+        let may_be = call.command().is_some_and(|command| {
+            ["test", "jest", "spec", "mocha", "tox", "unit"].iter().any(|word| command.contains(word))
+        });
+        if may_be && matches!(call.outcome, Outcome::Ok | Outcome::Failed) && candidates < PARSED_COMMANDS {
+            candidates += 1;
+            if parsed(event, call).script.is_some_and(|script| script.commands.iter().any(family::is_test_run)) {
+                let failed = call.outcome == Outcome::Failed || activity::shows_failure(&call.output);
+                return Some(TestRun { call: note(thread, event, call), failed, edits_since });
+            }
+        }
+        edits_since += call.changes().count();
+    }
+    None
+}
+
+pub fn tasks(main: &Transcript) -> Vec<Task> {
+    let mut tasks: Vec<(Option<&str>, Task)> = Vec::new();
+    for (_, call) in calls(main).filter(|(_, call)| matches!(call.outcome, Outcome::Ok | Outcome::Pending)) {
+        match &call.action {
+            Action::Tasks(TaskChange::Replace(all)) => tasks = all.iter().map(|task| (None, task.clone())).collect(),
+            Action::Tasks(TaskChange::Add { id, text }) => {
+                tasks.push((id.as_deref(), Task { text: text.clone(), status: TaskStatus::Pending }))
+            }
+            Action::Tasks(TaskChange::Update { id, text, status }) => {
+                if let Some((_, task)) = tasks.iter_mut().rfind(|(known, _)| *known == Some(id)) {
+                    *task = Task {
+                        text: text.as_ref().unwrap_or(&task.text).clone(),
+                        status: status.unwrap_or(task.status),
+                    };
+                }
+            }
+            _ => {}
+        }
+    }
+    tasks.into_iter().map(|(_, task)| task).filter(|task| task.status != TaskStatus::Deleted).collect()
+}
+
+/// The last first.
+pub fn delegations(session: &Session) -> Vec<Delegation> {
+    let main = &session.main;
+    let notifications: Vec<&str> = main
+        .live()
+        .filter_map(Event::prompt)
+        .filter(|prompt| prompt.kind == PromptKind::Notification)
+        .map(|prompt| prompt.text.as_str())
+        .collect();
+    let last_words = |thread: &Transcript| thread.live().rev().find_map(Event::reply).unwrap_or_default().to_owned();
+    let delegation = |(event, call): (&Event, &Call)| {
+        let Action::Delegate { description, agent, background, .. } = &call.action else { return None };
+        let is_its = |thread: &&Transcript| {
+            if agent.is_some() { thread.subagent == *agent } else { thread.title.as_ref() == Some(description) }
+        };
+        let notified = || {
+            notifications.iter().rfind(|text| agent.as_ref().is_some_and(|agent| text::head(text, 200).contains(agent)))
+        };
+        let (finished, report) = match session.subagents.iter().rfind(is_its) {
+            _ if !background && call.outcome == Outcome::Ok => {
+                (true, call.output.split("\nagentId: ").next().unwrap_or_default().to_owned())
+            }
+            Some(thread) => (ending::of(thread).kind == EndingKind::Completed, last_words(thread)),
+            None => notified().map_or((false, String::new()), |text| {
+                (true, text::element(text, "result").or(text::element(text, "summary")).unwrap_or_default().to_owned())
+            }),
+        };
+        call.outcome.may_have_run().then(|| Delegation {
+            reference: main.reference(&event.mark),
+            description: description.clone(),
+            finished,
+            report,
+        })
+    };
+    calls(main).rev().filter_map(delegation).collect()
+}
+
+pub fn commits(timeline: &Timeline) -> Vec<CommitNote> {
+    let mut seen = HashSet::default();
+    let commit = |(thread, event): &(&Transcript, &Event)| match &event.kind {
+        EventKind::Commit(commit) => Some(CommitNote {
+            reference: thread.reference(&event.mark),
+            sha: commit.sha.clone(),
+            subject: commit.subject.clone(),
+        }),
+        _ => None,
+    };
+    timeline.iter().filter_map(commit).filter(|commit| seen.insert(text::head(&commit.sha, 7).to_owned())).collect()
+}
+
+pub fn pull_requests(timeline: &Timeline) -> Vec<String> {
+    let mut seen = HashSet::default();
+    let urls = timeline.iter().filter_map(|(_, event)| {
+        if let EventKind::PullRequest(request) = &event.kind { Some(&request.url) } else { None }
+    });
+    urls.filter(|url| seen.insert(*url)).cloned().collect()
+}
+
+pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
+    let (mut files, mut positions, mut looked_into): (Vec<ChangedFile>, HashMap<String, usize>, usize) =
+        Default::default();
+    for (thread, event) in timeline.iter().rev() {
+        let Some(call) = event.call() else { continue };
+        let may_write = call.command().is_some_and(|command| {
+            ["<<", "> ", " -i", " -pi", "rm ", "tee "].iter().any(|sign| command.contains(sign))
+        });
+        looked_into += usize::from(may_write);
+        let changes = match may_write && looked_into <= PARSED_COMMANDS {
+            true => parsed(event, call).changes(),
+            false if call.changes().next().is_none() => continue,
+            false => ParsedCall {
+                call,
+                mark: None,
+                cwd: event.mark.cwd.as_deref().unwrap_or_default().to_owned(),
+                script: None,
+            }
+            .changes(),
+        };
+        for change in changes {
+            let position = *positions.entry(change.path.clone()).or_insert(files.len());
+            if position == files.len() {
+                files.push(ChangedFile {
+                    reference: thread.reference(&event.mark),
+                    path: change.path,
+                    kind: change.kind,
+                    changes: 0,
+                    rewound: event.rewound,
+                });
+            }
+            let file = &mut files[position];
+            file.changes += 1;
+            if change.kind == TouchKind::Created && file.kind != TouchKind::Deleted {
+                file.kind = TouchKind::Created;
+            }
+        }
+    }
+    // Most of what is only ever removed is build output.
+    files.retain(|file| {
+        file.kind != TouchKind::Deleted
+            || file.changes > 1
+            || crate::paths::file_name(&file.path).trim_start_matches('.').contains('.')
+    });
+    files
+}

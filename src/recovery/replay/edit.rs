@@ -1,0 +1,113 @@
+//! Applies edits and patches the way the clients do. Whatever does not fit gives nothing.
+
+use crate::transcript::call::{Hunk, Replacement};
+
+/// Beyond this, a chain of edits that each replace everywhere is taken not to fit.
+const MAX_BYTES: usize = 64 << 20;
+
+pub fn to_lf(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+pub fn to_crlf(text: &str) -> String {
+    to_lf(text).replace('\n', "\r\n")
+}
+
+pub fn is_crlf(text: &str) -> bool {
+    text.matches("\r\n").count() * 2 > text.matches('\n').count()
+}
+
+/// The client edits with LF endings and writes back the file's own.
+/// It refuses text that occurs twice, so unless `base` is proven, a second occurrence means that it is the wrong one.
+pub fn replace(base: &str, edits: &[Replacement], proven: bool) -> Option<String> {
+    let mut text = to_lf(base);
+    for edit in edits {
+        let (mut old, new) = (to_lf(&edit.old), to_lf(&edit.new));
+        if old.is_empty() {
+            text = text.trim().is_empty().then_some(new)?;
+            continue;
+        }
+        let occurrences = text.matches(&old).count();
+        if occurrences == 0
+            || (occurrences > 1 && !edit.everywhere && !proven)
+            || text.len() + occurrences.saturating_mul(new.len()) > MAX_BYTES
+        {
+            return None;
+        }
+        if new.is_empty() && !old.ends_with('\n') && text.contains(&format!("{old}\n")) {
+            old.push('\n');
+        }
+        text = text.replacen(&old, &new, if edit.everywhere { usize::MAX } else { 1 });
+    }
+    Some(if is_crlf(base) { to_crlf(&text) } else { text })
+}
+
+/// The text before the edits, if it shows each of them.
+pub fn undo(text: &str, edits: &[Replacement]) -> Option<String> {
+    let reversed = |edit: &Replacement| {
+        (!edit.new.is_empty()).then(|| Replacement {
+            old: edit.new.clone(),
+            new: edit.old.clone(),
+            everywhere: edit.everywhere,
+        })
+    };
+    replace(text, &edits.iter().rev().map(reversed).collect::<Option<Vec<_>>>()?, false)
+}
+
+/// A patch made for display shows each leading tab as two spaces.
+fn as_displayed(line: &str) -> String {
+    let rest = line.trim_start_matches('\t');
+    "  ".repeat(line.len() - rest.len()) + rest.trim_end_matches('\r')
+}
+
+pub fn patch(base: &str, hunks: &[Hunk], for_display: bool) -> Option<String> {
+    let lines: Vec<&str> = base.split_terminator('\n').collect();
+    let same = |ours: &str, theirs: &str| ours == theirs || (for_display && as_displayed(ours) == as_displayed(theirs));
+    let (mut out, mut cursor): (Vec<&str>, usize) = Default::default();
+    // A patch as the model writes it always leaves a final newline.
+    let mut final_newline =
+        base.is_empty() || base.ends_with('\n') || hunks.iter().all(|hunk| hunk.old_start.is_none());
+    for hunk in hunks {
+        let body: Vec<(&str, &str)> = hunk.lines.iter().map(|line| line.split_at_checked(1)).collect::<Option<_>>()?;
+        let old: Vec<&str> =
+            body.iter().filter(|(sign, _)| matches!(*sign, " " | "-")).map(|(_, text)| *text).collect();
+        let fits = |start: &usize| {
+            lines.get(*start..).is_some_and(|rest| {
+                rest.len() >= old.len() && rest.iter().zip(&old).all(|(ours, theirs)| same(ours, theirs))
+            })
+        };
+        let start = match (hunk.old_start, &hunk.after) {
+            (Some(first), _) => Some(if old.is_empty() { first.min(lines.len()) } else { first.saturating_sub(1) })
+                .filter(|start| *start >= cursor && fits(start))?,
+            (None, _) if old.is_empty() => lines.len(),
+            (None, after) => {
+                let from = after.as_ref().map_or(Some(cursor), |after| {
+                    (cursor..lines.len()).find(|&at| lines[at].trim() == after).map(|at| at + 1)
+                })?;
+                (from..lines.len()).find(fits)?
+            }
+        };
+        out.extend(&lines[cursor..start]);
+        cursor = start;
+        let mut previous = "";
+        for (sign, text) in body {
+            match sign {
+                " " => out.push(lines[cursor]),
+                "+" => out.push(text),
+                "-" => {}
+                "\\" => final_newline = previous == "-",
+                _ => return None,
+            }
+            (cursor, previous) = (cursor + usize::from(matches!(sign, " " | "-")), sign);
+        }
+    }
+    out.extend(&lines[cursor..]);
+    Some(out.join("\n") + if final_newline && !out.is_empty() { "\n" } else { "" })
+}
+
+/// Whether a patch for display leaves the bytes of what it adds open: tabs may hide behind its spaces, or CR behind LF.
+pub fn is_ambiguous(base: &str, hunks: &[Hunk]) -> bool {
+    let adds_indented = hunks.iter().flat_map(|hunk| &hunk.lines).any(|line| line.starts_with("+  "));
+    let indents_with_spaces = base.contains("\n  ") && !base.contains("\n\t");
+    base.contains('\r') || (adds_indented && !indents_with_spaces)
+}

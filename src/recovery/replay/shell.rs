@@ -1,0 +1,104 @@
+//! What a shell call did to files, or may have. A program is taken to change things unless it is known not to.
+
+use super::steps::{Reach, What};
+use crate::activity::ParsedCall;
+use crate::shell::effects::{self, Effect, among};
+use crate::shell::{Arguments, Command, Runs, Word, family};
+use crate::text;
+use crate::transcript::Outcome;
+
+/// They may write, but not into source files.
+const LEAVE_SOURCES_ALONE: &str = "chmod chown cp curl dd gh install kill kubectl ln mkdir mktemp mv mypy open ping pkill pyright rm rmdir \
+    shellcheck tee touch trash truncate tsc unlink wget";
+const BUILDS: [&str; 9] = [
+    "cargo build",
+    "cargo check",
+    "cargo clippy",
+    "cargo doc",
+    "go build",
+    "go vet",
+    "ruff check",
+    "mix compile",
+    "docker ps",
+];
+const GIT_LEAVES_FILES_ALONE: &str = "add branch config fetch init notes push reflog remote tag";
+const FIXING_FLAGS: &str = "--fix --write --update -u --updateSnapshot --snapshot-update --bless";
+
+pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
+    let call = parsed.call;
+    let Some(script) = &parsed.script else {
+        return vec![(Reach::Anything, What::Doubt("a command that could not be parsed".into()))];
+    };
+    let complained = ["No such file or directory", "Permission denied", "Read-only file system", "cannot overwrite"]
+        .iter()
+        .any(|sign| call.output.contains(sign));
+    let mut found = Vec::new();
+    for command in &script.commands {
+        let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
+        let is_certain = call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained;
+        for write in effects::writes(script, command) {
+            let exact_path = command.path(&write.target).filter(|_| write.target.is_exact());
+            match (write.effect, write.content.zip(exact_path)) {
+                (Effect::Replace, Some((content, path))) => found.push((Reach::Path(path), What::Written(content))),
+                (Effect::Append, Some((content, path))) => found.push((Reach::Path(path), What::Appended(content))),
+                (Effect::Remove | Effect::Move, _) if is_certain && command.path(&write.target).is_some() => {
+                    found.push((reach(command, &write.target), What::Removed))
+                }
+                // What a file held before it was removed stays true, whichever file that was.
+                (Effect::Remove | Effect::Move, _) => continue,
+                _ if command.is(&["touch"]) => continue,
+                _ => found.push((reach(command, &write.target), doubt())),
+            }
+            if !is_certain {
+                found.push((
+                    reach(command, &write.target),
+                    What::Doubt("a command that may not have run to its end".into()),
+                ));
+            }
+        }
+        found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
+    }
+    found
+}
+
+fn reach(command: &Command, target: &Word) -> Reach {
+    match command.path(target) {
+        Some(pattern) if target.glob => Reach::Pattern(regex!(r"\[[^\]]*\]").replace_all(&pattern, "?").into_owned()),
+        Some(path) => Reach::Path(path),
+        None if target.known => Reach::Pattern(format!("*/{}", crate::paths::file_name(&target.text))),
+        None => Reach::Anything,
+    }
+}
+
+/// What a program may change besides the files that it names as its targets.
+fn unnamed_reach(command: &Command, output: &str) -> Vec<Reach> {
+    if let Some((_, verb, rest)) = command.git().filter(|_| !effects::only_looks(command)) {
+        let arguments = Arguments::of(rest, "-m -b -B -c -C -s --source");
+        let is_harmless = match verb {
+            "commit" => !["lint-staged", "pre-commit", "prettier", "format", "husky", "lefthook"]
+                .iter()
+                .any(|hook| output.contains(hook)),
+            "checkout" | "switch" => arguments.has("-b -c") && arguments.operands.is_empty(),
+            "reset" => !arguments.has("--hard --merge --keep"),
+            "restore" => arguments.has("--staged -S") && !arguments.has("--worktree -W"),
+            "rm" | "mv" | "clean" => true,
+            verb => among(GIT_LEAVES_FILES_ALONE, verb),
+        };
+        return match arguments.separator.or((verb == "restore").then_some(0)) {
+            _ if is_harmless => Vec::new(),
+            Some(first) if !arguments.operands[first..].iter().any(|path| path.text.contains([':', '*'])) => {
+                arguments.operands[first..].iter().map(|path| reach(command, path)).collect()
+            }
+            _ => vec![Reach::Anything],
+        };
+    }
+    let fixes = command.args.iter().any(|word| among(FIXING_FLAGS, &word.text));
+    let builds = BUILDS.iter().any(|build| command.line().starts_with(build));
+    let checks_out = command.is(&["gh"]) && command.args.iter().any(|word| among("checkout merge sync", &word.text));
+    let is_inline_shell = command.is_shell() && command.arguments("").has("-c");
+    let is_harmless = effects::only_looks(command)
+        || is_inline_shell
+        || (among(LEAVE_SOURCES_ALONE, &command.program) && !checks_out)
+        || (!fixes && (builds || family::is_test_run(command)));
+    if is_harmless { Vec::new() } else { vec![Reach::Anything] }
+}

@@ -1,0 +1,252 @@
+//! Plays one file's steps through, keeping track of what is known and what is only likely.
+
+use jiff::Timestamp;
+
+use super::bases::Base;
+use super::steps::{Step, What};
+use super::{Grade, Version, edit};
+use crate::transcript::call::{Evidence, TouchKind};
+use crate::{paths, text};
+
+/// The client cuts lines near this length when it shows them.
+const SHOWN_LINE_BYTES: usize = 1900;
+
+#[derive(Default)]
+pub struct State {
+    pub content: Option<String>,
+    pub removed: Option<String>,
+    pub changed_at: Option<Timestamp>,
+    pub versions: Vec<Version>,
+    /// Where the last whole copy came from.
+    source: String,
+    edits_since: usize,
+    /// Why the content may not be the file's.
+    doubt: Option<String>,
+    /// Why there is no content.
+    gap: Option<String>,
+    has_fragments: bool,
+    /// The copy came through the client's reader, which shows CRLF as LF.
+    endings_unseen: bool,
+    base: Option<Base>,
+    lacked_base: bool,
+}
+
+pub fn play(path: &str, steps: &[&Step], base: Option<Base>) -> State {
+    let mut state = State { base, ..State::default() };
+    steps.iter().for_each(|step| state.take(step));
+    if state.content.as_ref().is_some_and(|content| content.contains('\u{fffd}')) {
+        state
+            .doubt
+            .get_or_insert(format!("it holds U+FFFD, which may stand for other bytes in {}", paths::file_name(path)));
+    }
+    state
+}
+
+fn place(step: &Step) -> String {
+    if step.reference.subagent.is_some() {
+        step.reference.short().to_string()
+    } else {
+        format!("line {}", step.reference.line)
+    }
+}
+
+impl State {
+    fn take(&mut self, step: &Step) {
+        match &step.what {
+            What::Recorded(evidence, kind) => self.recorded(step, evidence, *kind),
+            What::Backup(text) => self.observe(step, text, "backed up", false),
+            What::Written(text) => self.write(step, text),
+            What::Appended(text) => self.change(step, "appended", |content| Some(format!("{content}{text}"))),
+            What::Removed if self.removed.is_none() && !self.versions.is_empty() => self.remove(step),
+            What::Unrecorded | What::Doubt(_) if self.removed.is_some() => {}
+            What::Unrecorded => {
+                self.suspect(format!("it was changed at {} in a way that is not on record", place(step)))
+            }
+            What::Doubt(cause) => self.suspect(format!("{cause} at {} may have changed it", place(step))),
+            What::Removed => {}
+        }
+    }
+
+    fn recorded(&mut self, step: &Step, evidence: &Evidence, kind: TouchKind) {
+        match evidence {
+            Evidence::Seen(text) => self.observe(step, text, "read", true),
+            Evidence::Lines { lines, changed_outside } => self.compare(step, lines, *changed_outside),
+            Evidence::Content { text, before } => {
+                before.iter().for_each(|before| self.observe_before(step, before));
+                self.write(step, text);
+            }
+            Evidence::Edits { edits, before } => {
+                let before = before.as_ref().filter(|before| edit::replace(before, edits, true).is_some());
+                before.iter().for_each(|before| self.observe_before(step, before));
+                if edits.first().is_some_and(|first| first.old.is_empty())
+                    && (self.content.is_none() || self.removed.is_some())
+                {
+                    self.set(step, String::new(), "created");
+                }
+                self.change(step, "edited", |content| edit::replace(content, edits, before.is_some()));
+            }
+            Evidence::Patch { hunks, for_display, .. } => {
+                if kind == TouchKind::Deleted {
+                    return self.remove(step);
+                } else if kind == TouchKind::Created {
+                    self.set(step, String::new(), "created");
+                }
+                let is_ambiguous =
+                    *for_display && edit::is_ambiguous(self.content.as_deref().unwrap_or_default(), hunks);
+                self.change(step, "patched", |content| edit::patch(content, hunks, *for_display));
+                if is_ambiguous {
+                    self.suspect(format!(
+                        "the diff at {} does not tell tabs from spaces, or CRLF from LF",
+                        place(step)
+                    ));
+                }
+            }
+            Evidence::Cell { after: Some(notebook), .. } => self.write(step, notebook),
+            Evidence::Cell { .. } => self.change(step, "edited", |_| None),
+            Evidence::Removed { before } => {
+                before.iter().for_each(|before| self.set(step, before.clone(), "recorded"));
+                self.remove(step);
+            }
+        }
+    }
+
+    fn log(&mut self, step: &Step, what: &'static str) {
+        self.versions.push(Version {
+            reference: step.reference.clone(),
+            at: step.at,
+            what,
+            bytes: self.content.as_ref().map(String::len),
+        });
+    }
+
+    fn set(&mut self, step: &Step, content: String, how: &str) {
+        let (versions, changed_at) = (std::mem::take(&mut self.versions), self.changed_at);
+        *self = State {
+            content: Some(content),
+            source: format!("{how} at {}", place(step)),
+            versions,
+            changed_at,
+            ..State::default()
+        };
+    }
+
+    fn write(&mut self, step: &Step, text: &str) {
+        self.set(step, text.to_owned(), "written");
+        self.changed_at = step.at;
+        self.log(step, "written");
+    }
+
+    fn remove(&mut self, step: &Step) {
+        (self.removed, self.changed_at) = (Some(place(step)), step.at);
+        self.log(step, "deleted");
+    }
+
+    fn suspect(&mut self, doubt: String) {
+        if self.content.is_some() {
+            self.doubt.get_or_insert(doubt);
+        } else {
+            self.gap.get_or_insert_with(|| "a shell command changed it, and the transcript holds no copy".into());
+        }
+    }
+
+    fn observe_before(&mut self, step: &Step, text: &str) {
+        let logged = self.versions.len();
+        self.observe(step, text, "seen whole", true);
+        self.versions[logged..].iter_mut().for_each(|version| version.what = "before");
+    }
+
+    /// A sight of the whole file confirms what is known, or replaces it.
+    fn observe(&mut self, step: &Step, text: &str, how: &'static str, through_reader: bool) {
+        let shown = |content: &str| edit::to_lf(content.trim_start_matches('\u{feff}'));
+        if self
+            .content
+            .as_deref()
+            .is_some_and(|content| if through_reader { shown(content) == shown(text) } else { content == text })
+        {
+            (self.doubt, self.removed, self.endings_unseen) = (None, None, self.endings_unseen && through_reader);
+            return;
+        }
+        let had_crlf = through_reader && self.content.as_deref().is_some_and(edit::is_crlf);
+        let endings_unseen = through_reader && !text.contains('\r') && (self.content.is_none() || self.endings_unseen);
+        self.set(step, if had_crlf { edit::to_crlf(text) } else { text.to_owned() }, how);
+        self.endings_unseen = endings_unseen;
+        self.log(step, how);
+    }
+
+    fn compare(&mut self, step: &Step, shown: &[(usize, String)], changed_outside: bool) {
+        self.has_fragments = true;
+        let Some(content) = &self.content else { return };
+        let lines: Vec<&str> = content.trim_start_matches('\u{feff}').lines().collect();
+        let ours = |number: usize| lines.get(number.wrapping_sub(1)).copied().unwrap_or_default();
+        let differs = |(number, line): &(usize, String)| {
+            line.len() < SHOWN_LINE_BYTES && ours(*number).trim_end() != line.trim_start_matches('\u{feff}').trim_end()
+        };
+        if changed_outside || shown.iter().any(differs) {
+            self.suspect(format!("it had been changed outside the session by {}", place(step)));
+        }
+    }
+
+    fn change(&mut self, step: &Step, what: &'static str, apply: impl FnOnce(&str) -> Option<String>) {
+        if let Some(base) = self.base.take_if(|_| self.content.is_none()) {
+            (self.content, self.source) = (Some(base.content), base.source.clone());
+            self.doubt = Some(format!(
+                "its base, {}, fits the edits but is not proven to be what they started from",
+                base.source
+            ));
+        }
+        if self.removed.take().is_some() && what == "appended" {
+            self.content = Some(String::new());
+        }
+        let had_content = self.content.is_some();
+        self.content = self.content.as_deref().and_then(apply);
+        if had_content && self.content.is_none() {
+            self.gap = Some(format!(
+                "the change at {} does not fit the last whole copy; --versions lists earlier states",
+                place(step)
+            ));
+        } else if !had_content && !self.lacked_base && self.versions.is_empty() {
+            (self.gap, self.lacked_base) =
+                (Some("the transcript holds its edits, but no whole copy to apply them to".into()), true);
+        }
+        (self.changed_at, self.has_fragments, self.edits_since) = (step.at, true, self.edits_since + 1);
+        self.log(step, what);
+    }
+
+    pub fn lacks_only_a_base(&self) -> bool {
+        self.content.is_none() && self.lacked_base
+    }
+
+    /// The file on disk may tell what the transcript cannot.
+    pub fn settle_line_endings(&mut self, path: &str, on_disk: Option<&str>) {
+        let Some(content) = self.content.as_mut().filter(|content| self.endings_unseen && content.contains('\n'))
+        else {
+            return;
+        };
+        match on_disk {
+            Some(on_disk) if edit::is_crlf(on_disk) => *content = edit::to_crlf(content),
+            None if !path.starts_with('/') => {
+                self.suspect("the client shows CRLF as LF, so on Windows its line endings are not known".into())
+            }
+            _ => {}
+        }
+    }
+
+    pub fn verdict(&self) -> (Grade, String) {
+        let edits = if self.edits_since > 0 {
+            format!(", then {}", text::count(self.edits_since, "edit"))
+        } else {
+            String::new()
+        };
+        let (grade, reason) = match (&self.content, &self.doubt) {
+            (Some(_), None) => (Grade::Exact, format!("{}{edits}", self.source)),
+            (Some(_), Some(doubt)) => (Grade::Stale, doubt.clone()),
+            (None, _) if self.has_fragments => {
+                (Grade::Partial, self.gap.clone().unwrap_or_else(|| "only some of its lines were seen".into()))
+            }
+            (None, _) => {
+                (Grade::Unknown, self.gap.clone().unwrap_or_else(|| "the transcript holds none of its content".into()))
+            }
+        };
+        (grade, self.removed.as_ref().map_or(reason.clone(), |place| format!("deleted at {place}; {reason}")))
+    }
+}

@@ -1,0 +1,230 @@
+//! What happened to each file, in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::{Until, shell};
+use crate::activity::ParsedCall;
+use crate::paths;
+use crate::transcript::call::{Evidence, FileTouch, TouchKind};
+use crate::transcript::claude::layout;
+use crate::transcript::{EventKind, Outcome, Ref, Session};
+
+#[derive(Clone)]
+pub struct Step<'s> {
+    /// Its place among all steps of the session.
+    order: usize,
+    pub reference: Ref,
+    pub at: Option<Timestamp>,
+    pub what: What<'s>,
+}
+
+#[derive(Clone)]
+pub enum What<'s> {
+    Recorded(&'s Evidence, TouchKind),
+    /// The client's own copy, byte for byte.
+    Backup(String),
+    Written(String),
+    Appended(String),
+    Removed,
+    /// It was changed, and nothing says how.
+    Unrecorded,
+    /// It may have been changed, by this.
+    Doubt(String),
+}
+
+/// The files that a shell command may reach.
+pub enum Reach {
+    /// A file, or everything in a folder.
+    Path(String),
+    Pattern(String),
+    Anything,
+}
+
+impl Reach {
+    fn covers(&self, path: &str) -> bool {
+        match self {
+            Reach::Path(target) => paths::is_within(path, target),
+            Reach::Pattern(pattern) => paths::matches(pattern, path) || paths::matches(&format!("{pattern}/*"), path),
+            Reach::Anything => true,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Log<'s> {
+    pub files: BTreeMap<String, Vec<Step<'s>>>,
+    pub changed: BTreeSet<String>,
+    /// Steps for whichever files they reach, but for those that the same call has better evidence of.
+    sweeping: Vec<(Reach, Vec<String>, Step<'s>)>,
+    next: usize,
+}
+
+impl<'s> Log<'s> {
+    pub fn steps_of(&self, path: &str) -> Vec<&Step<'s>> {
+        let own = self.files.get(path).map_or(&[][..], Vec::as_slice);
+        let sweeping = self
+            .sweeping
+            .iter()
+            .filter(|(reach, spared, _)| reach.covers(path) && !spared.iter().any(|spared| spared == path));
+        let mut steps: Vec<&Step> = own.iter().chain(sweeping.map(|(.., step)| step)).collect();
+        steps.sort_by_key(|step| step.order);
+        steps
+    }
+
+    fn step(&mut self, origin: &Origin, what: What<'s>) -> Step<'s> {
+        self.next += 1;
+        Step { order: self.next, reference: origin.0.clone(), at: origin.1, what }
+    }
+
+    fn add(&mut self, path: &str, origin: &Origin, what: What<'s>) {
+        let step = self.step(origin, what);
+        self.files.entry(path.to_owned()).or_default().push(step);
+    }
+
+    fn add_recorded(&mut self, file: &'s FileTouch, cwd: &str, origin: &Origin) {
+        let path = paths::join(cwd, &file.path);
+        if let Some(Evidence::Patch { moved_from: Some(from), .. }) = file.evidence.as_deref() {
+            let inherited: Vec<Step> = self.steps_of(&paths::join(cwd, from)).into_iter().cloned().collect();
+            self.files.insert(path.clone(), inherited);
+        }
+        match (file.evidence.as_deref(), file.kind) {
+            (Some(evidence), kind) => self.add(&path, origin, What::Recorded(evidence, kind)),
+            (None, TouchKind::Deleted) => self.add(&path, origin, What::Removed),
+            (None, kind) if kind.is_change() => self.add(&path, origin, What::Unrecorded),
+            (None, _) => {}
+        }
+    }
+
+    fn add_call(&mut self, parsed: &ParsedCall<'s>, origin: &Origin) {
+        let call = parsed.call;
+        self.changed.extend(
+            parsed
+                .changes()
+                .into_iter()
+                .filter(|file| file.kind != TouchKind::Deleted || call.command().is_none())
+                .map(|file| file.path),
+        );
+        if call.command().is_none() {
+            for file in call.files.iter().filter(|file| !file.path.is_empty()) {
+                match call.outcome {
+                    Outcome::Ok => self.add_recorded(file, &parsed.cwd, origin),
+                    Outcome::Pending | Outcome::Unknown | Outcome::Interrupted if file.kind.is_change() => {
+                        self.add(
+                            &paths::join(&parsed.cwd, &file.path),
+                            origin,
+                            What::Doubt("an edit that has no result".into()),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            return;
+        }
+        let effects = shell::effects(parsed);
+        // Text that the command spells out beats the client's diff of it, which loses tabs.
+        let is_spelled_out = |path: &str| {
+            matches!(
+                effects.iter().rfind(|(reach, _)| reach.covers(path)),
+                Some((_, What::Written(_) | What::Appended(_)))
+            )
+        };
+        let diffed: Vec<&FileTouch> = call
+            .files
+            .iter()
+            .filter(|file| file.evidence.is_some() && !is_spelled_out(&paths::join(&parsed.cwd, &file.path)))
+            .collect();
+        let spared: Vec<String> = diffed.iter().map(|file| paths::join(&parsed.cwd, &file.path)).collect();
+        let undescribed: Vec<&FileTouch> = call
+            .files
+            .iter()
+            .filter(|file| file.evidence.is_none() && !is_spelled_out(&paths::join(&parsed.cwd, &file.path)))
+            .collect();
+        for (reach, what) in effects {
+            match (&reach, &what) {
+                (Reach::Path(path), _) if spared.contains(path) => {}
+                (Reach::Path(path), What::Written(_) | What::Appended(_)) => {
+                    self.changed.insert(path.clone());
+                    self.add(path, origin, what);
+                }
+                (Reach::Path(path), _) if self.changed.contains(path) => self.add(path, origin, what),
+                _ => {
+                    let step = self.step(origin, what);
+                    self.sweeping.push((reach, spared.clone(), step));
+                }
+            }
+        }
+        diffed.into_iter().chain(undescribed).for_each(|file| self.add_recorded(file, &parsed.cwd, origin));
+    }
+}
+
+struct Origin(Ref, Option<Timestamp>);
+
+pub fn gather<'s>(
+    session: &'s Session,
+    until: Option<&Until>,
+    side_file: impl Fn(&Path) -> Option<Vec<u8>>,
+) -> Log<'s> {
+    let (mut log, mut timeline) = (Log::default(), session.timeline());
+    let end = match until {
+        None => timeline.len(),
+        Some(Until::Time(time)) => timeline
+            .iter()
+            .position(|(_, event)| event.settled().1.is_some_and(|at| at > *time))
+            .unwrap_or(timeline.len()),
+        Some(Until::Event(wanted)) => timeline
+            .iter()
+            .position(|(thread, event)| thread.reference(&event.mark) == *wanted)
+            .map_or(0, |last| last + 1),
+    };
+    timeline.truncate(end);
+    let mut backups = backups(session, side_file).into_iter().peekable();
+    let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
+    for (thread, event) in timeline {
+        let origin = Origin(thread.reference(&event.mark), event.settled().1);
+        let cwd = event.mark.cwd.as_deref().or(thread.cwd.as_deref());
+        while let Some((origin, path, content)) = backups.next_if(|(taken, ..)| taken.1 < origin.1) {
+            log.add(&path, &origin, What::Backup(content));
+        }
+        if !event.rewound && event.prompt().is_some() && thread.subagent.is_none() {
+            std::mem::take(&mut on_rewound_branch)
+                .iter()
+                .for_each(|path| log.add(path, &origin, What::Doubt("a rewind".into())));
+        }
+        match &event.kind {
+            EventKind::Attachment(file) => log.add_recorded(file, cwd.unwrap_or_default(), &origin),
+            EventKind::Call(call) if call.outcome.may_have_run() => {
+                let parsed = ParsedCall::new(call, cwd, None);
+                on_rewound_branch
+                    .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
+                log.add_call(&parsed, &origin);
+            }
+            _ => {}
+        }
+    }
+    log
+}
+
+/// Oldest first. A snapshot lists every backup again, so each is taken once.
+fn backups(session: &Session, side_file: impl Fn(&Path) -> Option<Vec<u8>>) -> Vec<(Origin, String, String)> {
+    let (main, mut seen) = (&session.main, BTreeSet::new());
+    let Some(folder) = layout::file_history(&main.path) else { return Vec::new() };
+    let read = |backup: &crate::transcript::model::Backup| {
+        let name = backup
+            .name
+            .as_ref()
+            .filter(|name| !name.contains(['/', '\\']) && backup.at.is_some() && seen.insert(name.to_string()))?;
+        let content = String::from_utf8(side_file(&folder.join(name))?).ok()?;
+        let reference = Ref { session: main.session.clone(), subagent: None, line: backup.line, n: 1 };
+        Some((
+            Origin(reference, backup.at),
+            paths::join(main.cwd.as_deref().unwrap_or_default(), &backup.path),
+            content,
+        ))
+    };
+    let mut backups: Vec<_> = main.backups.iter().filter_map(read).collect();
+    backups.sort_by_key(|(origin, ..)| origin.1);
+    backups
+}

@@ -1,0 +1,57 @@
+//! The list of sessions, from the tables.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::store::{Filter, Tables};
+use crate::transcript::liveness::Liveness;
+use crate::transcript::{Client, EndingKind, Name};
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub id: Name,
+    pub agent: Client,
+    pub project: Name,
+    pub title: String,
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    pub prompts: u64,
+    pub calls: u64,
+    pub ending: EndingKind,
+    /// None when it never wrote CHECKPOINT.md.
+    pub calls_after_checkpoint: Option<u64>,
+    pub unsaved_files: u64,
+    pub branch: Option<String>,
+    pub archived: bool,
+    pub path: String,
+}
+
+/// Newest first.
+pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
+    let liveness = Liveness::default();
+    let listed = |thread: &crate::store::tables::rows::Thread| Listed {
+        id: thread.session.clone(),
+        agent: thread.agent,
+        project: tables.project(&thread.place),
+        title: thread.title.clone(),
+        started: thread.place.at,
+        ended: thread.ended,
+        prompts: thread.prompts,
+        calls: thread.calls,
+        ending: if liveness.is_running(thread.agent, Path::new(&thread.path), &thread.session) {
+            EndingKind::Running
+        } else {
+            thread.ending
+        },
+        calls_after_checkpoint: thread.calls_after_checkpoint,
+        unsaved_files: thread.unsaved_files,
+        branch: thread.branch.clone(),
+        archived: tables.is_archived(&thread.place),
+        path: thread.path.clone(),
+    };
+    let mut sessions: Vec<Listed> = tables.sessions(filter).map(listed).collect();
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.ended));
+    sessions
+}

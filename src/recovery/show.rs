@@ -1,0 +1,171 @@
+//! A conversation for reading, or one event in full.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::failure::{could_not_run, not_found};
+use crate::store::History;
+use crate::transcript::claude::layout;
+use crate::transcript::{Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript, short_id};
+use crate::{render, text};
+
+#[derive(Serialize)]
+pub struct Shown {
+    #[serde(rename = "ref")]
+    pub reference: Ref,
+    pub at: Option<Timestamp>,
+    /// Who spoke, or the tool.
+    pub kind: String,
+    pub text: String,
+    pub outcome: Option<Outcome>,
+    pub output: Option<String>,
+    pub rewound: bool,
+    pub subagent: Option<String>,
+}
+
+/// The main thread, or the subagent whose id opens with `name`.
+pub fn thread<'s>(session: &'s Session, name: Option<&str>) -> Result<&'s Transcript> {
+    let Some(name) = name else { return Ok(&session.main) };
+    let named = |exactly: bool| {
+        session.transcripts().filter(move |thread| {
+            thread.subagent.as_deref().is_some_and(|id| if exactly { id == name } else { id.starts_with(name) })
+        })
+    };
+    let found: Vec<&Transcript> =
+        if named(true).next().is_some() { named(true).take(1).collect() } else { named(false).collect() };
+    let known: Vec<&str> =
+        session.subagents.iter().filter_map(|thread| thread.subagent.as_deref().map(short_id)).collect();
+    let hint = if known.is_empty() {
+        "It has no subagent files.".to_owned()
+    } else {
+        format!("Its subagents: {}.", known.join(", "))
+    };
+    match found.as_slice() {
+        [only] => Ok(only),
+        [] => Err(not_found(format!("the session has no subagent `{name}`"), hint)),
+        _ => Err(could_not_run(format!("`{name}` fits several subagents"), hint)),
+    }
+}
+
+/// A request or a hook run has no event of its own, so its REF leads to the nearest one.
+pub fn position(thread: &Transcript, wanted: &Ref) -> Result<usize> {
+    let events = &thread.events;
+    let exact = events.iter().position(|event| (event.mark.line, event.mark.n) == (wanted.line, wanted.n));
+    let result_of = || events.iter().position(|event| event.settled().0 == wanted.line);
+    let last_line = u64::from(events.iter().map(|event| event.settled().0).max().unwrap_or(0))
+        .max(thread.damage.records + thread.damage.skipped_lines);
+    let nearest = || {
+        let before =
+            events.iter().rposition(|event| event.mark.line <= wanted.line).or((!events.is_empty()).then_some(0))?;
+        ((1..=last_line).contains(&wanted.line.into()))
+            .then(|| notice!("there is no event at {}; this is the nearest", wanted.short()))?;
+        Some(before)
+    };
+    exact.or_else(result_of).or_else(nearest).ok_or_else(|| {
+        not_found(
+            format!("there is no event at {}", wanted.short()),
+            format!("The transcript ends at line {last_line}."),
+        )
+    })
+}
+
+/// What was said, with one line for each call. `full` adds thinking, injected text and all input and output.
+pub fn conversation(history: &History, thread: &Transcript, full: bool) -> Vec<Shown> {
+    let is_aside = |event: &Event| {
+        let is_machinery = matches!(event.kind, EventKind::Thinking(_) | EventKind::Attachment(_) | EventKind::TurnEnd);
+        is_machinery
+            || event.mark.sidechain.is_some()
+            || event
+                .prompt()
+                .is_some_and(|prompt| matches!(prompt.kind, PromptKind::Injected | PromptKind::CommandOutput))
+    };
+    thread
+        .events
+        .iter()
+        .filter(|event| full || !is_aside(event))
+        .map(|event| describe(history, thread, event, full))
+        .collect()
+}
+
+pub fn around(history: &History, thread: &Transcript, position: usize, context: usize) -> Vec<Shown> {
+    let events = thread
+        .events
+        .iter()
+        .enumerate()
+        .take(position.saturating_add(context).saturating_add(1))
+        .skip(position.saturating_sub(context));
+    events.map(|(index, event)| describe(history, thread, event, index == position)).collect()
+}
+
+fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -> Shown {
+    let brief = |text: &str| text::clip(&text::one_line(&render::safe(text::head(text, 4000))), 200);
+    let (kind, text) = match &event.kind {
+        EventKind::Prompt(prompt) => {
+            let who = match prompt.kind {
+                PromptKind::Typed => "user".to_owned(),
+                kind if kind.is_human() => format!("user ({})", kind.to_string().replace('_', " ")),
+                kind => kind.to_string().replace('_', " "),
+            };
+            let about = prompt
+                .about
+                .as_ref()
+                .filter(|_| prompt.kind == PromptKind::Answer)
+                .map(|question| format!("{question}\n→ "))
+                .unwrap_or_default();
+            (
+                who,
+                if full || prompt.kind != PromptKind::Notification {
+                    about + &prompt.text
+                } else {
+                    brief(&prompt.text)
+                },
+            )
+        }
+        EventKind::Reply { text, .. } => ("agent".to_owned(), text.clone()),
+        EventKind::Thinking(text) => ("thinking".to_owned(), if full { text.clone() } else { brief(text) }),
+        EventKind::Call(call) if full => {
+            (call.tool.to_string(), if call.input.is_empty() { call.subject().to_owned() } else { call.input.clone() })
+        }
+        EventKind::Call(call) => (call.tool.to_string(), brief(call.subject())),
+        EventKind::Interrupt => ("interrupt".to_owned(), String::new()),
+        EventKind::ApiError(error) => ("api error".to_owned(), error.text.clone()),
+        EventKind::Compaction { automatic, .. } => {
+            ("compaction".to_owned(), if *automatic { "automatic" } else { "manual" }.to_owned())
+        }
+        EventKind::Summary(text) => ("summary".to_owned(), if full { text.clone() } else { brief(text) }),
+        EventKind::Commit(commit) => ("commit".to_owned(), format!("{} {}", commit.sha, commit.subject)),
+        EventKind::PullRequest(request) => ("pull request".to_owned(), request.url.clone()),
+        EventKind::Attachment(file) => ("attachment".to_owned(), file.path.clone()),
+        EventKind::TurnEnd => ("end of turn".to_owned(), String::new()),
+    };
+    let output = event.call().and_then(|call| {
+        let main = if thread.subagent.is_some() {
+            thread.path.ancestors().nth(2)?.with_extension("jsonl")
+        } else {
+            thread.path.clone()
+        };
+        let saved = || {
+            history
+                .side_file(&layout::saved_output(&main, call.saved_output.as_ref()?)?)
+                .map(|bytes| text::decode(&bytes))
+        };
+        if full {
+            Some(saved().unwrap_or_else(|| call.output.clone()))
+        } else {
+            (call.outcome == Outcome::Failed).then(|| brief(crate::activity::error_line(&call.output)))
+        }
+    });
+    let (outcome, subagent) =
+        (event.call().map(|call| call.outcome), event.mark.sidechain.as_deref().map(str::to_owned));
+    Shown {
+        reference: thread.reference(&event.mark),
+        at: event.mark.at,
+        kind,
+        text,
+        outcome,
+        output,
+        rewound: event.rewound,
+        subagent,
+    }
+}

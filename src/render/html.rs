@@ -1,0 +1,107 @@
+//! A document as one page that fetches nothing, from the templates in `reports/`.
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use super::{Block, Document, markdown, safe};
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("page.html", include_str!("../../reports/page.html")),
+    ("report.html", include_str!("../../reports/report.html")),
+    ("report.md", include_str!("../../reports/report.md")),
+    ("plan.html", include_str!("../../reports/plan.html")),
+    ("decisions.html", include_str!("../../reports/decisions.html")),
+];
+
+/// Fills one of the templates in `reports/`. Values are escaped in those that end in `.html`.
+pub fn fill(name: &str, values: &impl Serialize) -> Result<String> {
+    let mut environment = minijinja::Environment::new();
+    for (name, source) in TEMPLATES {
+        environment.add_template(name, source)?;
+    }
+    Ok(environment.get_template(name)?.render(Serde(values))? + "\n")
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Part {
+    Heading { text: String },
+    Text { spans: Vec<String>, note: bool },
+    List { items: Vec<Vec<String>> },
+    Verbatim { text: String },
+    Table { columns: Vec<(String, bool)>, rows: Vec<Vec<String>> },
+    Chart { chart: super::chart::Drawing },
+}
+
+#[derive(Serialize)]
+struct Page<'a, B> {
+    title: &'a str,
+    subtitle: &'a str,
+    body: B,
+}
+
+pub fn report(title: &str, subtitle: &str, document: &Document, zone: &TimeZone) -> Result<String> {
+    let spans = |text: &String| markdown::spans(&safe(text)).into_iter().map(str::to_owned).collect();
+    let part = |block: &Block| match block {
+        Block::Heading(text) => Part::Heading { text: safe(text) },
+        Block::Text(text) | Block::Note(text) => {
+            Part::Text { spans: spans(text), note: matches!(block, Block::Note(_)) }
+        }
+        Block::List(items) => Part::List { items: items.iter().map(spans).collect() },
+        Block::Verbatim(text) | Block::Excerpt(_, text, _) => Part::Verbatim { text: safe(text) },
+        Block::Table(table) => Part::Table {
+            columns: table
+                .columns
+                .iter()
+                .enumerate()
+                .map(|(index, name)| (safe(name), table.is_numeric(index)))
+                .collect(),
+            rows: table.rows.iter().map(|row| row.iter().map(|cell| cell.shown(zone)).collect()).collect(),
+        },
+        Block::Chart(chart) => Part::Chart { chart: chart.draw() },
+    };
+    fill("report.html", &Page { title, subtitle, body: document.blocks.iter().map(part).collect::<Vec<_>>() })
+}
+
+pub fn markdown_report(title: &str, subtitle: &str, document: &Document, zone: &TimeZone) -> Result<String> {
+    fill("report.md", &Page { title, subtitle, body: markdown::markdown(document, zone).trim_end() })
+}
+
+/// A plan in Markdown as a page with no script: raw HTML is shown as text, and images are not fetched.
+pub fn plan(title: &str, plan: &str) -> Result<String> {
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+    let plan = safe(plan);
+    let mut in_code = false;
+    let events =
+        Parser::new_ext(&plan, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).filter_map(|event| match event {
+            Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
+            Event::Start(Tag::Link { link_type, dest_url, title, id }) if !dest_url.starts_with("http") => {
+                Some(Event::Start(Tag::Link { link_type, dest_url: "#".into(), title, id }))
+            }
+            Event::Text(code) if in_code => Some(Event::Html(highlight(&code).into())),
+            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+                in_code = !in_code;
+                Some(event)
+            }
+            other => Some(other),
+        });
+    let mut body = String::new();
+    pulldown_cmark::html::push_html(&mut body, events);
+    fill("plan.html", &Page { title, subtitle: "", body })
+}
+
+/// Marks the comments, strings and keywords that most languages share.
+fn highlight(code: &str) -> String {
+    let escaped = code.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let token = regex!(
+        r#"(?m)((?:^|[ \t])(?://|# ).*)|("(?:[^"\\\n]|\\.)*")|(?-u:\b)(async|await|class|const|def|else|enum|export|fn|for|from|func|function|if|impl|import|let|match|pub|return|struct|type|use|var|while)(?-u:\b)"#
+    );
+    let mark = |found: &regex::Captures| {
+        let class = ["comment", "string", "keyword"][(1..=3).position(|group| found.get(group).is_some()).unwrap_or(0)];
+        format!("<span class=\"{class}\">{}</span>", &found[0])
+    };
+    token.replace_all(&escaped, mark).into_owned()
+}

@@ -1,0 +1,25 @@
+//! Any answer as JSON, with its strings masked.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+pub fn json(answer: &impl Serialize) -> Result<String> {
+    let mut value = serde_json::to_value(answer)?;
+    mask(&mut value);
+    let text = serde_json::to_string_pretty(&value)? + "\n";
+    // JSON lets some control characters stand unescaped.
+    let escape = |character: char| {
+        if super::is_control(character) { format!("\\u{:04x}", character as u32) } else { character.into() }
+    };
+    Ok(if text.chars().any(super::is_control) { text.chars().map(escape).collect() } else { text })
+}
+
+fn mask(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = super::mask::secrets(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(mask),
+        Value::Object(fields) => fields.values_mut().for_each(mask),
+        _ => {}
+    }
+}

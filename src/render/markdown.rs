@@ -1,0 +1,74 @@
+//! A document as Markdown, in which transcript text stays text.
+
+use jiff::tz::TimeZone;
+
+use super::{Block, Document, Table, safe};
+
+pub fn markdown(document: &Document, zone: &TimeZone) -> String {
+    let block = |block: &Block| match block {
+        Block::Heading(text) => Some(format!("## {}", inline(text))),
+        Block::Text(text) | Block::Note(text) => Some(inline(text)),
+        Block::List(items) => {
+            Some(items.iter().map(|item| format!("- {}", inline(item))).collect::<Vec<_>>().join("\n"))
+        }
+        Block::Verbatim(text) => Some(fenced(&safe(text))),
+        Block::Excerpt(title, text, _) => Some(format!("**{}**\n> {}", inline(title), escape(&safe(text)))),
+        Block::Table(rows) => (!rows.rows.is_empty()).then(|| table(rows, zone)),
+        Block::Chart(_) => None,
+    };
+    document.blocks.iter().filter_map(block).map(|text| text + "\n").collect::<Vec<_>>().join("\n")
+}
+
+fn table(table: &Table, zone: &TimeZone) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let rule = (0..table.columns.len())
+        .map(|column| if table.is_numeric(column) { "--:" } else { "---" }.to_owned())
+        .collect();
+    let rows = table.rows.iter().map(|row| row.iter().map(|cell| escape(&cell.shown(zone))).collect());
+    [table.columns.iter().map(|name| escape(&safe(name))).collect(), rule]
+        .into_iter()
+        .chain(rows)
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Splits text at its code spans; odd parts lie inside one.
+pub(super) fn spans(text: &str) -> Vec<&str> {
+    let parts: Vec<&str> = text.split('`').collect();
+    let plain =
+        parts.len() % 2 == 0 || parts.iter().skip(1).step_by(2).any(|code| code.is_empty()) || text.contains("``");
+    if plain { vec![text] } else { parts }
+}
+
+fn inline(text: &str) -> String {
+    let text = crate::text::one_line(&safe(text));
+    spans(&text)
+        .into_iter()
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 1 { format!("`{part}`") } else { escape(part) })
+        .collect()
+}
+
+fn escape(text: &str) -> String {
+    let escaped = |character| {
+        matches!(character, '\\' | '`' | '*' | '[' | ']' | '<' | '|').then_some('\\').into_iter().chain([character])
+    };
+    text.chars().flat_map(escaped).collect()
+}
+
+/// A code block whose fence is longer than any inside it.
+pub fn fenced(text: &str) -> String {
+    let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+pub fn code(text: &str) -> String {
+    let ticks = "`".repeat(longest_backtick_run(text) + 1);
+    let space = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{space}{text}{space}{ticks}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}

@@ -1,0 +1,122 @@
+//! Hides secrets in whatever is printed. Masking comes before cutting, or half a secret would slip through.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use regex::{Captures, Regex};
+
+use crate::{paths, text};
+
+const HIDDEN: &str = "[masked]";
+const SAMPLE_CHARS: usize = 200;
+
+pub struct Masking {
+    pub enabled: bool,
+    pub own: Vec<(Regex, String)>,
+}
+
+static MASKING: OnceLock<Masking> = OnceLock::new();
+
+/// Set once for the process. Until then, the built-in masking is on.
+pub fn configure(masking: Masking) {
+    let _ = MASKING.set(masking);
+}
+
+/// Reads lines of `regex => replacement`.
+pub fn parse_patterns(lines: &str) -> Result<Vec<(Regex, String)>> {
+    let wanted = lines.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    let parse = |(line, number): (&str, u32)| {
+        let (pattern, replacement) = line.rsplit_once("=>").unwrap_or((line, HIDDEN));
+        Ok((Regex::new(pattern.trim()).with_context(|| format!("line {number}"))?, replacement.trim().to_owned()))
+    };
+    wanted.map(parse).collect()
+}
+
+fn is_on() -> bool {
+    MASKING.get().is_none_or(|masking| masking.enabled)
+}
+
+pub fn secrets(text: &str) -> Cow<'_, str> {
+    if !is_on() {
+        return text.into();
+    }
+    let mut text = known_shapes(text);
+    let mut replace = |pattern: &Regex, with: &dyn Fn(&Captures) -> String| {
+        if let Cow::Owned(replaced) = pattern.replace_all(&text, with) {
+            text = replaced.into();
+        }
+    };
+    for (pattern, replacement) in MASKING.get().iter().flat_map(|masking| &masking.own) {
+        replace(pattern, &|found| {
+            let mut expanded = String::new();
+            found.expand(replacement, &mut expanded);
+            expanded
+        });
+    }
+    by_context(text)
+}
+
+fn known_shapes(text: &str) -> Cow<'_, str> {
+    let (mut out, mut copied) = (String::new(), 0);
+    for found in super::secrets::find(text) {
+        if found.range.start >= copied {
+            out = out + &text[copied..found.range.start] + HIDDEN;
+        }
+        copied = copied.max(found.range.end);
+    }
+    if copied == 0 { text.into() } else { (out + &text[copied..]).into() }
+}
+
+/// Values that only their surroundings give away.
+fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    let lower = text.to_ascii_lowercase();
+    let mut hide = |pattern: &Regex, is_secret: fn(&str, &str) -> bool| {
+        let keep_lead = |found: &Captures| {
+            if is_secret(&found[1], &found[2]) { format!("{}{HIDDEN}", &found[1]) } else { found[0].to_owned() }
+        };
+        if let Cow::Owned(replaced) = pattern.replace_all(&text, keep_lead) {
+            text = replaced.into();
+        }
+    };
+    if lower.contains("bearer ") || lower.contains("basic ") {
+        hide(regex!(r"((?i-u:bearer|authorization: basic) +)([A-Za-z0-9._~+/=-]{8,})"), |_, value| !is_word(value));
+    }
+    if lower.contains("://") && lower.contains('@') {
+        hide(regex!(r"(://)([^/@ \t\n:]*:[^/ \t\n]+@|[A-Za-z0-9_-]{20,}@)"), |_, _| true);
+    }
+    if ["passw", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
+        let pair = regex!(
+            r#"((?i-u:(?:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key|credentials?)["']?(?: ?=|:) ?["']?|--(?:password|token|api-key) ))([^ \t\r\n"'`&,;(){}<>\[\]]{4,}[(\[]?)"#
+        );
+        hide(pair, is_literal_value);
+    }
+    text
+}
+
+fn is_word(value: &str) -> bool {
+    value.len() < 20 && value.trim_end_matches('.').bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// Tells `password=hunter2` from code such as `token: string` or `secret = load()`.
+fn is_literal_value(lead: &str, value: &str) -> bool {
+    let is_expression = value.starts_with(['$', '=', ':', '*']) || value.ends_with(['(', '[']) || !value.is_ascii();
+    let is_name = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._!?".contains(&byte));
+    !is_expression && (!is_name || lead.ends_with(['"', '\'']) || (lead.ends_with('=') && !value.contains('.')))
+}
+
+/// A short quotation for a report that may be shared: addresses, opaque runs and the home folder go too.
+pub fn sample(text: &str) -> String {
+    let mut text = super::safe(text::head(text, 8 << 10));
+    if is_on() {
+        text = regex!(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")
+            .replace_all(&text, "[e-mail]")
+            .into_owned();
+        text = regex!(r#"(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\ \t\n"']+"#).replace_all(&text, "~").into_owned();
+        text = regex!(r"[A-Za-z0-9+_=-]{48,}").replace_all(&text, HIDDEN).into_owned();
+        if let Some(home) = paths::home().map(|home| paths::of(&home)).filter(|home| home.len() > 1) {
+            text = text.replace(&format!("{home}/"), "~/");
+        }
+    }
+    text::clip(&text::one_line(&text), SAMPLE_CHARS)
+}

@@ -1,0 +1,241 @@
+//! What a command does to files, as far as its words tell.
+
+use super::{Arguments, Command, Redirect, Script, Word};
+use crate::paths;
+
+/// Programs that change nothing, unless their output is redirected or `writes` knows better.
+const READERS: &str = "[ : ack ag awk base64 basename bat cat cd cksum cmp column comm command cut date declare df diff dirname du echo \
+    egrep env exit export false fd fgrep file find grep head hexdump hostname id jq less local ls lsof md5sum more nl nproc od paste pgrep \
+    popd printenv printf ps pushd pwd read readlink realpath rev rg sed seq set sha1sum sha256sum shasum sleep sort ss stat strings tac tail \
+    test tr tree true type uname uniq unset wait wc which whoami xxd yq";
+const GIT_READERS: &str = "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base rev-list \
+    rev-parse shortlog show show-ref status version";
+
+pub fn among(list: &str, name: &str) -> bool {
+    list.split(' ').any(|item| item == name)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Replace,
+    Append,
+    /// Changed in place, or filled with something unseen.
+    Alter,
+    Remove,
+    /// Moved elsewhere.
+    Move,
+}
+
+pub struct Write {
+    pub target: Word,
+    pub effect: Effect,
+    /// Exactly what is written, if the command spells it out.
+    pub content: Option<String>,
+}
+
+/// The files and folders that a command names as the ones it changes.
+pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
+    let mut writes = Vec::new();
+    let mut add = |target: &Word, effect, content| writes.push(Write { target: target.clone(), effect, content });
+    let mode = |append| if append { Effect::Append } else { Effect::Replace };
+    for redirect in &command.redirects {
+        if let Redirect::Write { target, append, stdout } = redirect {
+            add(target, mode(*append), stdout.then(|| printed(script, command)).flatten());
+        }
+    }
+    let mut each = |targets: &[&Word], effect| targets.iter().for_each(|target| add(target, effect, None));
+    match command.program.as_str() {
+        "rm" | "unlink" | "rmdir" | "shred" | "trash" => each(&command.arguments("").operands, Effect::Remove),
+        "touch" | "truncate" => each(&command.arguments("-s -r -d -t").operands, Effect::Alter),
+        "cp" | "mv" | "ln" | "install" | "rsync" => {
+            let (sources, targets) = copied(command);
+            each(&targets.iter().collect::<Vec<_>>(), Effect::Alter);
+            each(if command.program == "mv" { &sources } else { &[] }, Effect::Move);
+        }
+        "sed" | "gsed" | "perl" | "ruby" | "yq" => {
+            let arguments = command.arguments("-e -f --expression --file");
+            let files =
+                arguments.operands.get(usize::from(!arguments.has("-e -f --expression --file"))..).unwrap_or_default();
+            each(if arguments.has("-i --in-place --inplace") { files } else { &[] }, Effect::Alter);
+        }
+        "dd" => command
+            .args
+            .iter()
+            .filter_map(|word| Some(word.with_text(word.text.strip_prefix("of=")?)))
+            .for_each(|file| add(&file, Effect::Alter, None)),
+        "curl" | "sort" => {
+            each(&command.arguments("-o --output").values("-o --output").collect::<Vec<_>>(), Effect::Alter)
+        }
+        "wget" => {
+            each(&command.arguments("-O -P").values("-O -P --output-document").collect::<Vec<_>>(), Effect::Alter)
+        }
+        "unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
+        "tar" => {
+            let arguments = command.arguments("-C --directory -f --file");
+            let extracts =
+                arguments.has("-x --extract") || (arguments.operand(0).contains('x') && !arguments.has("-c -t -f"));
+            each(&arguments.values("-C --directory").filter(|_| extracts).collect::<Vec<_>>(), Effect::Alter);
+        }
+        "tee" => {
+            let arguments = command.arguments("");
+            arguments
+                .operands
+                .iter()
+                .for_each(|file| add(file, mode(arguments.has("-a --append")), received(script, command)));
+        }
+        _ => {}
+    }
+    let harmless = |text: &str| {
+        matches!(text, "" | "-" | "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/tty")
+            || text.starts_with("/dev/fd/")
+    };
+    writes.retain(|write| !harmless(&write.target.text));
+    writes
+}
+
+/// The sources of a copy or a move, and where they may land: the last operand is a file or a folder.
+pub fn copied(command: &Command) -> (Vec<&Word>, Vec<Word>) {
+    let arguments = command.arguments(if command.program == "rsync" {
+        "-e --exclude --include"
+    } else {
+        "-t --target-directory -m -o -g"
+    });
+    let mut sources = arguments.operands.clone();
+    let Some(target) = arguments.value("-t --target-directory").or_else(|| sources.pop()) else {
+        return Default::default();
+    };
+    let inside = |source: &&Word| Word {
+        glob: source.glob,
+        ..target.with_text(&format!("{}/{}", target.text.trim_end_matches('/'), paths::file_name(&source.text)))
+    };
+    let targets = std::iter::once(target.clone()).chain(sources.iter().map(inside)).collect();
+    (sources, targets)
+}
+
+fn received(script: &Script, command: &Command) -> Option<String> {
+    match command.input_text() {
+        Some(text) => text.is_exact().then(|| text.text.clone()),
+        None => printed(
+            script,
+            script
+                .upstream(command)
+                .next()
+                .filter(|source| source.is(&["echo", "printf"]) || source.input_text().is_some())?,
+        ),
+    }
+}
+
+/// Exactly what a command prints, when its own words say so.
+pub fn printed(script: &Script, command: &Command) -> Option<String> {
+    let args: Vec<&str> =
+        command.args.iter().map(|word| word.is_exact().then_some(word.text.as_str())).collect::<Option<_>>()?;
+    match (command.program.as_str(), args.as_slice()) {
+        _ if !command.wrappers.is_empty() => None,
+        ("" | ":" | "true", _) => Some(String::new()),
+        ("cat", [] | ["-"]) => received(script, command),
+        // Shells disagree on whether a plain echo reads backslashes.
+        ("echo", ["-e", words @ ..]) => unescape(&words.join(" ")).map(|text| text + "\n"),
+        ("echo", words) if words.iter().any(|word| word.contains('\\')) => None,
+        ("echo", ["-n", words @ ..]) => Some(words.join(" ")),
+        ("echo", words) => {
+            words.first().is_none_or(|first| !matches!(*first, "-ne" | "-en" | "-E")).then(|| words.join(" ") + "\n")
+        }
+        ("printf", [format, values @ ..]) if !format.starts_with('-') => printf(&unescape(format)?, values),
+        _ => None,
+    }
+}
+
+fn printf(format: &str, values: &[&str]) -> Option<String> {
+    let parts: Vec<&str> = format.split("%s").collect();
+    let slots = parts.len() - 1;
+    if parts.iter().any(|part| part.contains('%')) {
+        return None;
+    }
+    let fill = |values: &[&str]| {
+        parts.iter().enumerate().flat_map(|(slot, part)| [*part, values.get(slot).unwrap_or(&"")]).collect::<String>()
+    };
+    Some(if slots == 0 || values.is_empty() { fill(&[]) } else { values.chunks(slots).map(fill).collect() })
+}
+
+/// Reads the plain backslash escapes; any other gives nothing.
+pub fn unescape(text: &str) -> Option<String> {
+    let mut characters = text.chars();
+    let mut out = String::new();
+    while let Some(character) = characters.next() {
+        out.push(match (character == '\\').then(|| characters.next()) {
+            None => character,
+            Some(Some('n')) => '\n',
+            Some(Some('t')) => '\t',
+            Some(Some('r')) => '\r',
+            Some(Some('\\')) => '\\',
+            Some(_) => return None,
+        });
+    }
+    Some(out)
+}
+
+/// False only for a command that is known to change nothing.
+pub fn may_change_state(script: &Script, command: &Command) -> bool {
+    !writes(script, command).is_empty() || !only_looks(command)
+}
+
+/// Apart from what `writes` lists, it leaves everything as it was.
+pub fn only_looks(command: &Command) -> bool {
+    if let Some((_, verb, rest)) = command.git() {
+        let arguments = Arguments::of(rest, "");
+        return match verb {
+            "branch" | "tag" | "remote" => {
+                arguments.operands.is_empty() || arguments.has("-l --list --contains --merged")
+            }
+            "stash" | "worktree" => matches!(arguments.operand(0), "list" | "show"),
+            "config" => {
+                arguments.has("--get --list -l --get-all --get-regexp")
+                    || (arguments.operands.len() == 1 && !arguments.has("--unset"))
+            }
+            _ => among(GIT_READERS, verb),
+        };
+    }
+    match command.program.as_str() {
+        "" => true,
+        "find" => command.args.iter().all(|word| word.text != "-delete"),
+        "gh" => matches!(command.arguments("-R --repo").operand(1), "view" | "list" | "status" | "diff" | "checks"),
+        "harness" => among(
+            "sessions necromancy show search blame sql query spend latency crawl",
+            command.arguments("").operand(0),
+        ),
+        program => {
+            among(READERS, program)
+                || matches!(command.args.as_slice(), [flag] if among("--version --help", &flag.text))
+        }
+    }
+}
+
+/// The files whose content a command takes in. Search patterns and sed, awk and jq programs are not among them.
+pub fn reads(command: &Command) -> Vec<Word> {
+    let after_program = |valued: &str, program_options: &str| {
+        let arguments = command.arguments(valued);
+        let files = arguments.operands.iter().copied().skip(usize::from(!arguments.has(program_options)));
+        files.chain(arguments.values("-f --file")).cloned().collect()
+    };
+    let mut files: Vec<Word> = match command.program.as_str() {
+        "grep" | "egrep" | "fgrep" | "zgrep" | "rg" | "ag" | "ack" => after_program(
+            "-e -f -A -B -C -m -g -t -T --regexp --file --glob --type --include --exclude --exclude-dir --max-count",
+            "-e -f --regexp --file",
+        ),
+        "sed" | "gsed" => after_program("-e -f --expression --file", "-e -f --expression --file"),
+        "awk" | "gawk" => after_program("-F -v -f", "-f"),
+        "jq" | "yq" => after_program("-f --arg --argjson", "-f"),
+        "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => copied(command).0.into_iter().cloned().collect(),
+        "source" | "." => command.args.iter().take(1).cloned().collect(),
+        "dd" => command.args.iter().filter_map(|word| Some(word.with_text(word.text.strip_prefix("if=")?))).collect(),
+        program if among(CONTENT_READERS, program) => {
+            command.arguments("--exclude").operands.into_iter().cloned().collect()
+        }
+        _ => Vec::new(),
+    };
+    files.extend(command.input_files().cloned());
+    files
+}
+
+const CONTENT_READERS: &str = "7z base32 base64 bat bzip2 cat cmp column comm cut diff expand fold gzip head hexdump iconv less more nl od \
+    paste pr rev sort strings tac tail tar uniq view xxd xz zcat zip zstd";

@@ -1,0 +1,70 @@
+//! A short name for what a command line does, such as `cargo test` or `git add + git commit`.
+
+use super::effects::among;
+use super::{Command, Script};
+
+/// Programs that only steer or trim, and name a family only when nothing else is there.
+const GLUE: &str = "[ : awk cat cd cut echo exit export false grep head jq popd printf pushd pwd read sed set sleep sort source . tail tee test tr true uniq wc";
+const WITH_SUBCOMMANDS: &str = "apt apt-get aws az brew bun bundle cargo composer deno docker dotnet flutter gcloud gem gh git go gradle gradlew \
+    harness helm just kubectl make mise mix mvn npm pip pip3 pnpm podman poetry rake rustup swift systemctl terraform uv yarn";
+/// Subcommands that say little without the next word.
+const GROUPS: &str = "run exec compose pr issue repo release workflow pip";
+const VALUED: &str =
+    "-C -c -R -n -w --repo --namespace --context --prefix --filter --dir --cwd --git-dir --manifest-path";
+const NAMES: usize = 4;
+
+pub const SEPARATOR: &str = " + ";
+pub const UNPARSED: &str = "(unparsed)";
+
+pub fn of(script: &Script) -> String {
+    let mut names: Vec<String> = Vec::new();
+    for name in script.commands.iter().filter(|command| !is_glue(command)).map(name) {
+        if !names.contains(&name) && names.len() < NAMES {
+            names.push(name);
+        }
+    }
+    if names.is_empty() {
+        let mut programs =
+            script.commands.iter().map(|command| command.program.as_str()).filter(|program| !program.is_empty());
+        return programs
+            .clone()
+            .find(|program| !among("cd echo export set", program))
+            .or(programs.next())
+            .unwrap_or("(no command)")
+            .to_owned();
+    }
+    names.join(SEPARATOR)
+}
+
+pub fn has_subcommands(program: &str) -> bool {
+    among(WITH_SUBCOMMANDS, program)
+}
+
+pub fn is_glue(command: &Command) -> bool {
+    command.program.is_empty() || among(GLUE, &command.program)
+}
+
+/// The program, with the subcommand of a tool that has them.
+pub fn name(command: &Command) -> String {
+    let mut words = vec![if command.name.known { crate::text::head(&command.program, 40) } else { "(variable)" }];
+    let arguments = command.arguments(if command.interpreter().is_some() { "-m" } else { VALUED });
+    let is_name = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_:".contains(&b))
+    };
+    if let Some(module) = arguments.value("-m") {
+        words.extend(["-m", crate::text::head(&module.text, 40)]);
+    } else if has_subcommands(&command.program) {
+        let depth = if among(GROUPS, arguments.operand(0)) { 2 } else { 1 };
+        words.extend((0..depth).map(|position| arguments.operand(position)).take_while(is_name));
+    }
+    words.join(" ")
+}
+
+/// Whether it runs a project's tests.
+pub fn is_test_run(command: &Command) -> bool {
+    let runners = "pytest jest vitest mocha rspec phpunit tox nox ctest bats nextest unittest playwright cypress";
+    let is_test_word =
+        |word: &str| among(runners, word) || word == "test" || word.starts_with("test:") || word.starts_with("test-");
+    !is_glue(command) && !command.is(&["git", "gh"]) && name(command).split(' ').any(is_test_word)
+}

@@ -1,0 +1,217 @@
+//! A word after quote removal, with as much expanded as can be known from the text alone.
+
+use brush_parser::word::{Parameter, ParameterExpr, TildeExpr, WordPiece, WordPieceWithSource};
+
+use super::syntax::{self, Unparsable};
+use super::walk::Walker;
+
+const MAX_ALTERNATIVES: usize = 64;
+const MAX_WORD_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Default)]
+pub struct Word {
+    /// What is not known stands as it was typed.
+    pub text: String,
+    pub known: bool,
+    /// It holds an unquoted `*`, `?` or `[`.
+    pub glob: bool,
+    /// The variables from outside the script whose values it holds.
+    pub variables: Vec<String>,
+    pub(super) commands: Vec<usize>,
+    /// It stands for something made on the spot, such as a `mktemp` folder, whose name is not known.
+    pub invented: bool,
+}
+
+impl serde::Serialize for Word {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&self.text)
+    }
+}
+
+impl Word {
+    pub fn literal(text: impl Into<String>) -> Word {
+        Word { text: text.into(), known: true, ..Word::default() }
+    }
+
+    pub(super) fn unknown(text: impl Into<String>) -> Word {
+        Word { text: text.into(), ..Word::default() }
+    }
+
+    pub fn with_text(&self, text: &str) -> Word {
+        Word { text: text.to_owned(), variables: self.variables.clone(), commands: self.commands.clone(), ..*self }
+    }
+
+    /// Known to the byte.
+    pub fn is_exact(&self) -> bool {
+        self.known && !self.glob && !self.invented
+    }
+
+    pub(super) fn push(&mut self, other: Word) {
+        // A few assignments that double a variable would otherwise fill the memory.
+        let fits = self.text.len() + other.text.len() <= MAX_WORD_BYTES;
+        self.text += if fits { &other.text } else { "" };
+        self.known &= other.known && fits;
+        self.glob |= other.glob;
+        self.invented |= other.invented;
+        self.variables = crate::tally::distinct(std::mem::take(&mut self.variables).into_iter().chain(other.variables));
+        self.commands = crate::tally::distinct(std::mem::take(&mut self.commands).into_iter().chain(other.commands));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    None,
+    Double,
+    Heredoc,
+}
+
+impl Walker {
+    /// A word in a place where it may become several.
+    pub(super) fn fields(&mut self, source: &str) -> Result<Vec<Word>, Unparsable> {
+        let word = self.word(source)?;
+        Ok(match source.contains(['"', '\'', '\\']) {
+            false if source.starts_with('$') && word.known => {
+                word.text.split_whitespace().map(|field| word.with_text(field)).collect()
+            }
+            false if source.contains(',') && word.known => {
+                expand_braces(&word.text).iter().map(|text| word.with_text(text)).collect()
+            }
+            _ => vec![word],
+        })
+    }
+
+    pub(super) fn word(&mut self, source: &str) -> Result<Word, Unparsable> {
+        if !source.contains(['$', '`', '"', '\'', '\\', '~']) {
+            return Ok(Word { glob: source.contains(['*', '?', '[']), ..Word::literal(source) });
+        }
+        self.pieces(source, &syntax::word(source)?, Quoting::None)
+    }
+
+    pub(super) fn heredoc(&mut self, source: &str) -> Result<Word, Unparsable> {
+        if !source.contains(['$', '`', '\\']) {
+            return Ok(Word::literal(source));
+        }
+        self.pieces(source, &syntax::heredoc(source)?, Quoting::Heredoc)
+    }
+
+    fn pieces(&mut self, source: &str, pieces: &[WordPieceWithSource], quoting: Quoting) -> Result<Word, Unparsable> {
+        let mut word = Word::literal("");
+        for piece in pieces {
+            let typed = source.get(piece.start_index..piece.end_index).unwrap_or_default();
+            word.push(match &piece.piece {
+                WordPiece::Text(text) => {
+                    Word { glob: quoting == Quoting::None && text.contains(['*', '?', '[']), ..Word::literal(text) }
+                }
+                WordPiece::SingleQuotedText(text) => Word::literal(text),
+                WordPiece::AnsiCQuotedText(text) => {
+                    super::effects::unescape(text).map_or_else(|| Word::unknown(text), Word::literal)
+                }
+                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    self.pieces(source, inner, Quoting::Double)?
+                }
+                WordPiece::EscapeSequence(escape) => {
+                    Word::literal(escape.strip_prefix('\\').unwrap_or(escape).trim_start_matches('\n'))
+                }
+                WordPiece::TildeExpansion(TildeExpr::Home) => self.variable("HOME", typed),
+                WordPiece::TildeExpansion(_) => Word::unknown(typed),
+                WordPiece::ParameterExpansion(expression) => self.parameter(expression, typed)?,
+                WordPiece::CommandSubstitution(text) | WordPiece::BackquotedCommandSubstitution(text) => {
+                    self.substitution(text, typed)?
+                }
+                WordPiece::ArithmeticExpression(sum) => Word {
+                    commands: self.nested(|walker| walker.heredoc(&sum.value))?.commands,
+                    ..Word::unknown(typed)
+                },
+            });
+        }
+        Ok(word)
+    }
+
+    fn parameter(&mut self, expression: &ParameterExpr, typed: &str) -> Result<Word, Unparsable> {
+        use ParameterExpr::*;
+        Ok(match expression {
+            ParameterExpr::Parameter { parameter: self::Parameter::Named(name), indirect: false }
+            | IndicateErrorIfNullOrUnset { parameter: self::Parameter::Named(name), .. } => self.variable(name, typed),
+            ParameterExpr::Parameter { .. } if typed == "$$" => Word { invented: true, ..Word::literal("PID") },
+            UseDefaultValues { parameter: self::Parameter::Named(name), default_value, .. }
+            | AssignDefaultValues { parameter: self::Parameter::Named(name), default_value, .. } => {
+                let fallback = self.nested(|walker| walker.word(default_value.as_deref().unwrap_or_default()))?;
+                let mut value = self.variable(name, typed);
+                if !value.known {
+                    value.push(fallback.with_text(""));
+                }
+                value
+            }
+            // These tell something about a value without showing it.
+            ParameterLength { .. } | UseAlternativeValue { .. } | VariableNames { .. } => Word::unknown(typed),
+            _ => {
+                let name: String = typed
+                    .trim_start_matches(['$', '{', '!'])
+                    .chars()
+                    .take_while(|c| c.is_alphanumeric() || *c == '_')
+                    .collect();
+                Word { known: false, ..self.variable(&name, typed).with_text(typed) }
+            }
+        })
+    }
+
+    pub(super) fn variable(&self, name: &str, typed: &str) -> Word {
+        let from_outside = || match name {
+            "PWD" => self.scope.cwd.clone().map(Word::literal),
+            "TMPDIR" => Some(Word { invented: true, ..Word::literal("/tmp") }),
+            "RANDOM" => Some(Word { invented: true, ..Word::literal("RANDOM") }),
+            _ => None,
+        };
+        let unknown = || Word { variables: vec![name.to_owned()], ..Word::unknown(typed) };
+        self.scope.variables.get(name).cloned().or_else(from_outside).unwrap_or_else(unknown)
+    }
+
+    fn substitution(&mut self, text: &str, typed: &str) -> Result<Word, Unparsable> {
+        let commands = self.captured(|walker| walker.text(text))?;
+        let value = commands.last().and_then(|&last| {
+            let command = &self.script.commands[last];
+            match command.program.as_str() {
+                "mktemp" => {
+                    let arguments = command.arguments("-p -t --suffix");
+                    let template = arguments
+                        .operands
+                        .first()
+                        .filter(|_| !arguments.has("-t -p --tmpdir"))
+                        .map(|template| command.path(template));
+                    let folder =
+                        arguments.value("-p --tmpdir").map_or(Some("/tmp".into()), |folder| command.path(folder));
+                    Some(Word {
+                        invented: true,
+                        ..Word::literal(template.unwrap_or_else(|| Some(folder? + "/tmp.XXXXXX"))?)
+                    })
+                }
+                "date" => Some(Word { invented: true, ..Word::literal("DATE") }),
+                "pwd" => command.cwd.clone().map(Word::literal),
+                _ if commands.len() == 1 => super::effects::printed(&self.script, command)
+                    .map(|text| Word::literal(text.trim_end_matches('\n'))),
+                _ => None,
+            }
+        });
+        Ok(Word { commands, ..value.unwrap_or_else(|| Word::unknown(typed)) })
+    }
+}
+
+/// `a.{x,y}` as `a.x` and `a.y`.
+pub fn expand_braces(text: &str) -> Vec<String> {
+    let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
+    while let Some(text) = pending.pop() {
+        let group = text
+            .find('}')
+            .and_then(|close| Some((text[..close].rfind('{')?, close)))
+            .filter(|(open, close)| text[*open..*close].contains(','));
+        match group.filter(|_| done.len() + pending.len() < MAX_ALTERNATIVES) {
+            Some((open, close)) => pending.extend(
+                text[open + 1..close]
+                    .rsplit(',')
+                    .map(|choice| format!("{}{choice}{}", &text[..open], &text[close + 1..])),
+            ),
+            None => done.push(text),
+        }
+    }
+    done
+}

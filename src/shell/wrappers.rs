@@ -1,0 +1,107 @@
+//! Programs whose job is to run another.
+
+use super::{Arguments, Command, Script, Word, effects};
+use crate::paths;
+
+/// The words that open it, its options that take a value, and how many operands come before the command.
+const WRAPPERS: [(&str, &str, usize); 27] = [
+    ("env", "-u --unset -C --chdir", 0),
+    ("sudo", "-u -g -h -p -C -D --user --group", 0),
+    ("doas", "-u -C", 0),
+    ("timeout", "-s -k --signal --kill-after", 1),
+    ("gtimeout", "-s -k --signal --kill-after", 1),
+    ("nohup", "", 0),
+    ("setsid", "", 0),
+    ("nice", "-n --adjustment", 0),
+    ("ionice", "-c -n", 0),
+    ("stdbuf", "-i -o -e", 0),
+    ("time", "-f -o", 0),
+    ("watch", "-n --interval", 0),
+    ("flock", "-w -E", 1),
+    ("caffeinate", "-t -w", 0),
+    ("command", "", 0),
+    ("builtin", "", 0),
+    ("exec", "-a", 0),
+    ("busybox", "", 0),
+    ("xargs", "-I -n -P -L -d -s -a -E --max-args --max-procs --delimiter", 0),
+    ("uv run", "--with --python -p --project --directory --group --extra --package --env-file", 0),
+    ("poetry run", "", 0),
+    ("pipenv run", "", 0),
+    ("pdm run", "", 0),
+    ("conda run", "-n --name -p --prefix", 0),
+    ("bundle exec", "", 0),
+    ("pnpm exec", "", 0),
+    ("npx", "-p --package", 0),
+];
+
+/// Fills in the program that the words finally run.
+pub fn unwrap(command: &mut Command, words: Vec<Word>) {
+    let mut words = words.as_slice();
+    while let Some((name, inner)) = peel(command, words) {
+        command.wrappers.push(name.to_owned());
+        words = inner;
+    }
+    let (name, args) = words.split_first().map_or((Word::literal(""), &[][..]), |(name, args)| (name.clone(), args));
+    command.program = program_name(&name).to_owned();
+    (command.name, command.args) = (name, args.to_vec());
+}
+
+fn program_name(word: &Word) -> &str {
+    paths::file_name(&word.text).trim_end_matches(".exe")
+}
+
+fn peel<'w>(command: &mut Command, words: &'w [Word]) -> Option<(&'static str, &'w [Word])> {
+    let program = program_name(words.first()?);
+    let opens = |name: &str| match name.split_once(' ') {
+        Some((first, second)) => first == program && words.get(1).is_some_and(|word| word.text == second),
+        None => name == program,
+    };
+    let (name, valued, operands) = WRAPPERS.into_iter().find(|(name, ..)| opens(name))?;
+    let (options, rest) = Arguments::leading(&words[name.split(' ').count()..], valued);
+    let assignment = |word: &Word| {
+        word.text
+            .split_once('=')
+            .filter(|_| matches!(name, "env" | "sudo"))
+            .map(|(name, value)| (name.to_owned(), word.with_text(value)))
+    };
+    let assignments: Vec<_> = rest.iter().map_while(assignment).collect();
+    let inner = rest
+        .get(operands + assignments.len()..)
+        .filter(|inner| !inner.is_empty() && !(name == "command" && options.has("-v -V")))?;
+    if let Some(folder) = options.value("--chdir --directory").or(options.value("-C").filter(|_| name == "env")) {
+        command.cwd = command.path(folder);
+    }
+    command.assignments.extend(assignments);
+    Some((name, inner))
+}
+
+/// The shell text that `sh -c`, `eval`, or a shell reading a heredoc would run.
+pub fn inline_shell(script: &Script, command: &Command) -> Option<String> {
+    if command.program == "eval" {
+        // What a substitution prints cannot be known, and its own commands have been seen already.
+        let visible = command.args.iter().filter(|word| word.known || word.commands.is_empty());
+        return Some(visible.map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
+    }
+    if !command.is_shell() {
+        return None;
+    }
+    let (options, rest) = Arguments::leading(&command.args, "-o -O --rcfile");
+    match rest.first() {
+        _ if options.has("-n") => None,
+        Some(code) if options.has("-c") => Some(code.text.clone()),
+        Some(_) if !options.has("-s") => None,
+        _ => command
+            .input_text()
+            .map(|text| text.text.clone())
+            .or_else(|| effects::printed(script, script.upstream(command).next()?)),
+    }
+}
+
+pub fn run_by_find(command: &Command) -> Vec<Vec<Word>> {
+    let args = if command.program == "find" { command.args.as_slice() } else { &[] };
+    let found = |word: &Word| Word { known: word.known && !word.text.contains("{}"), ..word.clone() };
+    let actions = args.split(|word| matches!(word.text.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir")).skip(1);
+    actions
+        .map(|action| action.iter().take_while(|word| !matches!(word.text.as_str(), ";" | "+")).map(found).collect())
+        .collect()
+}

@@ -1,0 +1,88 @@
+//! The filters that read the same in every command.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::transcript::Client;
+use crate::transcript::project::Projects;
+use crate::{paths, time};
+
+#[derive(Clone)]
+pub enum Scope {
+    Everywhere,
+    /// The project that this folder belongs to.
+    Project(String),
+    /// Projects whose folder has this name.
+    Named(String),
+    /// This folder and those below it.
+    Folder(String),
+}
+
+#[derive(Clone)]
+pub struct Filter {
+    pub scope: Scope,
+    pub since: Option<Timestamp>,
+    /// The first moment that is left out.
+    pub until: Option<Timestamp>,
+    pub agent: Option<Client>,
+    pub zone: TimeZone,
+}
+
+impl Filter {
+    pub fn everything(zone: TimeZone) -> Filter {
+        Filter { scope: Scope::Everywhere, since: None, until: None, agent: None, zone }
+    }
+
+    pub fn project(folder: &str) -> Filter {
+        Filter { scope: Scope::Project(paths::normalize(folder)), ..Filter::everything(TimeZone::UTC) }
+    }
+
+    pub fn between(&self, since: Option<Timestamp>, until: Option<Timestamp>) -> Filter {
+        Filter { since, until, ..self.clone() }
+    }
+
+    pub fn project_folder(&self) -> Option<&str> {
+        if let Scope::Project(folder) = &self.scope { Some(folder) } else { None }
+    }
+
+    pub fn admits(&self, agent: Client, cwd: Option<&str>, at: Option<Timestamp>, projects: &Projects) -> bool {
+        self.agent.is_none_or(|wanted| wanted == agent) && self.admits_time(at) && self.admits_folder(cwd, projects)
+    }
+
+    /// A record with no time lies in no window.
+    pub fn admits_time(&self, at: Option<Timestamp>) -> bool {
+        self.since.is_none_or(|since| at.is_some_and(|at| at >= since))
+            && self.until.is_none_or(|until| at.is_some_and(|at| at < until))
+    }
+
+    pub fn admits_folder(&self, cwd: Option<&str>, projects: &Projects) -> bool {
+        match (&self.scope, cwd) {
+            (Scope::Everywhere, _) => true,
+            (_, None) => false,
+            (Scope::Project(folder), Some(cwd)) => projects.of(cwd) == projects.of(folder),
+            (Scope::Named(name), Some(cwd)) => paths::file_name(&projects.of(cwd)).eq_ignore_ascii_case(name),
+            (Scope::Folder(folder), Some(cwd)) => paths::is_within(&paths::normalize(cwd), folder),
+        }
+    }
+
+    /// Words to end a sentence with, opening with a space; none when nothing is filtered.
+    pub fn describe(&self) -> String {
+        let scope = match &self.scope {
+            Scope::Everywhere => None,
+            Scope::Project(name) | Scope::Named(name) => Some(format!(" for the project {name}")),
+            Scope::Folder(folder) => Some(format!(" below {folder}")),
+        };
+        let edge = |word: &str, at: Option<Timestamp>| {
+            at.map(|at| format!(" {word} {}", time::show_with_zone(at, &self.zone)))
+        };
+        [
+            self.agent.map(|agent| format!(" by {}", agent.title())),
+            scope,
+            edge("from", self.since),
+            edge("before", self.until),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}

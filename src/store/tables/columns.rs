@@ -1,0 +1,191 @@
+//! Typed rows as polars columns and back. `table!` declares a table once: its struct, its columns and their manual.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use polars::prelude::{
+    BooleanChunked, Column, DataFrame, Float64Chunked, Int64Chunked, IntoColumn, NewChunkedArray, StringChunked,
+    TimeUnit,
+};
+
+use super::rows::{CallKind, Lead, Notable};
+use crate::activity::Reading;
+use crate::transcript::call::{Approval, TouchKind};
+use crate::transcript::detail::Names;
+use crate::transcript::usage::{HookStatus, Speed};
+use crate::transcript::{Client, EndingKind, Name, Outcome, PromptKind};
+
+pub trait Field: Sized {
+    const TYPE: &'static str;
+    /// A `String` holds words from a transcript, which an export leaves out. A `Name` is only a label.
+    const IS_PRIVATE: bool = false;
+    fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column
+    where
+        Self: 'a;
+    fn values(column: &Column) -> Result<Vec<Option<Self>>>;
+    /// What a null becomes.
+    fn null() -> Option<Self> {
+        None
+    }
+}
+
+pub fn values<F: Field>(frame: &DataFrame, name: &str) -> Result<std::vec::IntoIter<F>> {
+    let values: Option<Vec<F>> =
+        F::values(frame.column(name)?)?.into_iter().map(|value| value.or_else(F::null)).collect();
+    Ok(values
+        .with_context(|| format!("the column `{name}` holds a value that this harness does not know"))?
+        .into_iter())
+}
+
+impl<F: Field> Field for Option<F> {
+    const TYPE: &'static str = F::TYPE;
+    const IS_PRIVATE: bool = F::IS_PRIVATE;
+    fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column
+    where
+        F: 'a,
+    {
+        F::column(name, values.map(|value| value?.as_ref()))
+    }
+    fn values(column: &Column) -> Result<Vec<Option<Self>>> {
+        Ok(F::values(column)?.into_iter().map(Some).collect())
+    }
+}
+
+macro_rules! field {
+    ($kind:ty, $label:literal, $chunked:ident, $view:ident, $store:expr, $load:expr $(, $($extra:item)*)?) => {
+        impl Field for $kind {
+            const TYPE: &'static str = $label;
+            fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column {
+                $chunked::from_iter_options(name.into(), values.map(|value| value.map($store))).into_column()
+            }
+            fn values(column: &Column) -> Result<Vec<Option<Self>>> {
+                let (mut load, mut values) = ($load, Vec::with_capacity(column.len()));
+                for chunk in column.$view()?.downcast_iter() {
+                    values.extend(chunk.iter().map(|value| value.and_then(&mut load)));
+                }
+                Ok(values)
+            }
+            $($($extra)*)?
+        }
+    };
+}
+
+field!(bool, "boolean", BooleanChunked, bool, |value| *value, Some);
+field!(f64, "float", Float64Chunked, f64, |value| *value, |value: &f64| Some(*value));
+field!(i64, "integer", Int64Chunked, i64, |value| *value, |value: &i64| Some(*value));
+// Signed in the files: SQL can then subtract them, and every engine can read them.
+field!(u64, "integer", Int64Chunked, i64, |value| *value as i64, |value: &i64| Some(*value as u64));
+field!(u32, "integer", Int64Chunked, i64, |value| i64::from(*value), |value: &i64| u32::try_from(*value).ok());
+field!(Name, "text", StringChunked, str, |value| &**value, interning());
+field!(
+    String,
+    "text",
+    StringChunked,
+    str,
+    String::as_str,
+    |text: &str| Some(text.to_owned()),
+    const IS_PRIVATE: bool = true;,
+    fn null() -> Option<String> {
+        Some(String::new())
+    }
+);
+
+macro_rules! enum_fields {
+    ($($kind:ty),*) => {$(field!($kind, "text", StringChunked, str, <&'static str>::from, |text: &str| text.parse().ok());)*};
+}
+
+enum_fields!(
+    Approval, CallKind, Client, EndingKind, HookStatus, Lead, Notable, Outcome, PromptKind, Reading, Speed, TouchKind
+);
+
+fn interning() -> impl FnMut(&str) -> Option<Name> {
+    let (mut names, mut last) = (Names::default(), None::<Name>);
+    move |text| {
+        if last.as_deref() != Some(text) {
+            last = Some(names.of(text));
+        }
+        last.clone()
+    }
+}
+
+impl Field for Timestamp {
+    const TYPE: &'static str = "timestamp (UTC)";
+    fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column {
+        let millis = Int64Chunked::from_iter_options(name.into(), values.map(|at| at.map(|at| at.as_millisecond())));
+        millis.into_datetime(TimeUnit::Milliseconds, None).into_column()
+    }
+    fn values(column: &Column) -> Result<Vec<Option<Self>>> {
+        Ok(i64::values(&column.to_physical_repr())?
+            .into_iter()
+            .map(|millis| Timestamp::from_millisecond(millis?).ok())
+            .collect())
+    }
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct ColumnInfo {
+    pub name: &'static str,
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub about: &'static str,
+    /// Null in an export, unless text is asked for.
+    pub private: bool,
+}
+
+pub trait Columns: Sized {
+    const COLUMNS: &'static [ColumnInfo];
+    fn columns(rows: &[&Self]) -> Vec<Column>;
+}
+
+pub trait Row: Columns + Send {
+    const TABLE: &'static str;
+    const PART: super::Part;
+    const ABOUT: &'static str;
+    fn place(&self) -> &super::Place;
+    fn place_mut(&mut self) -> &mut super::Place;
+    fn from_frame(frame: &DataFrame) -> Result<Vec<Self>>;
+}
+
+macro_rules! columns {
+    ($name:ident { $($(#[doc = $about:literal])* $field:ident: $kind:ty,)* }) => {
+        impl $crate::store::tables::columns::Columns for $name {
+            const COLUMNS: &'static [$crate::store::tables::columns::ColumnInfo] = &[$($crate::store::tables::columns::ColumnInfo {
+                name: stringify!($field),
+                kind: <$kind as $crate::store::tables::columns::Field>::TYPE,
+                about: concat!($($about),*).trim_ascii(),
+                private: <$kind as $crate::store::tables::columns::Field>::IS_PRIVATE,
+            }),*];
+            fn columns(rows: &[&Self]) -> Vec<polars::prelude::Column> {
+                vec![$(<$kind as $crate::store::tables::columns::Field>::column(stringify!($field), rows.iter().map(|row| Some(&row.$field)))),*]
+            }
+        }
+    };
+}
+
+macro_rules! table {
+    (#[doc = $about:literal] $name:ident is $table:literal in $part:ident { $($(#[doc = $doc:literal])* $field:ident: $kind:ty,)* }) => {
+        #[doc = $about]
+        #[derive(Clone)]
+        pub struct $name {
+            pub place: Place,
+            $($(#[doc = $doc])* pub $field: $kind,)*
+        }
+
+        columns!($name { $($(#[doc = $doc])* $field: $kind,)* });
+
+        impl Row for $name {
+            const TABLE: &'static str = $table;
+            const PART: Part = Part::$part;
+            const ABOUT: &'static str = $about.trim_ascii();
+            fn place(&self) -> &Place {
+                &self.place
+            }
+            fn place_mut(&mut self) -> &mut Place {
+                &mut self.place
+            }
+            fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<Vec<Self>> {
+                $(let mut $field = super::columns::values::<$kind>(frame, stringify!($field))?;)*
+                Ok(Place::from_frame(frame)?.map_while(|place| Some($name { place, $($field: $field.next()?),* })).collect())
+            }
+        }
+    };
+}

@@ -1,0 +1,353 @@
+//! The rows that one transcript adds to each table.
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use polars::prelude::DataFrame;
+
+use super::columns::{Columns, Row};
+use super::rows::{self, CallKind, Lead, Notable, Place};
+use super::{Part, remedies};
+use crate::activity::{self, ParsedCall};
+use crate::transcript::detail::Names;
+use crate::transcript::model::ApiErrorKind;
+use crate::transcript::{Action, Event, EventKind, Mark, Name, Outcome, PromptKind, Transcript, ending};
+use crate::{paths, text};
+
+#[derive(Default)]
+pub struct Rows {
+    threads: Vec<rows::Thread>,
+    requests: Vec<rows::Request>,
+    prompts: Vec<rows::Prompt>,
+    events: Vec<rows::Event>,
+    calls: Vec<rows::Call>,
+    hooks: Vec<rows::HookRun>,
+    changes: Vec<rows::Change>,
+    remedies: Vec<rows::Remedy>,
+}
+
+pub fn frames(files: &[Rows], part: Part) -> Result<Vec<(&'static str, DataFrame)>> {
+    fn frame<R: Row>(files: &[Rows], pick: fn(&Rows) -> &Vec<R>) -> Result<(&'static str, DataFrame)> {
+        let rows: Vec<&R> = files.iter().flat_map(pick).collect();
+        let places: Vec<&Place> = rows.iter().map(|row| row.place()).collect();
+        Ok((R::TABLE, DataFrame::new(rows.len(), [Place::columns(&places), R::columns(&rows)].concat())?))
+    }
+    Ok(match part {
+        Part::Usage => vec![
+            frame(files, |rows| &rows.threads)?,
+            frame(files, |rows| &rows.requests)?,
+            frame(files, |rows| &rows.prompts)?,
+            frame(files, |rows| &rows.events)?,
+        ],
+        Part::Activity => vec![
+            frame(files, |rows| &rows.calls)?,
+            frame(files, |rows| &rows.hooks)?,
+            frame(files, |rows| &rows.changes)?,
+            frame(files, |rows| &rows.remedies)?,
+        ],
+    })
+}
+
+pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
+    let source = Source { transcript, file, undoing: undoing(transcript) };
+    match part {
+        Part::Usage => Rows {
+            threads: vec![source.thread()],
+            requests: source.requests(),
+            prompts: source.prompts(),
+            events: source.events(),
+            ..Rows::default()
+        },
+        Part::Activity => {
+            let calls: Vec<ParsedCall> = transcript
+                .calls()
+                .map(|(event, call)| ParsedCall::new(call, event.mark.cwd.as_deref(), Some(&event.mark)))
+                .collect();
+            let remedies = remedies::find(&calls, |mark| source.place(mark));
+            Rows {
+                calls: source.calls(&calls),
+                hooks: source.hooks(),
+                changes: source.changes(&calls),
+                remedies,
+                ..Rows::default()
+            }
+        }
+    }
+}
+
+/// The calls that exactly reverse an earlier edit.
+fn undoing(transcript: &Transcript) -> HashSet<u64> {
+    let (mut made, mut undoing) = (HashSet::default(), HashSet::default());
+    for (event, call) in transcript.calls() {
+        for (path, (old, new)) in call.changes().filter_map(|file| Some((&file.path, file.swap?))) {
+            if made.remove(&(path, new, old)) {
+                undoing.insert(event.mark.uid);
+            } else {
+                made.insert((path, old, new));
+            }
+        }
+    }
+    undoing
+}
+
+struct Source<'t> {
+    transcript: &'t Transcript,
+    file: u64,
+    undoing: HashSet<u64>,
+}
+
+impl Source<'_> {
+    fn place(&self, mark: &Mark) -> Place {
+        Place {
+            file: self.file,
+            line: mark.line,
+            n: mark.n.max(1),
+            at: mark.at,
+            id: mark.uid,
+            cwd: mark.cwd.clone().or_else(|| self.transcript.cwd.clone()),
+            sidechain: mark.sidechain.clone(),
+            secondhand: if mark.relayed { 2 } else { mark.copied.into() },
+            thread: 0,
+        }
+    }
+
+    fn thread(&self) -> rows::Thread {
+        let transcript = self.transcript;
+        let name = |text: &Option<String>| text.as_deref().map(Name::from);
+        let line = transcript.events.first().map_or(1, |event| event.mark.line);
+        let uid = text::hash_all(&[&transcript.session, transcript.subagent.as_deref().unwrap_or_default()]);
+        let progress = activity::since_last_save(transcript);
+        rows::Thread {
+            place: self.place(&Mark { line, uid, at: transcript.started(), ..Mark::default() }),
+            session: transcript.session.as_str().into(),
+            subagent: name(&transcript.subagent),
+            agent: transcript.client,
+            path: transcript.path.to_string_lossy().into_owned(),
+            title: text::one_line(text::head(transcript.heading().unwrap_or_default(), 400)),
+            subagent_type: name(&transcript.subagent_type),
+            forked_from: name(&transcript.forked_from),
+            branch: transcript.branch.as_deref().map(str::to_owned),
+            version: transcript.version.clone(),
+            session_kind: name(&transcript.session_kind),
+            ended: transcript.ended(),
+            ending: ending::of(transcript).kind,
+            has_conversation: transcript.has_conversation(),
+            prompts: transcript.prompt_count() as u64,
+            calls: transcript.calls().count() as u64,
+            calls_after_checkpoint: progress.calls_after_checkpoint,
+            unsaved_files: progress.unsaved.len() as u64,
+            recorded_cost_usd: transcript.recorded_cost.map(|cost| cost.usd),
+            recorded_tokens: transcript.recorded_cost.map(|cost| cost.tokens),
+            records: transcript.damage.records,
+            repaired_lines: transcript.damage.repaired_lines,
+            skipped_lines: transcript.damage.skipped_lines,
+            unknown_types: serde_json::to_string(&transcript.damage.unknown_types).unwrap_or_default(),
+        }
+    }
+
+    fn requests(&self) -> Vec<rows::Request> {
+        let mut begun = HashSet::default();
+        let row = |request: &crate::transcript::usage::Request| {
+            let (tokens, is_first) = (request.tokens, begun.insert(request.mark.sidechain.clone()));
+            rows::Request {
+                place: self.place(&request.mark),
+                model: request.model.clone(),
+                effort: request.effort.clone(),
+                input_tokens: tokens.input,
+                output_tokens: tokens.output,
+                cache_read_tokens: tokens.cache_read,
+                cache_write_tokens: tokens.cache_write,
+                cache_write_1h_tokens: tokens.cache_write_1h,
+                context_tokens: request.context,
+                web_searches: request.web_searches,
+                speed: request.speed,
+                us_only: request.us_only,
+                output_final: request.output_final,
+                advisor: request.advisor,
+                rewrite: !is_first
+                    && !request.advisor
+                    && tokens.context() >= 20_000
+                    && tokens.cache_write * 2 >= tokens.context(),
+            }
+        };
+        self.transcript.requests.iter().map(row).collect()
+    }
+
+    fn prompts(&self) -> Vec<rows::Prompt> {
+        let mut prompts: Vec<rows::Prompt> = Vec::new();
+        let (mut previous, mut follows, mut after_compaction) = ("", None, false);
+        for event in
+            self.transcript.events.iter().filter(|event| event.mark.sidechain.is_none() || event.prompt().is_some())
+        {
+            match &event.kind {
+                EventKind::Reply { text, .. } => (previous, follows) = (text, None),
+                EventKind::Interrupt => follows = follows.or(Some(Lead::Interrupt)),
+                EventKind::Compaction { .. } => after_compaction = true,
+                EventKind::Call(call) => {
+                    // Turning a plan down is how planning works.
+                    follows = (call.outcome == Outcome::Rejected
+                        && !matches!(call.action, Action::Plan(_) | Action::Ask(_)))
+                    .then_some(Lead::Rejection);
+                    if let Some(last) = prompts.last_mut().filter(|_| self.undoing.contains(&event.mark.uid)) {
+                        last.led_to_undo = true;
+                    }
+                }
+                EventKind::Prompt(prompt)
+                    if !matches!(prompt.kind, PromptKind::Injected | PromptKind::CommandOutput) =>
+                {
+                    prompts.push(rows::Prompt {
+                        place: self.place(&event.mark),
+                        kind: prompt.kind,
+                        opening: text::one_line(text::head(&prompt.text, 80)),
+                        text: text::both_ends(
+                            &prompt.text,
+                            if prompt.kind == PromptKind::Notification { 400 } else { 16 << 10 },
+                        )
+                        .into_owned(),
+                        about: prompt.about.clone(),
+                        previous_reply: text::tail(previous, 600).to_owned(),
+                        follows: follows.take_if(|_| prompt.is_request() || prompt.kind == PromptKind::Feedback),
+                        after_compaction,
+                        led_to_undo: false,
+                        rewound: event.rewound,
+                    })
+                }
+                _ => {}
+            }
+        }
+        prompts
+    }
+
+    fn events(&self) -> Vec<rows::Event> {
+        let notable = |event: &Event| {
+            let row = |kind, key: Option<&String>, detail: &str| rows::Event {
+                place: self.place(&event.mark),
+                kind,
+                key: key.cloned(),
+                detail: detail.to_owned(),
+                resets_at: None,
+                tokens: None,
+            };
+            Some(match &event.kind {
+                EventKind::Compaction { automatic, tokens_before } => rows::Event {
+                    tokens: *tokens_before,
+                    ..row(Notable::Compaction, None, if *automatic { "automatic" } else { "manual" })
+                },
+                EventKind::Interrupt => row(Notable::Interrupt, None, ""),
+                EventKind::Commit(commit) => row(Notable::Commit, Some(&commit.sha), &commit.subject),
+                EventKind::PullRequest(request) => row(
+                    if request.created { Notable::PullRequestCreated } else { Notable::PullRequestLinked },
+                    Some(&request.url),
+                    "",
+                ),
+                EventKind::ApiError(error) => {
+                    let kind = match error.kind {
+                        ApiErrorKind::RateLimit => Notable::RateLimit,
+                        ApiErrorKind::ContextFull => Notable::ContextFull,
+                        ApiErrorKind::Other => Notable::ApiError,
+                    };
+                    rows::Event { resets_at: error.resets_at, ..row(kind, None, &error.text) }
+                }
+                _ => return None,
+            })
+        };
+        self.transcript.events.iter().filter_map(notable).collect()
+    }
+
+    fn calls(&self, calls: &[ParsedCall]) -> Vec<rows::Call> {
+        let mut names = Names::default();
+        let row = |parsed: &ParsedCall| {
+            let (call, mark) = (parsed.call, parsed.mark?);
+            let answer = call.hook_answer.as_ref();
+            let reason = answer
+                .map(|answer| answer.reason.as_str())
+                .or((call.outcome == Outcome::DeniedByHook).then_some(&call.output));
+            let hook = reason
+                .and_then(rule_in)
+                .map(str::to_owned)
+                .or_else(|| answer.map(|answer| activity::hook_name(&answer.command)));
+            let error = match call.outcome {
+                Outcome::Ok | Outcome::Pending => None,
+                Outcome::Failed => Some(activity::error_line(&call.output)),
+                _ => Some(call.output.as_str()),
+            };
+            Some(rows::Call {
+                place: self.place(mark),
+                call_id: call.id.clone(),
+                tool: call.tool.clone(),
+                kind: kind(&call.action),
+                subject: text::both_ends(call.subject(), 2 << 10).into_owned(),
+                family: names.of(&parsed.family()),
+                outcome: call.outcome,
+                exit_code: call.exit_code,
+                error: error.map(|error| text::head(error, 400).to_owned()),
+                started: call.started,
+                finished: call.finished,
+                duration_ms: mark
+                    .at
+                    .zip(call.finished)
+                    .map(|(from, to)| (to.as_millisecond() - from.as_millisecond()).max(0) as u64),
+                approval: call.approval,
+                hook_asked: answer.is_some_and(|answer| answer.asked),
+                hook: hook.map(|hook| names.of(&hook)),
+                hook_reason: reason.map(|reason| text::head(reason, 400).to_owned()),
+                acts: parsed.acts(),
+                checkpoint_read: parsed.reads(|path| paths::file_name(path) == activity::CHECKPOINT),
+            })
+        };
+        calls.iter().filter_map(row).collect()
+    }
+
+    fn hooks(&self) -> Vec<rows::HookRun> {
+        let mut names: HashMap<Name, Name> = HashMap::default();
+        let row = |run: &crate::transcript::usage::HookRun| rows::HookRun {
+            place: self.place(&run.mark),
+            event: run.event.clone(),
+            hook: names.entry(run.command.clone()).or_insert_with(|| activity::hook_name(&run.command).into()).clone(),
+            command: text::head(&run.command, 400).to_owned(),
+            occasion: run.occasion,
+            duration_ms: run.duration_ms,
+            status: run.status,
+            rule: run.rule.as_deref().map(Name::from),
+        };
+        self.transcript.hooks.iter().map(row).collect()
+    }
+
+    fn changes(&self, calls: &[ParsedCall]) -> Vec<rows::Change> {
+        let of_call = |parsed: &ParsedCall, mark: &Mark| {
+            let row = |file: crate::transcript::call::FileTouch| rows::Change {
+                place: Place { id: mark.uid ^ text::hash(&file.path), ..self.place(mark) },
+                path: file.path,
+                kind: file.kind,
+                tool: parsed.call.tool.clone(),
+                lines_added: file.lines_added,
+                lines_removed: file.lines_removed,
+                undoes: self.undoing.contains(&mark.uid),
+            };
+            parsed.changes().into_iter().map(row).collect::<Vec<_>>()
+        };
+        calls.iter().filter_map(|parsed| Some(of_call(parsed, parsed.mark?))).flatten().collect()
+    }
+}
+
+/// The `[guard.rule]` in a hook's reason, behind whatever the client put before it.
+fn rule_in(reason: &str) -> Option<&str> {
+    text::head(reason, 300)
+        .match_indices('[')
+        .find_map(|(at, _)| text::leading_tag(&reason[at..]).filter(|tag| at == 0 || tag.contains('.')))
+}
+
+fn kind(action: &Action) -> CallKind {
+    match action {
+        Action::Shell { .. } => CallKind::Shell,
+        Action::Read => CallKind::Read,
+        Action::Search { .. } => CallKind::Search,
+        Action::Change => CallKind::Change,
+        Action::Delegate { .. } => CallKind::Delegate,
+        Action::Ask(_) => CallKind::Ask,
+        Action::Plan(_) => CallKind::Plan,
+        Action::Tasks(_) => CallKind::Tasks,
+        Action::Skill(_) => CallKind::Skill,
+        Action::Web(_) => CallKind::Web,
+        Action::Other(_) => CallKind::Other,
+    }
+}

@@ -1,0 +1,295 @@
+//! The tables. A column's comment here is its entry in `harness sql --schema` and in the manual.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use polars::prelude::DataFrame;
+
+use super::Part;
+use super::columns::{Row, values};
+use crate::activity::Reading;
+use crate::transcript::call::{Approval, TouchKind};
+use crate::transcript::usage::{HookStatus, Speed};
+use crate::transcript::{Client, EndingKind, Name, Outcome, PromptKind};
+
+/// What every row knows of its origin.
+#[derive(Clone, Default)]
+pub struct Place {
+    pub file: u64,
+    pub line: u32,
+    pub n: u32,
+    pub at: Option<Timestamp>,
+    /// Equal for all copies of one thing.
+    pub id: u64,
+    pub cwd: Option<Name>,
+    pub sidechain: Option<Name>,
+    /// Higher for a worse witness: 1 when inherited by a fork, 2 when relayed from a subagent.
+    pub secondhand: u32,
+    /// Its position in `Tables::threads`. Not stored.
+    pub thread: usize,
+}
+
+columns!(Place { file: u64, line: u32, n: u32, at: Option<Timestamp>, id: u64, cwd: Option<Name>, sidechain: Option<Name>, secondhand: u32, });
+
+impl Place {
+    fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
+        let (files, mut line, mut n, mut at) =
+            (values(frame, "file")?, values(frame, "line")?, values(frame, "n")?, values(frame, "at")?);
+        let (mut id, mut cwd) = (values(frame, "id")?, values(frame, "cwd")?);
+        let (mut sidechain, mut secondhand) = (values(frame, "sidechain")?, values(frame, "secondhand")?);
+        Ok(files.map_while(move |file| {
+            let (line, n, at, id, cwd) = (line.next()?, n.next()?, at.next()?, id.next()?, cwd.next()?);
+            Some(Place {
+                file,
+                line,
+                n,
+                at,
+                id,
+                cwd,
+                sidechain: sidechain.next()?,
+                secondhand: secondhand.next()?,
+                thread: 0,
+            })
+        }))
+    }
+}
+
+table! {
+    /// One row for each file, a subagent's too. `at` is when it began.
+    Thread is "transcripts" in Usage {
+        session: Name,
+        subagent: Option<Name>,
+        agent: Client,
+        /// The transcript's file.
+        path: String,
+        /// Given by the user or the client, else the opening request.
+        title: String,
+        /// The kind of subagent.
+        subagent_type: Option<Name>,
+        /// The session that this one was forked from.
+        forked_from: Option<Name>,
+        /// The last git branch seen.
+        branch: Option<String>,
+        /// The client's version.
+        version: Option<Name>,
+        /// How the client ran when not in a terminal, such as bg.
+        session_kind: Option<Name>,
+        /// The time of its last event.
+        ended: Option<Timestamp>,
+        /// completed, interrupted, killed, rate_limited, api_error or context_full. A session that still runs reads as killed.
+        ending: EndingKind,
+        /// False when nothing was asked or answered.
+        has_conversation: bool,
+        /// Messages that a person typed.
+        prompts: u64,
+        /// Tool calls.
+        calls: u64,
+        /// Tool calls after the last write to CHECKPOINT.md; null without one.
+        calls_after_checkpoint: Option<u64>,
+        /// Files changed after the last commit or write to CHECKPOINT.md.
+        unsaved_files: u64,
+        /// The client's own last total, which covers requests that leave no line.
+        recorded_cost_usd: Option<f64>,
+        /// The tokens in that total.
+        recorded_tokens: Option<u64>,
+        /// Records read.
+        records: u64,
+        /// Lines that were read after a repair.
+        repaired_lines: u64,
+        /// Lines, or parts of lines, that could not be read.
+        skipped_lines: u64,
+        /// Record types that harness does not know, with their counts, as JSON.
+        unknown_types: String,
+    }
+}
+
+table! {
+    /// One row for each request to a model.
+    Request is "requests" in Usage {
+        /// As the client recorded it.
+        model: Name,
+        /// The reasoning effort.
+        effort: Option<Name>,
+        /// Input that was neither read from the cache nor written to it.
+        input_tokens: u64,
+        /// A lower bound unless output_final.
+        output_tokens: u64,
+        /// Input read from the cache.
+        cache_read_tokens: u64,
+        /// Input written to the cache.
+        cache_write_tokens: u64,
+        /// The part of cache_write_tokens that is kept for an hour.
+        cache_write_1h_tokens: u64,
+        /// The size of the prompt.
+        context_tokens: u64,
+        /// Searches that the API ran.
+        web_searches: u64,
+        /// standard, fast, priority or ultrafast.
+        speed: Speed,
+        /// Inference was kept inside the US.
+        us_only: bool,
+        /// False when the client never wrote the final output count.
+        output_final: bool,
+        /// Another model, consulted inside a request.
+        advisor: bool,
+        /// Not its thread's first, with 20,000 tokens of context or more, half of them written to the cache.
+        rewrite: bool,
+    }
+}
+
+impl Request {
+    pub fn total_tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+    }
+}
+
+named_enum! {
+    pub enum Lead { Interrupt, Rejection }
+}
+
+table! {
+    /// One row for each message on the user's side, except text that the client injected.
+    Prompt is "prompts" in Usage {
+        /// typed, mid_turn, queued, feedback, answer, command, skill_command or shell from a person; else scripted, scheduled, plan, delegated or notification.
+        kind: PromptKind,
+        /// Its first 80 bytes.
+        opening: String,
+        /// Up to 16 KiB, from both ends.
+        text: String,
+        /// The question that it answers, or the tool that it rejects.
+        about: Option<String>,
+        /// The end of the agent's last reply.
+        previous_reply: String,
+        /// interrupt or rejection, when one came just before.
+        follows: Option<Lead>,
+        /// A compaction came earlier in the session.
+        after_compaction: bool,
+        /// The agent's turn after it undid an earlier edit.
+        led_to_undo: bool,
+        /// On a branch that the user abandoned.
+        rewound: bool,
+    }
+}
+
+table! {
+    /// The few columns of `prompts` that spend needs.
+    Turn is "prompts" in Usage {
+        kind: PromptKind,
+        opening: String,
+    }
+}
+
+named_enum! {
+    pub enum Notable { Compaction, Interrupt, ApiError, RateLimit, ContextFull, Commit, PullRequestCreated, PullRequestLinked }
+}
+
+table! {
+    /// Notable events.
+    Event is "events" in Usage {
+        /// compaction, interrupt, api_error, rate_limit, context_full, commit, pull_request_created or pull_request_linked.
+        kind: Notable,
+        /// A commit's id, or a pull request's URL.
+        key: Option<String>,
+        /// A commit's subject, an error's message, or what set off a compaction.
+        detail: String,
+        /// When a limit said that it would reset.
+        resets_at: Option<Timestamp>,
+        /// The size of the context before a compaction.
+        tokens: Option<u64>,
+    }
+}
+
+named_enum! {
+    pub enum CallKind { Shell, Read, Search, Change, Delegate, Ask, Plan, Tasks, Skill, Web, Other }
+}
+
+table! {
+    /// One row for each tool call.
+    Call is "tool_calls" in Activity {
+        /// The client's id for it.
+        call_id: String,
+        /// The client's name for the tool.
+        tool: Name,
+        /// shell, read, search, change, delegate, ask, plan, tasks, skill, web or other.
+        kind: CallKind,
+        /// Its command, path, pattern or description; up to 2 KiB, from both ends.
+        subject: String,
+        /// For a shell call its programs, such as `cargo test`; else the tool.
+        family: Name,
+        /// ok, failed, pending, rejected, interrupted, cancelled, unknown, unattended, denied_by_rule, denied_by_hook, denied_by_classifier, classifier_unavailable or refused_by_client.
+        outcome: Outcome,
+        /// When the client recorded one.
+        exit_code: Option<i64>,
+        /// The telling line of a failure, or the reason for a refusal.
+        error: Option<String>,
+        /// When hooks and any dialog were over. Recent clients only.
+        started: Option<Timestamp>,
+        /// When its result came.
+        finished: Option<Timestamp>,
+        /// From the call to its result, any wait for permission included.
+        duration_ms: Option<u64>,
+        /// Who let it run: person, config or hook. Recent clients only.
+        approval: Option<Approval>,
+        /// A hook asked the user about it.
+        hook_asked: bool,
+        /// The rule or hook that asked or denied.
+        hook: Option<Name>,
+        /// What that hook said.
+        hook_reason: Option<String>,
+        /// The orientation gate would count it as acting.
+        acts: bool,
+        /// part or whole, when it read CHECKPOINT.md.
+        checkpoint_read: Option<Reading>,
+    }
+}
+
+table! {
+    /// Hook runs that left a trace: those that printed or failed, and all Stop hooks.
+    HookRun is "hook_runs" in Activity {
+        /// Such as PreToolUse.
+        event: Name,
+        /// The name of its script or program.
+        hook: Name,
+        /// As the client recorded it.
+        command: String,
+        /// Shared by hooks that ran side by side.
+        occasion: u64,
+        /// Null when the client recorded none.
+        duration_ms: Option<u64>,
+        /// ok, failed, blocked or timed_out.
+        status: HookStatus,
+        /// The rule that its answer named.
+        rule: Option<Name>,
+    }
+}
+
+table! {
+    /// One row for each change that a call made to a file.
+    Change is "file_changes" in Activity {
+        /// Absolute, where the folder is known.
+        path: String,
+        /// created, written, edited or deleted.
+        kind: TouchKind,
+        /// The tool that made it.
+        tool: Name,
+        /// 0 when the record does not tell.
+        lines_added: u32,
+        /// 0 when the record does not tell.
+        lines_removed: u32,
+        /// It exactly reverses an earlier edit of the session.
+        undoes: bool,
+    }
+}
+
+table! {
+    /// A shell command that failed, with the one that worked right after it.
+    Remedy is "remedies" in Activity {
+        /// The telling line of the failure.
+        error: String,
+        /// That line without the numbers and folders that vary.
+        signature: String,
+        /// The command that failed.
+        failed: String,
+        /// What worked next.
+        worked: String,
+    }
+}

@@ -1,0 +1,226 @@
+//! One part of the tables on disk: immutable Parquet segments behind a manifest that is swapped atomically.
+//!
+//! The manifest says which segment holds each transcript's rows. When a transcript changes it moves to a new segment,
+//! and its old rows are dead weight until their segment is merged.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
+use polars::prelude::{BooleanChunked, DataFrame, NewChunkedArray};
+use polars_io::SerReader;
+use polars_io::parquet::read::ParquetReader;
+use polars_io::parquet::write::{ParquetCompression, ParquetWriter, StatisticsOptions};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Part;
+use crate::fs::{self, Bytes};
+use crate::store::{Entry, History, Store};
+use crate::transcript::discover::Stamp;
+
+/// Raised whenever a transcript would give other rows than before.
+const VERSION: u32 = 1;
+const MAX_SMALL_SEGMENTS: usize = 8;
+/// How many bytes of transcripts go into one segment. It bounds the memory of a refresh.
+pub const SEGMENT_SOURCE_BYTES: u64 = 512 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    recipe: String,
+    next: u64,
+    segments: BTreeMap<u64, SegmentInfo>,
+    files: HashMap<u64, FileInfo>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SegmentInfo {
+    source_bytes: u64,
+    checksums: BTreeMap<String, u64>,
+}
+
+/// A transcript's path, its stamp when it was read, and its segment.
+#[derive(Serialize, Deserialize)]
+struct FileInfo(String, u64, i64, u64);
+
+pub struct Segments {
+    pub part: Part,
+    folder: PathBuf,
+    manifest: Manifest,
+    contents: HashMap<(u64, String), Bytes>,
+    unsaved: HashSet<u64>,
+    pub was_damaged: bool,
+}
+
+pub fn encode(frame: &mut DataFrame) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let writer = ParquetWriter::new(&mut bytes)
+        .with_compression(ParquetCompression::Snappy)
+        .with_statistics(StatisticsOptions::empty());
+    writer.finish(frame)?;
+    Ok(bytes)
+}
+
+pub fn decode(bytes: &[u8], columns: Option<Vec<String>>) -> Result<DataFrame> {
+    Ok(ParquetReader::new(Cursor::new(bytes)).with_columns(columns).finish()?)
+}
+
+impl Segments {
+    /// Whatever is damaged or was built another way is left out, and so shows up as stale.
+    pub fn load(store: &Store, part: Part) -> Segments {
+        let (folder, recipe) = (super::folder(store).join(part.to_string()), store.recipe(VERSION));
+        let sealed = fs::read_if_present(&folder.join("manifest.json")).ok().flatten();
+        let stored: Option<Manifest> = sealed.as_deref().and_then(unseal);
+        let was_damaged = sealed.is_some() && stored.is_none();
+        let manifest =
+            stored.filter(|manifest| manifest.recipe == recipe).unwrap_or(Manifest { recipe, ..Manifest::default() });
+        let mut segments =
+            Segments { part, folder, manifest, contents: HashMap::default(), unsaved: HashSet::default(), was_damaged };
+        let mut broken = HashSet::default();
+        for (&segment, info) in &segments.manifest.segments {
+            for (table, checksum) in &info.checksums {
+                match fs::load(&segments.location(segment, table)) {
+                    Ok(bytes) if xxh3_64(&bytes) == *checksum => {
+                        drop(segments.contents.insert((segment, table.clone()), bytes))
+                    }
+                    _ => drop(broken.insert(segment)),
+                }
+            }
+        }
+        segments.was_damaged |= !broken.is_empty();
+        segments.manifest.segments.retain(|segment, _| !broken.contains(segment));
+        segments.manifest.files.retain(|_, file| !broken.contains(&file.3));
+        segments
+    }
+
+    fn location(&self, segment: u64, table: &str) -> PathBuf {
+        self.folder.join(format!("{table}-{segment}.parquet"))
+    }
+
+    pub fn is_stale(&self, entry: &Entry) -> bool {
+        self.manifest.files.get(&entry.id).is_none_or(|file| Stamp { size: file.1, modified_ns: file.2 } != entry.stamp)
+    }
+
+    /// Files of these sources that are in neither them nor the vault any more.
+    pub fn vanished(&self, history: &History, present: &HashSet<u64>) -> Vec<u64> {
+        self.manifest
+            .files
+            .iter()
+            .filter(|(id, file)| !present.contains(id) && history.covers(file.0.as_ref()))
+            .map(|(id, _)| *id)
+            .collect()
+    }
+
+    pub fn drop_files(&mut self, ids: &[u64]) {
+        ids.iter().for_each(|id| drop(self.manifest.files.remove(id)));
+    }
+
+    pub fn add(&mut self, entries: &[&Entry], frames: Vec<(&str, DataFrame)>) -> Result<()> {
+        let segment = self.push(entries.iter().map(|entry| entry.stamp.size).sum(), frames)?;
+        let info = |entry: &&Entry| {
+            (
+                entry.id,
+                FileInfo(entry.path.to_string_lossy().into_owned(), entry.stamp.size, entry.stamp.modified_ns, segment),
+            )
+        };
+        self.manifest.files.extend(entries.iter().map(info));
+        Ok(())
+    }
+
+    fn push(&mut self, source_bytes: u64, frames: Vec<(&str, DataFrame)>) -> Result<u64> {
+        let encoded: Vec<(&str, Vec<u8>)> =
+            frames.into_par_iter().map(|(table, mut frame)| Ok((table, encode(&mut frame)?))).collect::<Result<_>>()?;
+        let (segment, mut checksums) = (self.manifest.next, BTreeMap::new());
+        for (table, bytes) in encoded {
+            checksums.insert(table.to_owned(), xxh3_64(&bytes));
+            self.contents.insert((segment, table.to_owned()), Bytes::Read(bytes));
+        }
+        self.manifest.segments.insert(segment, SegmentInfo { source_bytes, checksums });
+        self.manifest.next += 1;
+        self.unsaved.insert(segment);
+        Ok(segment)
+    }
+
+    /// The Parquet bytes of a table in each segment.
+    pub fn table(&self, table: &str) -> Vec<(u64, &[u8])> {
+        self.manifest
+            .segments
+            .keys()
+            .filter_map(|&segment| Some((segment, &**self.contents.get(&(segment, table.to_owned()))?)))
+            .collect()
+    }
+
+    pub fn is_live(&self, file: u64, segment: u64) -> bool {
+        self.manifest.files.get(&file).is_some_and(|file| file.3 == segment)
+    }
+
+    /// Merges when small segments pile up, and rewrites those that are mostly dead.
+    fn compact(&mut self) -> Result<()> {
+        let mut live: BTreeMap<u64, u64> = BTreeMap::new();
+        self.manifest.files.values().for_each(|file| *live.entry(file.3).or_default() += file.1);
+        self.manifest.segments.retain(|segment, _| live.contains_key(segment));
+        let mut small: Vec<u64> =
+            live.keys().copied().filter(|segment| live[segment] < SEGMENT_SOURCE_BYTES / 2).collect();
+        small.sort_by_key(|segment| live[segment]);
+        small.truncate(if small.len() > MAX_SMALL_SEGMENTS { MAX_SMALL_SEGMENTS - 2 } else { 0 });
+        let wasteful = self
+            .manifest
+            .segments
+            .iter()
+            .filter(|(segment, info)| live[segment] < info.source_bytes / 2)
+            .map(|(segment, _)| *segment);
+        let merged = crate::tally::distinct(wasteful.chain(small));
+        let Some(first) = merged.first().and_then(|first| self.manifest.segments.get(first)) else { return Ok(()) };
+        let tables: Vec<String> = first.checksums.keys().cloned().collect();
+        let frames =
+            tables.iter().map(|table| Ok((table.as_str(), self.live_rows(table, &merged)?))).collect::<Result<_>>()?;
+        let segment = self.push(merged.iter().map(|segment| live[segment]).sum(), frames)?;
+        self.manifest.files.values_mut().filter(|file| merged.contains(&file.3)).for_each(|file| file.3 = segment);
+        self.manifest.segments.retain(|segment, _| !merged.contains(segment));
+        Ok(())
+    }
+
+    fn live_rows(&self, table: &str, segments: &[u64]) -> Result<DataFrame> {
+        let mut merged: Option<DataFrame> = None;
+        for (segment, bytes) in self.table(table).into_iter().filter(|(segment, _)| segments.contains(segment)) {
+            let frame = decode(bytes, None)?;
+            let is_live = super::columns::values::<u64>(&frame, "file")?.map(|file| self.is_live(file, segment));
+            let live = frame.filter(&BooleanChunked::from_iter_values("live".into(), is_live))?;
+            merged = Some(merged.map_or(Ok(live.clone()), |earlier| earlier.vstack(&live))?);
+        }
+        merged.context("a segment lacks a table")
+    }
+
+    /// The caller holds the lock.
+    pub fn save(&mut self) -> Result<()> {
+        self.compact()?;
+        self.contents.retain(|(segment, _), _| self.manifest.segments.contains_key(segment));
+        for ((segment, table), bytes) in self.contents.iter().filter(|((segment, _), _)| self.unsaved.contains(segment))
+        {
+            fs::write_disposable(&self.location(*segment, table), bytes)?;
+        }
+        let manifest = self.folder.join("manifest.json");
+        fs::write_disposable(&manifest, &seal(&self.manifest)?)?;
+        self.unsaved.clear();
+        let wanted: HashSet<PathBuf> =
+            self.contents.keys().map(|(segment, table)| self.location(*segment, table)).chain([manifest]).collect();
+        fs::children(&self.folder)
+            .into_iter()
+            .filter(|path| !wanted.contains(path))
+            .try_for_each(|path| fs::remove(&path))
+    }
+}
+
+/// `[checksum, manifest]`: one wrong digit in a manifest would silently hide a transcript's rows.
+fn seal(manifest: &Manifest) -> Result<Vec<u8>> {
+    let json = serde_json::to_string(manifest)?;
+    Ok(format!("[{},{json}]", xxh3_64(json.as_bytes())).into_bytes())
+}
+
+fn unseal(sealed: &[u8]) -> Option<Manifest> {
+    let (checksum, json) = std::str::from_utf8(sealed).ok()?.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
+    (checksum.parse() == Ok(xxh3_64(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+}

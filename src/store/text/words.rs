@@ -1,0 +1,116 @@
+//! Splits text into searchable words: identifiers into their parts, and unspaced scripts into characters.
+
+use std::ops::Range;
+
+use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+
+use crate::text::is_unspaced_script;
+
+const LONGEST_WORD: usize = 64;
+
+pub struct Word {
+    pub range: Range<usize>,
+    pub position: usize,
+    /// A camelCase word in one piece. It shares the position of its first part.
+    pub joined: bool,
+}
+
+pub struct Words<'a> {
+    text: &'a str,
+    at: usize,
+    /// Where the run of letters and digits that is being split ends.
+    run_end: usize,
+    position: usize,
+}
+
+pub fn words(text: &str) -> Words<'_> {
+    Words { text, at: 0, run_end: 0, position: 0 }
+}
+
+/// Where the part of a camelCase word that starts `run` ends.
+fn part_length(run: &[u8]) -> usize {
+    let starts_part = |at: usize| {
+        run[at].is_ascii_uppercase()
+            && (run[at - 1].is_ascii_lowercase()
+                || (run[at - 1].is_ascii_uppercase()
+                    && run.get(at + 1).is_some_and(|next| next.is_ascii_lowercase() && *next != b's')))
+    };
+    (1..run.len()).find(|&at| starts_part(at)).unwrap_or(run.len())
+}
+
+impl Iterator for Words<'_> {
+    type Item = Word;
+
+    fn next(&mut self) -> Option<Word> {
+        while self.at == self.run_end {
+            let (skipped, first) =
+                self.text[self.at..].char_indices().find(|(_, character)| character.is_alphanumeric())?;
+            self.at += skipped;
+            let rest = &self.text[self.at..];
+            let ends_run = |character: char| !character.is_alphanumeric() || is_unspaced_script(character);
+            let length =
+                if is_unspaced_script(first) { first.len_utf8() } else { rest.find(ends_run).unwrap_or(rest.len()) };
+            self.run_end = self.at + length;
+            if length > LONGEST_WORD {
+                self.at = self.run_end;
+            } else if part_length(&rest.as_bytes()[..length]) < length {
+                return Some(Word { range: self.at..self.run_end, position: self.position, joined: true });
+            }
+        }
+        let start = self.at;
+        self.at += part_length(&self.text.as_bytes()[start..self.run_end]);
+        self.position += 1;
+        Some(Word { range: start..self.at, position: self.position - 1, joined: false })
+    }
+}
+
+/// Lower case, and without the `s` of a plural.
+pub fn fold(word: &str, out: &mut String) {
+    out.clear();
+    if word.is_ascii() {
+        out.push_str(word);
+        out.make_ascii_lowercase();
+    } else {
+        out.extend(word.chars().flat_map(char::to_lowercase));
+    }
+    if out.len() > 3 && out.ends_with('s') && !out.ends_with("ss") {
+        out.pop();
+    }
+}
+
+pub fn folded(word: &str) -> String {
+    let mut out = String::new();
+    fold(word, &mut out);
+    out
+}
+
+#[derive(Clone, Default)]
+pub struct Splitter(Token);
+
+pub struct Stream<'a>(Words<'a>, &'a mut Token);
+
+impl Tokenizer for Splitter {
+    type TokenStream<'a> = Stream<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
+        self.0.reset();
+        Stream(words(text), &mut self.0)
+    }
+}
+
+impl TokenStream for Stream<'_> {
+    fn advance(&mut self) -> bool {
+        let Some(word) = self.0.next() else { return false };
+        (self.1.offset_from, self.1.offset_to, self.1.position) = (word.range.start, word.range.end, word.position);
+        fold(&self.0.text[word.range], &mut self.1.text);
+        true
+    }
+
+    fn token(&self) -> &Token {
+        self.1
+    }
+
+    fn token_mut(&mut self) -> &mut Token {
+        self.1
+    }
+}

@@ -1,0 +1,144 @@
+//! Splits a file into records and parses them, on all cores when the file is large.
+
+use rayon::prelude::*;
+use simd_json::{Buffers, INPUT_PADDING, Tape};
+
+use super::json::Json;
+use super::model::Damage;
+use super::salvage;
+
+/// The longest real line seen is 1 MB.
+pub const MAX_LINE_BYTES: usize = 128 << 20;
+/// Real records nest about a dozen levels deep.
+pub const MAX_NESTING: usize = 256;
+const CHUNK_BYTES: usize = 4 << 20;
+
+/// Turns one record into whatever a client's reader needs from it. One is made for each chunk.
+pub trait Decode {
+    type Record: Send;
+    fn decode(&mut self, record: Json) -> Option<Self::Record>;
+}
+
+pub struct Parsed<R> {
+    chunks: Vec<Chunk<R>>,
+}
+
+struct Chunk<R> {
+    records: Vec<(u32, R)>,
+    lines: u32,
+    damage: Damage,
+}
+
+pub fn parse<D: Decode>(bytes: &[u8], decoder: impl Fn() -> D + Sync) -> Parsed<D::Record> {
+    let parse = |chunk| parse_chunk(chunk, decoder());
+    // A small file stays on this thread, so that a hook which reads one starts no pool.
+    let chunks =
+        if bytes.len() <= CHUNK_BYTES { vec![parse(bytes)] } else { split(bytes).into_par_iter().map(parse).collect() };
+    Parsed { chunks }
+}
+
+impl<R> Parsed<R> {
+    /// Hands over each record with its line number, in file order.
+    pub fn drain(self, mut take: impl FnMut(u32, R)) -> Damage {
+        let mut damage = Damage::default();
+        let mut lines_before = 0u32;
+        for chunk in self.chunks {
+            damage.absorb(chunk.damage, lines_before);
+            for (line, record) in chunk.records {
+                take(lines_before.saturating_add(line), record);
+            }
+            lines_before = lines_before.saturating_add(chunk.lines);
+        }
+        damage
+    }
+}
+
+fn split(mut bytes: &[u8]) -> Vec<&[u8]> {
+    let mut chunks = Vec::new();
+    while !bytes.is_empty() {
+        let newline = bytes.get(CHUNK_BYTES..).and_then(|tail| memchr::memchr(b'\n', tail));
+        let (chunk, rest) = bytes.split_at(newline.map_or(bytes.len(), |at| CHUNK_BYTES + at + 1));
+        chunks.push(chunk);
+        bytes = rest;
+    }
+    chunks
+}
+
+pub fn each_line(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
+        let (line, rest) = bytes.split_at(end);
+        bytes = rest;
+        (end > 0).then_some(line)
+    })
+}
+
+fn parse_chunk<D: Decode>(bytes: &[u8], mut decoder: D) -> Chunk<D::Record> {
+    let mut chunk = Chunk { records: Vec::new(), lines: 0, damage: Damage::default() };
+    let mut parser = Parser::default();
+    for line in each_line(bytes) {
+        chunk.lines = chunk.lines.saturating_add(1);
+        let number = chunk.lines;
+        let health = parser.line(line, |record| {
+            chunk.damage.records += 1;
+            chunk.records.extend(decoder.decode(record).map(|record| (number, record)));
+        });
+        match health {
+            Health::Whole => {}
+            Health::Repaired => chunk.damage.repaired_lines += 1,
+            Health::Torn => chunk.damage.skip(number),
+            Health::OverLimit => {
+                chunk.damage.over_limit_lines += 1;
+                chunk.damage.skip(number);
+            }
+        }
+    }
+    chunk
+}
+
+pub enum Health {
+    Whole,
+    Repaired,
+    /// Some of the line was lost; any whole records beside the damage were still delivered.
+    Torn,
+    OverLimit,
+}
+
+/// Parses line after line into the same buffers.
+pub struct Parser {
+    scratch: Vec<u8>,
+    buffers: Buffers,
+    tape: Option<Tape<'static>>,
+}
+
+impl Default for Parser {
+    fn default() -> Self {
+        Parser { scratch: Vec::new(), buffers: Buffers::with_max_depth(16 << 10, MAX_NESTING), tape: None }
+    }
+}
+
+impl Parser {
+    pub fn line(&mut self, line: &[u8], mut take: impl FnMut(Json)) -> Health {
+        let line = line.trim_ascii();
+        if line.len() > MAX_LINE_BYTES {
+            return Health::OverLimit;
+        }
+        if line.is_empty() || self.object(line, &mut take).is_some() {
+            return Health::Whole;
+        }
+        salvage::line(self, line, take)
+    }
+
+    /// Runs `read` on the text if it is exactly one JSON object.
+    pub fn object<R>(&mut self, text: &[u8], read: impl FnOnce(Json) -> R) -> Option<R> {
+        self.scratch.clear();
+        self.scratch.extend_from_slice(text);
+        self.scratch.resize(text.len() + INPUT_PADDING, b' ');
+        let mut tape = self.tape.take().unwrap_or_else(Tape::null).reset();
+        let parsed = simd_json::fill_tape_padded(&mut self.scratch, text.len(), &mut self.buffers, &mut tape);
+        let record = Json::new(&tape.0);
+        let result = (parsed.is_ok() && record.is_object()).then(|| read(record));
+        self.tape = Some(tape.reset());
+        result
+    }
+}

@@ -1,0 +1,110 @@
+//! Gets the whole records out of a line that does not parse as it stands.
+
+use super::json::Json;
+use super::lines::{Health, MAX_NESTING, Parser};
+
+/// Scanning from every opening brace is quadratic on hostile input, so it gets this many passes over the line.
+const PASSES: usize = 64;
+
+pub fn line(parser: &mut Parser, line: &[u8], mut take: impl FnMut(Json)) -> Health {
+    let text = mend_surrogates(String::from_utf8_lossy(line).into_owned().into_bytes());
+    let mut health = Health::Repaired;
+    for piece in text.split(|&byte| byte == 0).map(trim).filter(|piece| !piece.is_empty()) {
+        if parser.object(piece, &mut take).is_none() {
+            match records_in(parser, piece, &mut take) {
+                Health::Repaired => {}
+                worse => health = worse,
+            }
+        }
+    }
+    health
+}
+
+fn trim(piece: &[u8]) -> &[u8] {
+    let piece = piece.trim_ascii();
+    piece.strip_prefix("\u{feff}".as_bytes()).unwrap_or(piece).trim_ascii_start()
+}
+
+fn records_in(parser: &mut Parser, text: &[u8], take: &mut impl FnMut(Json)) -> Health {
+    let (mut from, mut accounted, mut lost) = (0, 0, false);
+    let mut budget = text.len() * PASSES;
+    let mut too_deep = false;
+    while let Some(start) = memchr::memchr(b'{', &text[from..]).map(|at| from + at) {
+        from = start + 1;
+        if text[from..].trim_ascii_start().first() != Some(&b'"') {
+            continue;
+        }
+        let extent = measure(&text[start..]);
+        let Some(left) = budget.checked_sub(extent.length) else { break };
+        budget = left;
+        too_deep |= extent.too_deep;
+        let end = start + extent.length;
+        let stands_alone = matches!(trim(&text[end..]).first(), None | Some(b'{'));
+        let follows_damage = !trim(&text[accounted..start]).is_empty();
+        let accept = |record: Json| (!follows_damage || is_top_level(record)).then(|| take(record));
+        if extent.closed
+            && (stands_alone || !follows_damage)
+            && parser.object(&text[start..end], accept).flatten().is_some()
+        {
+            lost |= follows_damage;
+            (from, accounted) = (end, end);
+        }
+    }
+    match lost || !trim(&text[accounted..]).is_empty() {
+        true if too_deep => Health::OverLimit,
+        true => Health::Torn,
+        false => Health::Repaired,
+    }
+}
+
+/// Tells a record from an object nested in a torn one.
+fn is_top_level(record: Json) -> bool {
+    let marks = ["sessionId", "parentUuid", "payload", "leafUuid", "messageId"];
+    record.get("type").exists() && record.fields().any(|(key, _)| marks.contains(&key))
+}
+
+struct Extent {
+    length: usize,
+    closed: bool,
+    too_deep: bool,
+}
+
+/// How far the object that opens `text` reaches.
+fn measure(text: &[u8]) -> Extent {
+    let (mut depth, mut in_string, mut escaped, mut too_deep) = (0usize, false, false, false);
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return Extent { length: at + 1, closed: true, too_deep },
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        too_deep |= depth > MAX_NESTING;
+    }
+    Extent { length: text.len(), closed: false, too_deep }
+}
+
+/// A client that cuts a string inside an emoji writes half a surrogate pair, which strict parsers refuse.
+fn mend_surrogates(mut text: Vec<u8>) -> Vec<u8> {
+    let unit = |text: &[u8], at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match (unit(&text, at), unit(&text, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                text[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    text
+}
