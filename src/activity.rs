@@ -9,6 +9,8 @@ use crate::transcript::{Action, Call, EventKind, Mark, Outcome, Transcript};
 use crate::{paths, text};
 
 pub const CHECKPOINT: &str = "CHECKPOINT.md";
+/// What the orientation gate calls itself when it blocks.
+pub const ORIENTATION_RULE: &str = "gate.orientation";
 const WRITING_VERBS: [&str; 16] = [
     "add", "create", "delete", "deploy", "edit", "insert", "merge", "move", "post", "publish", "push", "remove",
     "send", "set", "update", "write",

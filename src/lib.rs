@@ -14,7 +14,12 @@ mod failure;
 mod fs;
 mod git;
 mod guard;
+mod hook;
 mod ledger;
+mod notes;
+mod runner;
+mod setup;
+mod trial;
 mod paths;
 mod platform;
 mod recovery;
@@ -28,6 +33,7 @@ mod time;
 mod transcript;
 
 pub use self::cli::run;
+pub use self::hook::run_before_tool;
 
 /// The same cases on every run.
 #[cfg(test)]

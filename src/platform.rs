@@ -4,6 +4,8 @@ use std::fs::{DirBuilder, File, OpenOptions};
 #[cfg(unix)]
 use std::os::unix::{fs::DirBuilderExt, fs::OpenOptionsExt, fs::PermissionsExt, process::CommandExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::process::{Child, Command, Stdio};
 
 use foldhash::HashSet;
@@ -164,6 +166,23 @@ pub fn end_group(child: &mut Child, force: Force) {
     if !cfg!(unix) {
         let _ = (force, child.kill());
     }
+}
+
+/// Like `detach`, with something for it to read.
+pub fn detach_with_input(command: &mut Command, input: &[u8]) -> std::io::Result<()> {
+    let child = own_group(command).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    child.stdin.map_or(Ok(()), |mut stdin| std::io::Write::write_all(&mut stdin, input))
+}
+
+/// From now on, Ctrl-C, a closed terminal or a request to end only raises the flag.
+pub fn catch_interrupts() -> Arc<AtomicBool> {
+    let flag = Arc::default();
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&flag));
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+    }
+    flag
 }
 
 pub fn open_in_browser(page: &Path) -> std::io::Result<()> {

@@ -125,3 +125,12 @@ pub fn generalise(message: &str) -> String {
     );
     one_line(&varying.replace_all(message, "…"))
 }
+
+/// `a, b and 3 more`, or `none`.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names.len().checked_sub(most) {
+        _ if names.is_empty() => "none".to_owned(),
+        None | Some(0) => names.join(", "),
+        Some(more) => format!("{} and {more} more", names[..most].join(", ")),
+    }
+}

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use crate::config::{Config, Price};
-use crate::store::tables::rows::Request;
+use crate::store::tables::rows::{Place, Request};
 use crate::transcript::Name;
 use crate::transcript::usage::Speed;
 
@@ -39,6 +39,16 @@ impl Prices {
         let mut resolved: HashMap<&Name, Option<&Price>> = HashMap::default();
         let mut price = |model| *resolved.entry(model).or_insert_with(|| self.models.get(&canonical(model)));
         requests.iter().map(|request| Some(self.cost(price(&request.model)?, request))).collect()
+    }
+
+    /// For requests that are not in the tables. Those with no known price count as nothing, with a notice.
+    pub fn total(&self, requests: &[crate::transcript::usage::Request]) -> f64 {
+        let rows: Vec<Request> = requests.iter().map(|request| Request::of(request, Place { at: request.mark.at, ..Place::default() })).collect();
+        let costs = self.of(&rows);
+        if let Some(unpriced) = costs.iter().position(Option::is_none) {
+            notice!("no price is known for {}, so the cost leaves it out", rows[unpriced].model);
+        }
+        crate::tally::sum(costs.into_iter().flatten().map(|cost| cost.usd))
     }
 
     fn cost(&self, today: &Price, request: &Request) -> Cost {

@@ -93,6 +93,10 @@ impl Context {
         &self.settings.config
     }
 
+    pub fn is_demo(&self) -> bool {
+        self.demo.is_some()
+    }
+
     /// The folder that "this project" is judged from.
     pub fn here(&self) -> String {
         if self.demo.is_some() { demo::PROJECT.to_owned() } else { paths::of(&self.cwd) }

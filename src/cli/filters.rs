@@ -97,3 +97,7 @@ pub fn limit(limit: usize) -> usize {
 pub fn words(name: impl ToString) -> String {
     name.to_string().replace('_', " ")
 }
+
+pub fn above_zero(typed: &str) -> Result<f64, &'static str> {
+    typed.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("give a number above zero")
+}

@@ -16,6 +16,9 @@ pub struct Args {
     /// At most this many rows in each table; 0 means all
     #[arg(long, default_value_t = 10)]
     limit: usize,
+    /// Add the proposed allow rules to this project's .claude/settings.local.json, with a backup
+    #[arg(long)]
+    apply: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -28,6 +31,9 @@ pub fn measure(filter: &Filter, context: &Context) -> Result<Friction> {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve(context)?;
     let (friction, limit) = (measure(&filter, context)?, filters::limit(args.limit));
+    if args.apply {
+        return apply(&friction, context);
+    }
     let groups = |document: Document, heading, key, groups: &[Group]| {
         let row = |Group { key, counts }: &Group| cells![Cell::prose(key), counts.approved, counts.rejected, counts.denied, Cell::Seconds(counts.wait_seconds), counts.wait_p50_seconds.map(Cell::Seconds), counts.wait_p90_seconds.map(Cell::Seconds)];
         document.section(heading, &[key, "approved", "rejected", "denied", "waited", "p50", "p90"], groups.iter().map(row))
@@ -47,6 +53,17 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             .notes(blind_spot(&friction))
             .note(filters::read_from(&friction.coverage))
     })
+}
+
+fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
+    let rules: Vec<&str> = friction.allow_rules.iter().map(|rule| rule.rule.as_str()).collect();
+    if rules.is_empty() {
+        return Err(crate::failure::not_found("there is no allow rule to add", "A rule needs five approvals in two sessions, and no refusal."));
+    }
+    anyhow::ensure!(!context.is_demo(), "the sample history's rules are not for your settings");
+    let (file, backup) = crate::setup::settings_file::allow(&crate::git::root_or(&context.cwd), &rules, context.config())?;
+    let kept = backup.as_ref().map(|backup| format!("The old file is kept as {}.", backup.display()));
+    context.print(&serde_json::json!({ "file": file, "backup": backup, "rules": rules }), || Document::new().text(format!("{} now allows:", file.display())).list(rules.clone()).notes(kept))
 }
 
 pub fn summary(friction: &Friction, limit: usize) -> Document {

@@ -20,12 +20,17 @@ pub struct Args {
     total: bool,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    bench: super::hook_bench::Args,
 }
 
 pub const BLIND_SPOTS: &str = "A transcript shows only hooks that printed or failed, and Stop hooks, so its runs are a lower bound; Codex records none. \
     harness's own log has every run of its hook, less the start of the process.";
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    if args.bench.is_wanted() {
+        return super::hook_bench::run(args.bench, context);
+    }
     let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[Part::Activity])?);
     let timings = if tables.is_exported() { Vec::new() } else { Log::timing(&context.store_folder).read() };
     let mut latency = latency::latency(&tables, &filter, &timings, args.hook.as_deref())?;

@@ -61,7 +61,7 @@ pub fn status(history: &History) -> Result<Status> {
     let mut unknown_record_types = BTreeMap::new();
     for (name, count) in threads
         .iter()
-        .flat_map(|thread| serde_json::from_str::<BTreeMap<String, u64>>(&thread.unknown_types).unwrap_or_default())
+        .flat_map(|thread| thread.unknown_types())
     {
         *unknown_record_types.entry(name).or_default() += count;
     }

@@ -83,7 +83,7 @@ pub enum Action {
     Change,
     Delegate {
         description: String,
-        agent_type: Option<String>,
+        
         agent: Option<String>,
         background: bool,
     },
@@ -220,9 +220,7 @@ pub enum Evidence {
         moved_from: Option<String>,
     },
     Cell {
-        id: Option<String>,
         source: String,
-        mode: CellMode,
         before: Option<String>,
         after: Option<String>,
     },
@@ -237,12 +235,6 @@ pub struct Replacement {
     pub everywhere: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum CellMode {
-    Replace,
-    Insert,
-    Delete,
-}
 
 #[derive(Default)]
 pub struct Hunk {

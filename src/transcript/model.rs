@@ -114,6 +114,16 @@ impl Transcript {
         self.events.iter().filter_map(|event| event.settled().1).max()
     }
 
+    pub fn compactions(&self) -> usize {
+        self.live().filter(|event| matches!(event.kind, EventKind::Compaction { .. })).count()
+    }
+
+    /// Whether the client has stopped retrying after its last API error.
+    pub fn gave_up(&self) -> bool {
+        let last = self.live().rev().find_map(|event| if let EventKind::ApiError(error) = &event.kind { Some(error) } else { None });
+        last.is_some_and(|error| error.gave_up)
+    }
+
     pub fn prompt_count(&self) -> usize {
         self.events.iter().filter_map(Event::prompt).filter(|prompt| prompt.kind.is_prompt()).count()
     }

@@ -71,6 +71,13 @@ pub fn parse(bytes: &[u8], stated: Option<HookEvent>) -> Result<Payload> {
     payload.context("the payload is empty")?
 }
 
+/// For a payload that cannot be parsed.
+pub fn event_named_in(bytes: &[u8]) -> Option<HookEvent> {
+    let key = b"\"hook_event_name\"";
+    let name = bytes[memchr::memmem::find(bytes, key)? + key.len()..].split(|&byte| byte == b'"').nth(1)?;
+    std::str::from_utf8(name).ok()?.parse().ok()
+}
+
 fn read(record: Json, stated: Option<HookEvent>) -> Result<Payload> {
     let event = record
         .get("hook_event_name")

@@ -73,7 +73,7 @@ pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -
     now.commits_since = since.and_then(|since| repository.text(&["rev-list", "--count", "HEAD", &since])?.parse().ok());
     let root = paths::of(&repository.root);
     let dirty: foldhash::HashSet<String> =
-        repository.changes().unwrap_or_default().iter().map(|change| paths::join(&root, &change.path)).collect();
+        repository.changes().unwrap_or_default().iter().map(|change| paths::join(&root, change)).collect();
     now.uncommitted = digest
         .files
         .iter()

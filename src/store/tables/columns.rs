@@ -76,18 +76,13 @@ field!(i64, "integer", Int64Chunked, i64, |value| *value, |value: &i64| Some(*va
 field!(u64, "integer", Int64Chunked, i64, |value| *value as i64, |value: &i64| Some(*value as u64));
 field!(u32, "integer", Int64Chunked, i64, |value| i64::from(*value), |value: &i64| u32::try_from(*value).ok());
 field!(Name, "text", StringChunked, str, |value| &**value, interning());
-field!(
-    String,
-    "text",
-    StringChunked,
-    str,
-    String::as_str,
-    |text: &str| Some(text.to_owned()),
-    const IS_PRIVATE: bool = true;,
+field! {
+    String, "text", StringChunked, str, String::as_str, |text: &str| Some(text.to_owned()),
+    const IS_PRIVATE: bool = true;
     fn null() -> Option<String> {
         Some(String::new())
     }
-);
+}
 
 macro_rules! enum_fields {
     ($($kind:ty),*) => {$(field!($kind, "text", StringChunked, str, <&'static str>::from, |text: &str| text.parse().ok());)*};

@@ -148,26 +148,8 @@ impl Source<'_> {
         let mut begun = HashSet::default();
         let row = |request: &crate::transcript::usage::Request| {
             let (tokens, is_first) = (request.tokens, begun.insert(request.mark.sidechain.clone()));
-            rows::Request {
-                place: self.place(&request.mark),
-                model: request.model.clone(),
-                effort: request.effort.clone(),
-                input_tokens: tokens.input,
-                output_tokens: tokens.output,
-                cache_read_tokens: tokens.cache_read,
-                cache_write_tokens: tokens.cache_write,
-                cache_write_1h_tokens: tokens.cache_write_1h,
-                context_tokens: request.context,
-                web_searches: request.web_searches,
-                speed: request.speed,
-                us_only: request.us_only,
-                output_final: request.output_final,
-                advisor: request.advisor,
-                rewrite: !is_first
-                    && !request.advisor
-                    && tokens.context() >= 20_000
-                    && tokens.cache_write * 2 >= tokens.context(),
-            }
+            let rewrite = !is_first && !request.advisor && tokens.context() >= 20_000 && tokens.cache_write * 2 >= tokens.context();
+            rows::Request { rewrite, ..rows::Request::of(request, self.place(&request.mark)) }
         };
         self.transcript.requests.iter().map(row).collect()
     }

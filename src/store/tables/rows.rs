@@ -136,7 +136,33 @@ table! {
     }
 }
 
+impl Thread {
+    pub fn unknown_types(&self) -> std::collections::BTreeMap<String, u64> {
+        serde_json::from_str(&self.unknown_types).unwrap_or_default()
+    }
+}
+
 impl Request {
+    pub fn of(request: &crate::transcript::usage::Request, place: Place) -> Request {
+        Request {
+            place,
+            model: request.model.clone(),
+            effort: request.effort.clone(),
+            input_tokens: request.tokens.input,
+            output_tokens: request.tokens.output,
+            cache_read_tokens: request.tokens.cache_read,
+            cache_write_tokens: request.tokens.cache_write,
+            cache_write_1h_tokens: request.tokens.cache_write_1h,
+            context_tokens: request.context,
+            web_searches: request.web_searches,
+            speed: request.speed,
+            us_only: request.us_only,
+            output_final: request.output_final,
+            advisor: request.advisor,
+            rewrite: false,
+        }
+    }
+
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
     }

@@ -71,6 +71,11 @@ pub fn decode(bytes: &[u8], columns: Option<Vec<String>>) -> Result<DataFrame> {
 impl Segments {
     /// Whatever is damaged or was built another way is left out, and so shows up as stale.
     pub fn load(store: &Store, part: Part) -> Segments {
+        Segments::load_some(store, part, |_| true)
+    }
+
+    /// Only for reading those tables: it must not be saved.
+    pub fn load_some(store: &Store, part: Part, is_wanted: impl Fn(&str) -> bool) -> Segments {
         let (folder, recipe) = (super::folder(store).join(part.to_string()), store.recipe(VERSION));
         let sealed = fs::read_if_present(&folder.join("manifest.json")).ok().flatten();
         let stored: Option<Manifest> = sealed.as_deref().and_then(unseal);
@@ -81,7 +86,7 @@ impl Segments {
             Segments { part, folder, manifest, contents: HashMap::default(), unsaved: HashSet::default(), was_damaged };
         let mut broken = HashSet::default();
         for (&segment, info) in &segments.manifest.segments {
-            for (table, checksum) in &info.checksums {
+            for (table, checksum) in info.checksums.iter().filter(|(table, _)| is_wanted(table)) {
                 match fs::load(&segments.location(segment, table)) {
                     Ok(bytes) if xxh3_64(&bytes) == *checksum => {
                         drop(segments.contents.insert((segment, table.clone()), bytes))

@@ -20,6 +20,42 @@ pub fn config_folder(transcript: &Path) -> Option<&Path> {
     transcript.ancestors().skip(1).take(7).find(|folder| folder.ends_with("projects"))?.parent()
 }
 
+/// Where the sessions that start in a folder are kept.
+pub fn project_folder(config: &Path, cwd: &Path) -> PathBuf {
+    const LONGEST: usize = 200;
+    let units: Vec<u16> = cwd.to_string_lossy().encode_utf16().collect();
+    let plain = |unit: &u16| char::from_u32((*unit).into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
+    let mut slug: String = units.iter().take(LONGEST).map(plain).collect();
+    if units.len() > LONGEST {
+        let hash = units.iter().fold(0i32, |hash, &unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let rests = std::iter::successors(Some(hash.unsigned_abs()), |rest| Some(rest / 36).filter(|rest| *rest > 0));
+        let digits: Vec<char> = rests.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
+        slug.extend(['-'].iter().chain(digits.iter().rev()));
+    }
+    config.join("projects").join(slug)
+}
+
+pub fn find_transcript(config: &Path, session: &str) -> Option<PathBuf> {
+    crate::fs::children(&config.join("projects")).into_iter().map(|folder| folder.join(format!("{session}.jsonl"))).find(|path| path.is_file())
+}
+
+pub fn subagent_file(main: &Path, agent: &str) -> PathBuf {
+    main.with_extension("").join("subagents").join(format!("agent-{}.jsonl", crate::paths::file_name(agent)))
+}
+
+/// `plugin` is `name@marketplace`.
+pub fn plugin_folder(config: &Path, plugin: &str) -> Option<PathBuf> {
+    let installed = crate::fs::read_text(&config.join("plugins/installed_plugins.json")).ok()?;
+    Json::within(&installed, |all| all.get("plugins").get(plugin).items().next()?.get("installPath").filled())?.map(PathBuf::from)
+}
+
+/// The folders in which a plugin's skills lie.
+pub fn skill_folders(plugin: &Path) -> Vec<PathBuf> {
+    let manifest = crate::fs::read_text(&plugin.join(".claude-plugin/plugin.json")).unwrap_or_default();
+    let named = Json::within(&manifest, |manifest| manifest.get("skills").items().chain([manifest.get("skills")]).filter_map(Json::filled).collect::<Vec<_>>());
+    named.unwrap_or_default().iter().map(String::as_str).chain(["skills"]).map(|folder| plugin.join(folder)).collect()
+}
+
 pub fn file_history(main: &Path) -> Option<PathBuf> {
     Some(config_folder(main)?.join("file-history").join(main.file_stem()?))
 }

@@ -311,7 +311,7 @@ impl Decoder {
     }
 }
 
-fn tokens(usage: Json) -> Tokens {
+pub fn tokens(usage: Json) -> Tokens {
     let cache_write = usage.get("cache_creation_input_tokens").count();
     Tokens {
         input: usage.get("input_tokens").count(),

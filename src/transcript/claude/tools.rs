@@ -2,7 +2,7 @@
 
 use crate::text;
 use crate::transcript::call::{
-    Action, Call, CellMode, Evidence, FileTouch, Replacement, Task, TaskChange, TaskStatus, TouchKind,
+    Action, Call, Evidence, FileTouch, Replacement, Task, TaskChange, TaskStatus, TouchKind,
 };
 use crate::transcript::detail::Detail;
 use crate::transcript::json::Json;
@@ -30,7 +30,7 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
         },
         "Task" | "Agent" => Action::Delegate {
             description: string("description"),
-            agent_type: input.get("subagent_type").filled(),
+            
             agent: None,
             background: input.get("run_in_background").is_true(),
         },
@@ -84,15 +84,8 @@ fn change(tool: &str, path: &str, input: Json, detail: Detail) -> FileTouch {
             file.evidence = detail.evidence(|| Some(Evidence::Content { text: content?.to_owned(), before: None }));
         }
         "NotebookEdit" => {
-            let mode = match input.get("edit_mode").text() {
-                "insert" => CellMode::Insert,
-                "delete" => CellMode::Delete,
-                _ => CellMode::Replace,
-            };
-            let (id, source) = (input.get("cell_id"), input.get("new_source").text());
-            file.evidence = detail.evidence(|| {
-                Some(Evidence::Cell { id: id.id(), source: source.to_owned(), mode, before: None, after: None })
-            });
+            let source = input.get("new_source").text();
+file.evidence = detail.evidence(|| Some(Evidence::Cell { source: source.to_owned(), before: None, after: None }));
         }
         _ => {
             let edits: Vec<Json> = if tool == "Edit" { vec![input] } else { input.get("edits").items().collect() };

@@ -40,7 +40,7 @@ pub fn request(item: Json, tool: Name, detail: Detail) -> Request {
                 let description = input.get("task_name").or(input.get("message")).text().to_owned();
                 call.action = Action::Delegate {
                     description,
-                    agent_type: input.get("agent_type").filled(),
+                    
                     agent: None,
                     background: true,
                 };

@@ -1,0 +1,28 @@
+use anyhow::Result;
+
+use super::context::Context;
+use crate::failure::Exit;
+use crate::hook::{self, Component, Options};
+use crate::transcript::payload::HookEvent;
+
+/// Answer a client's hook event, given as JSON on stdin
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness hook --event PreToolUse")]
+pub struct Args {
+    /// The event, for when the payload does not say
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
+    /// Leave out the other half
+    #[arg(long, value_enum)]
+    only: Option<Component>,
+    /// Do the part of the event that nobody waits for; the hook starts this itself
+    #[arg(long)]
+    background: bool,
+}
+
+/// Reached only with unusual options: `cli::run` hands the usual ones straight to the hook.
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let event = args.event.map(|name| name.parse().unwrap_or(HookEvent::Other));
+    let exit = hook::run(Options { event, only: args.only, store: Some(context.store_folder.clone()), background: args.background });
+    Ok(if exit == std::process::ExitCode::SUCCESS { Exit::Done } else { Exit::CouldNotRun })
+}

@@ -1,0 +1,74 @@
+//! `harness latency --bench`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::context::Context;
+use crate::failure::{Exit, not_found};
+use crate::guard::audit::Record;
+use crate::guard::cases;
+use crate::hook::bench::{self, Recorded, Row};
+use crate::render::{Cell, Document, cells, duration};
+use crate::setup::install;
+use crate::transcript::Client;
+
+const LOGGED_CALLS: usize = 300;
+
+#[derive(clap::Args)]
+#[group(id = "hook_bench")]
+#[command(next_help_heading = "Timing hooks afresh")]
+pub struct Args {
+    /// Time the PreToolUse hooks of this settings file, by default yours; with two, exit 1 if the second is slower or decides otherwise
+    #[arg(long, value_name = "SETTINGS", num_args = 0..=2)]
+    bench: Option<Vec<PathBuf>>,
+    /// The calls, in the form of `guard check`; by default the last 300 in the audit log
+    #[arg(long, value_name = "FILE", requires = "bench")]
+    cases: Option<PathBuf>,
+    /// Take every third call
+    #[arg(long, requires = "bench")]
+    quick: bool,
+    /// Go through the calls this many times
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "bench", value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+    /// The ids of calls whose decision is meant to change
+    #[arg(long, value_name = "ID", value_delimiter = ',', requires = "bench")]
+    intended: Vec<String>,
+}
+
+impl Args {
+    pub fn is_wanted(&self) -> bool {
+        self.bench.is_some()
+    }
+}
+
+fn logged(record: Record) -> Option<Recorded> {
+    let (tool, subject) = (record.tool?, record.subject?);
+    let input = if tool == "Bash" { json!({ "command": subject }) } else { json!({ "file_path": subject, "content": "" }) };
+    Some(Recorded { id: record.occasion.tool_use_id.unwrap_or_default(), tool, input })
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let files = args.bench.filter(|files| !files.is_empty()).unwrap_or_else(|| vec![install::settings_of(Client::Claude)]);
+    let calls: Vec<Recorded> = match &args.cases {
+        Some(path) => cases::read(path)?.into_iter().map(|case| Recorded { id: case.id, tool: case.tool_name, input: case.tool_input }).collect(),
+        None => context.audit_log().read().into_iter().rev().filter_map(logged).take(LOGGED_CALLS).collect(),
+    };
+    if calls.is_empty() {
+        return Err(not_found("the audit log has no call to replay", "Give a file of calls with --cases."));
+    }
+    let calls: Vec<Recorded> = calls.into_iter().step_by(if args.quick { 3 } else { 1 }).collect();
+    let found = bench::bench(&files, &calls, args.repeat.into(), &args.intended, &context.cwd)?;
+    let row = |row: &Row| [cells![&row.name, row.side + 1, row.calls], [row.p50_ms, row.mean_ms, row.p95_ms, row.summed_ms].map(Cell::millis).to_vec()].concat();
+    let changed = found.changed.iter().map(|change| cells![&change.id, Cell::name(change.from), Cell::name(change.to), change.intended.then_some("intended")]);
+    context.print(&found, || {
+        Document::new()
+            .table(&["tool", "file", "calls", "p50", "mean", "p95", "all hooks"], found.tools.iter().map(row))
+            .section("By hook", &["hook", "file", "calls", "p50", "mean", "p95", "all hooks"], found.hooks.iter().map(row))
+            .section("Changed decisions", &["call", "first", "second", ""], changed)
+            .list(&found.failures)
+            .note(format!("A call waits for its slowest hook. On this machine ({}), starting a shell takes {}.", found.machine, duration(found.process_start_ms / 1000.0)))
+    })?;
+    Ok(Exit::no_if(!found.failures.is_empty()))
+}

@@ -1,0 +1,101 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::context::{Context, Format};
+use crate::failure::Exit;
+use crate::render::Document;
+use crate::setup::install::record::Record;
+use crate::setup::install::{self, Action, Component, DEFAULT_COMPONENTS, Plan, Request, SkillSet, Step};
+use crate::transcript::Client;
+use crate::{config, paths, tally, text};
+
+/// Wire the hooks and skills into Claude Code and Codex, after showing every change
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness install --dry-run --with statusline --keep-days 365")]
+pub struct Args {
+    /// Add these to what is installed; at first that is continuity, guards and skills
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "COMPONENT")]
+    with: Vec<Component>,
+    /// Leave these out, or take them out
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "COMPONENT")]
+    without: Vec<Component>,
+    /// Which skills; at first the core ones
+    #[arg(long, value_enum)]
+    skills: Option<SkillSet>,
+    /// Only this client; by default each that is on this machine
+    #[arg(long, value_enum)]
+    agent: Option<Client>,
+    /// Have Claude Code keep its transcripts for this many days
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_days: Option<u32>,
+    /// The folder whose CHECKPOINT.md counts outside any project
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Only copy the skills to this folder, for another agent
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["agent", "keep_days", "workspace", "without"])]
+    to: Option<PathBuf>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Show the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, conflicts_with = "dry_run")]
+    yes: bool,
+    /// Ask about each file, not once for all; any no leaves everything as it was
+    #[arg(long, conflicts_with = "yes")]
+    ask_each: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (old, config) = (Record::load()?, context.config());
+    let before = old.as_ref().map_or(DEFAULT_COMPONENTS.into(), |old| old.components.clone());
+    let (old, is_usual_store) = (old.unwrap_or_default(), std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store()));
+    let request = Request {
+        clients: args.agent.map_or_else(|| install::present_clients(config), |client| vec![client]),
+        components: before.into_iter().chain(args.with).filter(|component| !args.without.contains(component)).collect(),
+        skills: args.skills.unwrap_or(old.skills),
+        keep_days: args.keep_days,
+        workspace: args.workspace.map(|root| paths::resolve(&root)),
+        store: (!is_usual_store).then(|| context.store_folder.clone()),
+    };
+    if let Some(folder) = args.to {
+        let plan = install::plan_export(&request, &paths::resolve(&folder))?;
+        return carry_out(plan, &Consent { yes: !args.consent.ask_each, ..args.consent }, context, "Copied.", |plan| plan.export(config));
+    }
+    let codex = if request.clients.contains(&Client::Codex) { " Codex skips the hooks until you trust them with /hooks." } else { "" };
+    let done = format!("Installed, and each hook answered a sample. Restart running sessions to be sure that they have it; a new binary or config applies at once.{codex}");
+    carry_out(install::plan(&request, &old, &context.store_folder)?, &args.consent, context, &done, |plan| plan.install(config))
+}
+
+/// Shows the plan, asks, and applies it.
+pub fn carry_out(mut plan: Plan, consent: &Consent, context: &Context, done: &str, apply: impl FnOnce(&mut Plan) -> Result<()>) -> Result<Exit> {
+    let is_for_people = context.format != Format::Json;
+    if is_for_people || consent.dry_run || plan.steps.is_empty() {
+        context.print(&plan, || describe(&plan).notes(plan.steps.is_empty().then_some("Nothing to change.")).notes(consent.dry_run.then_some("A dry run: nothing was changed.")))?;
+    }
+    if consent.dry_run || plan.steps.is_empty() {
+        return Ok(Exit::Done);
+    }
+    let each = plan.steps.iter().filter(|_| consent.ask_each).map(|step| format!("{} {}?", step.action, step.path.display()));
+    each.chain(["Make these changes?".to_owned()]).try_for_each(|question| context.confirm(&question, consent.yes))?;
+    apply(&mut plan)?;
+    context.print(&plan, || Document::new().text(done))
+}
+
+fn describe(plan: &Plan) -> Document {
+    let (merges, files): (Vec<&Step>, Vec<&Step>) = plan.steps.iter().partition(|step| step.action == Action::Merge);
+    let document = merges.iter().fold(Document::new(), |document, step| document.heading(format!("Change {}", step.path.display())).verbatim(step.changes.join("\n")));
+    let holder = |step: &&Step| (step.action, paths::of(step.path.ancestors().find(|folder| folder.ends_with("skills")).or(step.path.parent()).unwrap_or(&step.path)));
+    let document = tally::group(files, holder).into_iter().fold(document, |document, ((action, folder), steps)| {
+        let names: Vec<String> = steps.iter().map(|step| paths::shorten(&paths::of(&step.path), &folder).to_owned()).collect();
+        document.heading(format!("In {folder}, {action} {}", text::count(names.len(), "file"))).text(names.join(", "))
+    });
+    let clashes = plan.clashes.iter().fold(document, |document, clash| document.heading(format!("{} is yours, and stays", clash.path.display())).verbatim(text::clip(&clash.diff, 1200)));
+    clashes.notes(&plan.notes)
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::context::Context;
+use crate::failure::Exit;
+use crate::git;
+use crate::render::{Cell, Document, cells};
+use crate::setup::sandbox;
+
+/// Switch Claude Code's own sandbox on or off, or try it out
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness sandbox status")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Say whether it is on here, and what it lacks
+    Status,
+    /// Switch it on in your user settings
+    On,
+    /// Switch it off there
+    Off,
+    /// Run one short billed session under it, and report what works
+    Trial {
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let project = git::root_or(&context.cwd);
+    match args.action.unwrap_or(Action::Status) {
+        Action::Status => {}
+        Action::On => sandbox::switch(true, context.config())?,
+        Action::Off => sandbox::switch(false, context.config())?,
+        Action::Trial { yes } => {
+            context.confirm("Run this project's build and tests in one session of Claude Code, for at most $1?", yes)?;
+            let probes = sandbox::trial(&project, context.config())?;
+            let rows = probes.iter().map(|probe| cells![probe.what, probe.works.map_or("not run", |works| if works { "works" } else { "fails" }), Cell::prose(&probe.error)]);
+            return context.print(&json!({ "probes": probes }), || Document::new().table(&["what", "result", "error"], rows).note("Writing in the home folder is meant to fail. No setting was changed."));
+        }
+    }
+    let status = sandbox::status(&project)?;
+    let source = status.set_in.as_ref().map_or("by default".to_owned(), |path| format!("as set in {}", path.display()));
+    let lacking = (!status.missing.is_empty()).then(|| format!("It needs {}, which this machine lacks.", status.missing.join(" and ")));
+    context.print(&status, || Document::new().text(format!("The sandbox is {}, {source}.", if status.enabled { "on" } else { "off" })).notes(lacking))
+}

@@ -1,0 +1,19 @@
+use anyhow::Result;
+
+use super::context::Context;
+use super::install::{Consent, carry_out};
+use crate::failure::Exit;
+use crate::setup::install;
+
+/// Take back what install did; your own edits, the store and the projects stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  harness uninstall --dry-run")]
+pub struct Args {
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let done = format!("Uninstalled. Restart running sessions. The vault and the logs are still in {}.", context.store_folder.display());
+    carry_out(install::plan_removal()?, &args.consent, context, &done, |plan| plan.uninstall(context.config()))
+}

@@ -1,0 +1,46 @@
+//! Saves what a compaction must not lose, and hands it back afterwards.
+
+use anyhow::Result;
+
+use super::{Answer, Hook, ending, journal};
+use crate::git::Repository;
+use crate::recovery::digest;
+use crate::transcript::{self, Client, Detail, Session};
+use crate::{fs, text};
+
+const ANCHOR: &str = "anchor";
+const COUNT: &str = "compactions";
+/// Leaves room in the start message for everything else.
+const ANCHOR_BYTES: usize = 6500;
+const REMINDER: &str = "Keep the open threads, and the user's constraints word for word. If there is a CHECKPOINT.md, note that updating it is the next step.";
+
+pub fn count(hook: &Hook) -> usize {
+    hook.state.read(COUNT).unwrap_or(0)
+}
+
+fn anchor(hook: &Hook) -> Option<String> {
+    let path = hook.payload.transcript.as_ref()?;
+    let session = Session { main: transcript::parse(path, &fs::load(path).ok()?, Detail::Outline), subagents: Vec::new() };
+    let git = Repository::around(&hook.payload.cwd).and_then(|repository| {
+        let (branch, head) = (repository.branch().unwrap_or_else(|| "no branch".into()), repository.head()?);
+        Some(format!("\nGit: {branch} at {}, with {}.", text::head(&head, 9), text::count(repository.changes()?.len(), "uncommitted file")))
+    });
+    Some(digest::markdown::essentials(&digest::of(&session), ANCHOR_BYTES) + &git.unwrap_or_default())
+}
+
+pub fn flush(hook: &Hook) -> Result<Answer> {
+    ending::vault_in_background(hook);
+    let number = count(hook) + 1;
+    hook.state.write(COUNT, &number)?;
+    hook.when(|on| on.journal, |hook| journal::add(hook, &format!("compaction {number}")));
+    let saved = hook.when(|on| on.flush, |hook| Some(hook.state.write(ANCHOR, &anchor(hook))));
+    Ok(Answer::context(saved.filter(|_| hook.payload.client == Client::Claude).map(|_| REMINDER.to_owned())))
+}
+
+/// The transcript has caught up by now, so it is read again; the saved anchor stands in if it cannot be.
+pub fn restore(hook: &Hook) -> Option<String> {
+    let (anchor, number) = (anchor(hook).or_else(|| hook.state.read(ANCHOR))?, count(hook).max(1));
+    let advice = if number >= digest::DEGRADED_AFTER_COMPACTIONS { " Detail is wearing thin: update the checkpoint, and suggest a fresh session." } else { "" };
+    let lead = format!("This was compaction {number}.{advice} What follows is quoted from this session's transcript. The user's words still apply unless they took them back.");
+    Some([Some(lead), Some(anchor), journal::tail(hook)].into_iter().flatten().collect::<Vec<_>>().join("\n"))
+}

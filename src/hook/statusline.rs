@@ -1,0 +1,81 @@
+//! Claude Code's status line. A segment whose field is missing is left out.
+
+use std::path::{Path, PathBuf};
+
+use super::notify::LATEST_PLAN;
+use super::state::State;
+use crate::config::Segment;
+use crate::git::Repository;
+use crate::transcript::claude::status::Status;
+use crate::{fs, paths, render, text};
+
+const COSTLY_RECACHE_TOKENS: u64 = 100_000;
+const YELLOW: u8 = 33;
+const RED: u8 = 31;
+
+struct Line<'a> {
+    status: &'a Status,
+    store: &'a Path,
+    has_colour: bool,
+}
+
+pub fn line(status: &Status, segments: &[Segment], store: &Path) -> String {
+    let line = Line { status, store, has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) };
+    segments.iter().filter_map(|segment| line.segment(*segment)).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+fn plain(text: &str) -> String {
+    text::one_line(&render::safe(text))
+}
+
+fn spaced(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+}
+
+impl Line<'_> {
+    fn segment(&self, segment: Segment) -> Option<String> {
+        let status = self.status;
+        match segment {
+            Segment::Model => {
+                let effort = status.effort.as_deref().map(|effort| self.paint(plain(effort), matches!(effort, "low" | "medium").then_some(YELLOW)));
+                spaced([status.model.as_deref().map(plain), effort])
+            }
+            Segment::Flags => spaced([status.fast.then(|| "fast".into()), (status.thinking == Some(false)).then(|| "no thinking".into())]),
+            Segment::Git => {
+                let repository = Repository::around(status.cwd.as_ref()?)?;
+                spaced([Some(plain(paths::file_name(&paths::of(&repository.main_root())))), repository.branch().as_deref().map(plain)])
+            }
+            Segment::Context => {
+                let used = status.context_pct?.clamp(0.0, 100.0);
+                let filled = (used / 10.0).round() as usize;
+                let bar = format!("{}{} {used:.0}%{}", "█".repeat(filled), "░".repeat(10 - filled), if used >= 80.0 { " /compact" } else { "" });
+                Some(self.graded(bar, used, 50.0, 70.0))
+            }
+            Segment::Tokens => status.tokens.map(|tokens| format!("{}k tokens", tokens.div_ceil(1000))),
+            Segment::Cost => status.cost_usd.map(|usd| format!("{}{}", if status.limits.is_empty() { "" } else { "~" }, render::dollars(usd))),
+            Segment::Duration => status.duration_ms.map(|ms| render::duration(ms / 1000.0)),
+            Segment::Lines => (status.lines != (0, 0)).then(|| format!("+{} -{}", status.lines.0, status.lines.1)),
+            Segment::Style => status.style.as_deref().filter(|style| *style != "default").map(plain),
+            Segment::Limits => spaced(status.limits.iter().map(|(name, used)| Some(self.graded(format!("{name} {used:.0}%"), *used, 70.0, 90.0)))),
+            Segment::Cache => {
+                let is_cold = status.cache_expires? < jiff::Timestamp::now() && status.recache_tokens >= COSTLY_RECACHE_TOKENS;
+                is_cold.then(|| self.paint(format!("cache cold: {}k to rewrite", status.recache_tokens / 1000), Some(YELLOW)))
+            }
+            Segment::Links => {
+                let plan: Option<PathBuf> = State::of(self.store, &status.session).read(LATEST_PLAN);
+                let scripts = status.transcript.iter().flat_map(|main| fs::files_below(&main.with_extension("").join("workflows")));
+                let script = scripts.filter(|path| path.extension().is_some_and(|extension| extension == "js")).max_by_key(|path| fs::modified(path));
+                let link = |(name, path): (&str, Option<PathBuf>)| Some(format!("\x1b]8;;file://{}\x07{name}\x1b]8;;\x07", plain(&paths::of(&path?)).replace(' ', "%20")));
+                spaced([("plan", plan), ("workflow", script)].map(link))
+            }
+        }
+    }
+
+    fn graded(&self, text: String, value: f64, yellow_from: f64, red_from: f64) -> String {
+        self.paint(text, [(red_from, RED), (yellow_from, YELLOW)].into_iter().find_map(|(from, colour)| (value >= from).then_some(colour)))
+    }
+
+    fn paint(&self, text: String, colour: Option<u8>) -> String {
+        colour.filter(|_| self.has_colour).map_or(text.clone(), |colour| format!("\x1b[{colour}m{text}\x1b[0m"))
+    }
+}

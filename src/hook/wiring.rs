@@ -1,0 +1,71 @@
+//! Which events the hook is wired to. The installer and the plugin's `hooks/hooks.json` both come from this table.
+
+use serde_json::{Value, json};
+
+use super::Component::{self, Continuity, Guards};
+use crate::transcript::Client;
+use crate::transcript::payload::HookEvent::{self, *};
+
+pub struct Wire {
+    pub event: HookEvent,
+    matcher: Option<&'static str>,
+    serves: &'static [Component],
+    in_codex: bool,
+}
+
+const fn wire(event: HookEvent, matcher: Option<&'static str>, serves: &'static [Component], in_codex: bool) -> Wire {
+    Wire { event, matcher, serves, in_codex }
+}
+
+const WIRES: [Wire; 13] = [
+    wire(SessionStart, None, &[Continuity], true),
+    wire(UserPromptSubmit, None, &[Continuity], true),
+    wire(PreToolUse, None, &[Guards, Continuity], true),
+    wire(PostToolUse, Some("Bash|Write|Edit|MultiEdit|Skill|apply_patch"), &[Continuity], true),
+    wire(PostToolUseFailure, None, &[Guards, Continuity], false),
+    wire(PermissionDenied, None, &[Guards], false),
+    wire(Notification, None, &[Continuity], false),
+    wire(PreCompact, None, &[Continuity], true),
+    wire(Stop, None, &[Continuity], true),
+    wire(SubagentStop, None, &[Guards], false),
+    wire(ConfigChange, None, &[Guards], false),
+    wire(PostModelSwitch, None, &[Guards], false),
+    wire(SessionEnd, None, &[Guards, Continuity], true),
+];
+
+pub fn wires(client: Client, only: Option<Component>) -> impl Iterator<Item = &'static Wire> {
+    WIRES.iter().filter(move |wire| (wire.in_codex || client == Client::Claude) && only.is_none_or(|only| wire.serves.contains(&only)))
+}
+
+impl Wire {
+    /// One entry of the event's list in a settings file.
+    pub fn entry(&self, client: Client, command: &str) -> Value {
+        // Codex allows the end of a session three seconds at most.
+        let mut hook = json!({ "type": "command", "command": command, "timeout": if self.event == SessionEnd { 3 } else { 20 } });
+        match (client, self.event) {
+            (Client::Claude, PreToolUse) => hook["onFailure"] = "block".into(),
+            (Client::Claude, Notification) => hook["async"] = true.into(),
+            _ => {}
+        }
+        self.matcher.map_or(json!({ "hooks": [hook] }), |matcher| json!({ "matcher": matcher, "hooks": [hook] }))
+    }
+}
+
+/// Whether a hook's command line is one that harness wrote.
+pub fn is_ours(command: &str) -> bool {
+    let words = shlex::split(command).unwrap_or_default();
+    let program = words.first().map(|program| crate::paths::file_name(program).trim_end_matches(".exe"));
+    program == Some("harness-hook") || (program == Some("harness") && words.get(1).is_some_and(|word| word == "hook"))
+}
+
+#[test]
+fn the_plugin_wires_the_same_events() {
+    let missing = json!({ "systemMessage": "The harness plugin cannot find the harness program on PATH, so its guards and hooks are off. The README of the plugin says how to install it." });
+    let hooks = wires(Client::Claude, None).map(|wire| {
+        let (program, words) = if wire.event == PreToolUse { ("harness-hook", "harness-hook") } else { ("harness", "harness hook") };
+        let otherwise = if wire.event == SessionStart { format!(" else echo '{missing}';") } else { String::new() };
+        let command = format!("if command -v {program} >/dev/null; then exec {words} --event {};{otherwise} fi", wire.event);
+        (wire.event.to_string(), json!([wire.entry(Client::Claude, &command)]))
+    });
+    crate::assert_generated("hooks/hooks.json", &format!("{:#}\n", json!({ "hooks": hooks.collect::<serde_json::Map<_, _>>() })));
+}

@@ -1,0 +1,113 @@
+//! Moves old changelog entries to the archive, byte for byte.
+//!
+//! The archive is written first, and an entry that it already holds is not added again. So a move that was cut off
+//! between the two files is finished by the next.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Checkpoint, Size, hashes};
+use crate::failure::could_not_run;
+use crate::notes::outline::{Lines, Outline};
+use crate::{fs, text, time};
+
+pub const ARCHIVE: &str = "archive/harness_changelog.md";
+pub(super) const TITLE: [&str; 2] = ["harness changelog", "changelog"];
+const HEADER: &str = "# Harness changelog: older entries\n\n";
+const POINTER: &str = "Older entries:";
+const KEPT_ENTRIES: usize = 2;
+const KEPT_BACKUPS: usize = 20;
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Moved {
+    pub entries: usize,
+    pub first_line: usize,
+    pub last_line: usize,
+    pub to: PathBuf,
+    pub at: jiff::Timestamp,
+}
+
+pub(super) struct Plan {
+    pub checkpoint: String,
+    pub archive: String,
+    entries: usize,
+    lines: Lines,
+}
+
+/// Each runs from its `###` heading to the next, or to the pointer at the end.
+pub(super) fn entries(outline: &Outline, within: Lines) -> Vec<Lines> {
+    let last_filled = within.clone().rfind(|&at| !outline.lines[at].is_blank());
+    let end = last_filled.map_or(within.start, |last| if is_pointer(outline.lines[last].text) { last } else { last + 1 });
+    let starts: Vec<usize> = (within.start..end).filter(|&at| outline.lines[at].heading().is_some_and(|(level, _)| level == 3)).collect();
+    starts.iter().enumerate().map(|(position, &start)| start..starts.get(position + 1).copied().unwrap_or(end)).collect()
+}
+
+fn is_pointer(line: &str) -> bool {
+    line.trim_start_matches(['_', '*', '>', ' ']).starts_with(POINTER)
+}
+
+pub(super) fn archived_entries(archive: &str) -> Vec<&str> {
+    let outline = Outline::of(archive);
+    entries(&outline, 0..outline.lines.len()).into_iter().map(|entry| outline.text(entry).trim_end()).collect()
+}
+
+/// None when there is nothing to move. `range` counts lines from 1.
+pub(super) fn plan(source: &str, archive: Option<&str>, range: Option<RangeInclusive<usize>>) -> Result<Option<Plan>> {
+    let outline = Outline::of(source);
+    let (section, newline) = (outline.section(&TITLE).unwrap_or_default(), outline.newline());
+    let all = entries(&outline, section.clone());
+    let moving = match &range {
+        Some(range) => named(&outline, &all, range)?,
+        None if Size::of(source).is_over_a_cap() => all.get(KEPT_ENTRIES..).unwrap_or_default(),
+        None => &[],
+    };
+    let Some(lines) = moving.first().zip(moving.last()).map(|(first, last)| first.start..last.end) else { return Ok(None) };
+
+    let archive = archive.map_or(HEADER.replace('\n', newline), str::to_owned);
+    let (held, old) = (archived_entries(&archive), Outline::of(&archive));
+    let fresh = moving.iter().filter(|entry| !held.contains(&outline.text((*entry).clone()).trim_end()));
+    let block: String = fresh.map(|entry| &source[outline.offset(entry.start)..outline.offset(entry.end)]).collect();
+    let top = entries(&old, 0..old.lines.len()).first().map_or(archive.len(), |first| old.offset(first.start));
+    let closed = |text: &str| format!("{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { newline });
+
+    let has_pointer = section.into_iter().any(|at| !lines.contains(&at) && is_pointer(outline.lines[at].text));
+    let (from, to, end) = (outline.offset(lines.start), outline.offset(lines.end), outline.offset(all.last().map_or(0, |last| last.end)));
+    let kept = [&source[..from], &source[to..end]].concat();
+    let kept = if has_pointer { kept } else { format!("{}{POINTER} `{ARCHIVE}`{newline}", closed(&kept)) };
+    Ok(Some(Plan { checkpoint: kept + &source[end..], archive: closed(&archive[..top]) + &closed(&block) + &archive[top..], entries: moving.len(), lines }))
+}
+
+fn named<'e>(outline: &Outline, all: &'e [Lines], range: &RangeInclusive<usize>) -> Result<&'e [Lines]> {
+    let ends_there = |entry: &Lines| (entry.start + 1..=entry.end).contains(range.end()) && outline.lines[*range.end()..entry.end].iter().all(|line| line.is_blank());
+    let (first, last) = (all.iter().position(|entry| entry.start + 1 == *range.start()), all.iter().position(ends_there));
+    first.zip(last).filter(|(first, last)| first <= last).map(|(first, last)| &all[first..=last]).ok_or_else(|| {
+        let known: Vec<String> = all.iter().map(|entry| format!("{}-{}", entry.start + 1, entry.end)).collect();
+        could_not_run(format!("lines {}-{} are not whole changelog entries", range.start(), range.end()), format!("The entries are at: {}. Nothing was changed.", known.join(", ")))
+    })
+}
+
+pub fn archive(checkpoint: &mut Checkpoint, range: Option<RangeInclusive<usize>>, store: &Path, dry_run: bool) -> Result<Option<Moved>> {
+    let path = checkpoint.folder().join(ARCHIVE);
+    let before = path.exists().then(|| fs::read_exact_text(&path)).transpose()?;
+    let Some(plan) = plan(&checkpoint.source, before.as_deref(), range)? else { return Ok(None) };
+    let moved = Moved { entries: plan.entries, first_line: plan.lines.start + 1, last_line: plan.lines.end, to: path.clone(), at: jiff::Timestamp::now() };
+    if !dry_run {
+        let backups = kept_in(store, checkpoint).join("backups");
+        for (name, content) in [("checkpoint", Some(&checkpoint.source)), ("archive", before.as_ref())] {
+            content.map(|content| fs::write_private(&backups.join(format!("{}-{name}.md", time::file_stamp())), content.as_bytes())).transpose()?;
+        }
+        fs::keep_newest(fs::children(&backups), KEPT_BACKUPS);
+        fs::write(&path, plan.archive)?;
+        checkpoint.save(plan.checkpoint)?;
+        hashes::log_move(checkpoint, store, moved.clone())?;
+    }
+    Ok(Some(moved))
+}
+
+/// The store's folder for one checkpoint.
+pub(super) fn kept_in(store: &Path, checkpoint: &Checkpoint) -> PathBuf {
+    store.join("checkpoints").join(format!("{:016x}", text::hash(&checkpoint.path.to_string_lossy())))
+}

@@ -1,0 +1,54 @@
+//! Remembers the changelog's entries by their hashes, so that rewording one does not go unnoticed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Checkpoint;
+use super::archive::{self, Moved};
+use crate::notes::outline::Outline;
+use crate::{failure, fs, text};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize, Default)]
+struct Known {
+    version: u32,
+    /// The heading of each entry, by the entry's hash.
+    entries: BTreeMap<String, String>,
+    moves: Vec<Moved>,
+}
+
+fn change(checkpoint: &Checkpoint, store: &Path, change: impl FnOnce(&mut Known)) -> Result<()> {
+    let path = archive::kept_in(store, checkpoint).join("changelog.json");
+    let mut known: Known = fs::read_json(&path).ok().flatten().unwrap_or_default();
+    failure::check_version(&path, known.version, VERSION)?;
+    change(&mut known);
+    fs::write_json(&path, &Known { version: VERSION, ..known })
+}
+
+/// Newest first, the archive's after the checkpoint's.
+fn current(checkpoint: &Checkpoint) -> Vec<(String, String)> {
+    let (outline, archived) = (Outline::of(&checkpoint.source), fs::read_text(&checkpoint.folder().join(archive::ARCHIVE)).unwrap_or_default());
+    let live = archive::entries(&outline, outline.section(&archive::TITLE).unwrap_or_default()).into_iter().map(|entry| outline.text(entry));
+    let describe = |entry: &str| (format!("{:016x}", text::hash(&text::one_line(entry))), entry.lines().next().unwrap_or_default().to_owned());
+    live.chain(archive::archived_entries(&archived)).map(describe).collect()
+}
+
+/// The newest entry is left out, since the session that wrote it may still add to it.
+pub fn record(checkpoint: &Checkpoint, store: &Path) -> Result<()> {
+    change(checkpoint, store, |known| known.entries = current(checkpoint).into_iter().skip(1).collect())
+}
+
+pub fn log_move(checkpoint: &Checkpoint, store: &Path, moved: Moved) -> Result<()> {
+    change(checkpoint, store, |known| known.moves.push(moved))
+}
+
+/// The headings of entries that have been changed or removed since the last finish.
+pub fn reworded(checkpoint: &Checkpoint, store: &Path) -> Vec<String> {
+    let known: Known = fs::read_json(&archive::kept_in(store, checkpoint).join("changelog.json")).ok().flatten().unwrap_or_default();
+    let current = current(checkpoint);
+    known.entries.into_iter().filter(|(hash, _)| current.iter().all(|entry| entry.0 != *hash)).map(|(_, heading)| heading).collect()
+}

@@ -1,0 +1,69 @@
+//! The small part of YAML with which memories, skills and rules open.
+//!
+//! A YAML parser would refuse many of these files, since models write descriptions with bare colons in them.
+
+use std::ops::Range;
+
+use super::outline::Outline;
+
+pub struct Field {
+    /// A nested key goes by its own name alone.
+    pub key: String,
+    pub value: String,
+    pub items: Vec<String>,
+    pub bytes: Range<usize>,
+}
+
+pub struct FrontMatter {
+    fields: Vec<Field>,
+    /// Where the closing `---` begins.
+    pub end: usize,
+}
+
+impl FrontMatter {
+    pub fn of(source: &str) -> Option<FrontMatter> {
+        let outline = Outline::of(source);
+        outline.lines.first().filter(|first| first.text.trim_end() == "---")?;
+        let close = 1 + outline.lines[1..].iter().position(|line| line.text.trim_end() == "---")?;
+        let mut fields: Vec<Field> = Vec::new();
+        for at in 1..close {
+            let (whole, line) = (outline.lines[at].text, outline.lines[at].text.trim());
+            let pair = line.split_once(':').filter(|(key, value)| !key.contains(' ') && (value.is_empty() || value.starts_with(' ')));
+            let continues = |field: &Field| whole.starts_with(' ') && (!field.value.is_empty() || pair.is_none());
+            match (fields.last_mut(), line.strip_prefix("- "), pair) {
+                (Some(field), Some(item), _) => field.items.push(unquoted(item)),
+                (Some(field), None, _) if continues(field) => field.value = format!("{} {line}", field.value.trim_matches(['>', '|', '-'])).trim().to_owned(),
+                (_, _, Some((key, value))) => {
+                    let inline = value.trim().strip_prefix('[').and_then(|list| list.strip_suffix(']'));
+                    let items = inline.into_iter().flat_map(|list| list.split(", ")).map(unquoted).collect();
+                    fields.push(Field { key: key.to_owned(), value: unquoted(value), items, bytes: outline.span(at..at + 1) });
+                }
+                _ => {}
+            }
+        }
+        Some(FrontMatter { fields, end: outline.offset(close) })
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.key == key)
+    }
+
+    /// Empty when it is missing.
+    pub fn value(&self, key: &str) -> &str {
+        self.field(key).map_or("", |field| &field.value)
+    }
+
+    /// A single value counts as a list of one.
+    pub fn list(&self, key: &str) -> &[String] {
+        match self.field(key) {
+            Some(field) if field.items.is_empty() && !field.value.is_empty() => std::slice::from_ref(&field.value),
+            Some(field) => &field.items,
+            None => &[],
+        }
+    }
+}
+
+fn unquoted(value: &str) -> String {
+    let value = value.trim();
+    ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value).to_owned()
+}

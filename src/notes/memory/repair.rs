@@ -1,0 +1,26 @@
+//! Mends what has only one right answer: a name, a mistyped link, a missing date.
+
+use super::{Memories, Memory, Proposal};
+use crate::notes::outline::{Outline, splice};
+
+pub fn propose(all: &Memories) -> Vec<Proposal> {
+    all.memories.iter().filter_map(|memory| mend(all, memory)).collect()
+}
+
+fn mend(all: &Memories, memory: &Memory) -> Option<Proposal> {
+    let (front, newline) = (memory.front.as_ref()?, Outline::of(&memory.source).newline());
+    let added = |line: String| (front.end..front.end, format!("{line}{newline}"), format!("add {line}"));
+    let (name, mut edits) = (format!("name: {}", memory.stem()), Vec::new());
+    match front.field("name") {
+        Some(field) if field.value != memory.stem() => edits.push((field.bytes.clone(), name.clone(), format!("set {name}"))),
+        Some(_) => {}
+        None => edits.push(added(name)),
+    }
+    let undated = memory.modified.filter(|_| front.field("modified").is_none());
+    edits.extend(undated.map(|at| added(format!("modified: {}", at.strftime("%Y-%m-%d")))));
+    for link in memory.links().filter(|link| link.start() > front.end) {
+        edits.extend(all.meant_by(link.as_str()).map(|meant| (link.range(), meant.stem().to_owned(), format!("link to [[{}]]", meant.stem()))));
+    }
+    let content = splice(&memory.source, edits.iter().map(|(range, text, _)| (range.clone(), text)));
+    (!edits.is_empty()).then(|| Proposal { file: memory.file.clone(), changes: edits.into_iter().map(|(.., change)| change).collect(), content })
+}

@@ -1,0 +1,122 @@
+//! One run of Claude Code. Permissions stay as the user's settings and arguments have them.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::process::{self, End};
+use crate::analytics::prices::Prices;
+use crate::config::{self, Config};
+use crate::failure::could_not_run;
+use crate::platform::{self, Force};
+use crate::recovery::digest;
+use crate::transcript::claude::layout;
+use crate::transcript::claude::stream::{self, Stream};
+use crate::transcript::ending::{self, Ending};
+use crate::transcript::{self, Detail, Session, Transcript};
+use crate::{fs, text};
+
+pub struct Client {
+    program: PathBuf,
+    pub prices: Prices,
+}
+
+pub struct Launch<'a> {
+    pub cwd: &'a Path,
+    pub prompt: &'a str,
+    pub args: &'a [String],
+    /// Where its stream-json goes. Without one, it takes over the terminal.
+    pub log: Option<PathBuf>,
+    pub max_minutes: f64,
+    pub max_usd: Option<f64>,
+}
+
+pub struct Run {
+    pub id: String,
+    pub end: End,
+    pub stream: Stream,
+    /// None when the client wrote no transcript.
+    pub session: Option<Session>,
+    pub cost_usd: f64,
+    stderr: String,
+}
+
+/// A version 4 UUID. Chosen here, so that the transcript is known from the start.
+fn session_id() -> String {
+    let hex = [0, 1].map(|half| format!("{:016x}", std::hash::RandomState::new().hash_one(half))).concat();
+    format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+fn read(path: &Path) -> Option<Transcript> {
+    Some(transcript::parse(path, &fs::load(path).ok()?, Detail::Outline))
+}
+
+pub fn read_session(id: &str) -> Option<Session> {
+    let path = layout::find_transcript(&config::claude_folder(), id)?;
+    let subagents = fs::files_below(&path.with_extension("").join("subagents")).filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    Some(Session { main: read(&path)?, subagents: subagents.filter_map(|file| read(&file)).collect() })
+}
+
+pub fn digest_of(session: &Session) -> String {
+    digest::markdown::whole(&digest::of(session), digest::DEFAULT_BUDGET, &jiff::tz::TimeZone::UTC)
+}
+
+impl Client {
+    pub fn find(config: &Config) -> Result<Client> {
+        let hint = "Install Claude Code, or give its path as run.claude in the config or as HARNESS_RUN_CLAUDE.";
+        let program = platform::find_program(&config.run.claude).ok_or_else(|| could_not_run(format!("cannot find the client `{}`", config.run.claude), hint))?;
+        Ok(Client { program, prices: Prices::load(config) })
+    }
+
+    /// `watcher` sees the transcript whenever it has grown, and may end the run.
+    pub fn run(&self, launch: &Launch, watcher: impl Fn(&Transcript) -> Option<Force>) -> Result<Run> {
+        process::go_on()?;
+        let (id, mut command) = (session_id(), Command::new(&self.program));
+        // Inherited from a session that started this one, they would make the new client take itself for a part of it.
+        command.current_dir(launch.cwd).env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_SESSION_ID");
+        command.args(launch.args).args(["--session-id", &id]);
+        match &launch.log {
+            Some(log) => {
+                command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+                command.args(launch.max_usd.iter().flat_map(|usd| ["--max-budget-usd".to_owned(), format!("{:.4}", usd.max(0.0001))]));
+                platform::own_group(&mut command).stdin(process::as_input(launch.prompt)?).stdout(fs::open_log(log)?).stderr(fs::open_log(&log.with_extension("stderr"))?);
+            }
+            None => {
+command.args(["--", launch.prompt]);
+}
+        }
+        let mut child = command.spawn().with_context(|| format!("cannot start {}", self.program.display()))?;
+        let (mut path, mut size) = (None, 0);
+        let end = process::wait(&mut child, launch.max_minutes, || {
+            path = path.take().or_else(|| layout::find_transcript(&config::claude_folder(), &id));
+            let now = path.as_ref()?.metadata().ok()?.len();
+            (std::mem::replace(&mut size, now) != now).then(|| watcher(&read(path.as_ref()?)?))?
+        })?;
+        let logged = |extension| launch.log.as_ref().and_then(|log| fs::read(&log.with_extension(extension)).ok()).unwrap_or_default();
+        let (stream, session) = (stream::read(&logged("jsonl")), read_session(&id));
+        let priced = || crate::tally::sum(session.iter().flat_map(Session::transcripts).map(|thread| self.prices.total(&thread.requests)));
+        let cost_usd = stream.closing.as_ref().and_then(|closing| closing.cost_usd).unwrap_or_else(priced);
+        Ok(Run { id, end, stream, session, cost_usd, stderr: text::decode(&logged("stderr")) })
+    }
+}
+
+impl Run {
+    pub fn ending(&self) -> Option<Ending> {
+        self.session.as_ref().map(|session| ending::of(&session.main))
+    }
+
+    /// The agent's final words, if it got to the end.
+    pub fn answer(&self) -> Option<&str> {
+        self.stream.closing.as_ref().filter(|closing| !closing.is_error && self.end == End::Succeeded).map(|closing| closing.text.as_str())
+    }
+
+    /// Why it did not get to the end.
+    pub fn trouble(&self) -> String {
+        let told = self.ending().filter(|ending| ending.kind.is_death()).map(|ending| ending.evidence);
+        let closing = self.stream.closing.as_ref().map(|closing| closing.text.clone());
+        let cause = [(self.end == End::TimedOut).then(|| "it ran out of time".to_owned()), told, closing, Some(self.stderr.clone())].into_iter().flatten().find(|cause| !cause.trim().is_empty());
+        text::clip(&text::one_line(&cause.unwrap_or_else(|| "it exited without a word".to_owned())), 300)
+    }
+}

@@ -1,0 +1,150 @@
+//! Runs the client again and again until the task is done, judging each session by how its transcript ends.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Narrator;
+use super::client::{self, Client, Launch, Run};
+use super::process::{self, End};
+use crate::activity::ParsedCall;
+use crate::config::Config;
+use crate::failure::could_not_run;
+use crate::notes::checkpoint;
+use crate::platform::Force;
+use crate::recovery::digest::DEGRADED_AFTER_COMPACTIONS;
+use crate::transcript::{EndingKind, Outcome, Transcript, ending, short_id};
+use crate::{fs, paths, render, templates, time};
+
+const IDLE_SESSIONS: usize = 3;
+const LONGEST_BACK_OFF_SECONDS: f64 = 1800.0;
+const HANDOFF_HOURS: f64 = 0.5;
+
+pub struct Supervisor<'a> {
+    pub config: &'a Config,
+    pub project: &'a Path,
+    pub store: &'a Path,
+    pub overnight: bool,
+    pub args: &'a [String],
+    pub max_sessions: usize,
+    pub max_usd: Option<f64>,
+}
+
+/// Kept until the task is done, so that the next run picks it up.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    task: String,
+    last_session: Option<String>,
+}
+
+named_enum! { pub enum Cause { Finished, Degraded, RateLimited, Crashed } }
+named_enum! { pub enum Stop { Finished, SessionCap, SpendCap, NoProgress } }
+
+#[derive(Serialize)]
+pub struct Turn {
+    pub session: String,
+    pub at: Timestamp,
+    pub cause: Cause,
+    pub cost_usd: f64,
+    pub made_progress: bool,
+    pub wait_seconds: f64,
+}
+
+#[derive(Serialize)]
+pub struct Supervised {
+    pub stop: Stop,
+    pub cost_usd: f64,
+    pub sessions: Vec<Turn>,
+    pub logs: PathBuf,
+}
+
+impl Supervisor<'_> {
+    fn folder(&self) -> PathBuf {
+        super::folder(self.store, self.project)
+    }
+
+    fn job_file(&self) -> PathBuf {
+        self.folder().join("job.json")
+    }
+
+    /// The unfinished job, unless another task is named. `from` names a session to carry on from.
+    pub fn job(&self, task: Option<String>, from: Option<String>) -> Result<Job> {
+        let unfinished = fs::read_json::<Job>(&self.job_file()).ok().flatten().filter(|job| task.as_ref().is_none_or(|task| *task == job.task));
+        let job = unfinished.or(task.filter(|task| !task.trim().is_empty()).map(|task| Job { task, last_session: None }));
+        let job = job.ok_or_else(|| could_not_run("there is no unfinished task in this folder", "Say what to do: harness supervise \"TASK\"."))?;
+        Ok(Job { last_session: from.or(job.last_session), ..job })
+    }
+
+    pub fn resume_prompt(&self, job: &Job) -> String {
+        let pointer = checkpoint::nearest(self.project).map(|path| {
+            let is_fresh = fs::modified(&path).is_some_and(|at| time::age_in_hours(at) < HANDOFF_HOURS);
+            format!("\n# Checkpoint\n\n{}{}\n", paths::of(&path), if is_fresh { ", written in the last half hour as a handoff." } else { ", which may be behind." })
+        });
+        let digest = job.last_session.as_deref().and_then(client::read_session).map(|session| format!("\n{}", client::digest_of(&session)));
+        format!("{}\n# Task\n\n{}\n{}{}", templates::text("roles/resume.md"), job.task, pointer.unwrap_or_default(), digest.unwrap_or_default())
+    }
+
+    pub fn run(&self, mut job: Job, say: Narrator) -> Result<Supervised> {
+        let (client, _lock) = (Client::find(self.config)?, super::lock(&self.folder())?);
+        let (mut sessions, mut cost_usd): (Vec<Turn>, f64) = (Vec::new(), 0.0);
+        let stop = loop {
+            let prompt = if job.last_session.is_some() { self.resume_prompt(&job) } else { job.task.clone() };
+            let log = self.overnight.then(|| self.folder().join(format!("{}.jsonl", time::file_stamp())));
+            let launch = Launch { cwd: self.project, prompt: &prompt, args: self.args, log, max_minutes: f64::INFINITY, max_usd: self.max_usd.map(|cap| cap - cost_usd) };
+            let is_spent = |transcript: &Transcript| launch.max_usd.is_some_and(|left| client.prices.total(&transcript.requests) >= left);
+            let run = client.run(&launch, |transcript| (self.should_end(transcript) || is_spent(transcript)).then_some(Force::Ask))?;
+            let turn = self.judge(&run, &sessions);
+            // A session that did nothing has nothing to hand on.
+            if run.session.is_some() && (turn.made_progress || job.last_session.is_none()) {
+                job.last_session = Some(run.id.clone());
+            }
+            fs::write_json(&self.job_file(), &job)?;
+            fs::append_line(&fs::open_log(&self.folder().join("sessions.log"))?, &serde_json::to_string(&turn)?)?;
+            process::go_on()?;
+            let (cause, wait) = (turn.cause, turn.wait_seconds);
+            say(&format!("session {} {}", short_id(&run.id), if matches!(cause, Cause::Crashed | Cause::RateLimited) { format!("stopped: {}", run.trouble()) } else { cause.to_string() }));
+            cost_usd += turn.cost_usd;
+            sessions.push(turn);
+            let idle = sessions.iter().rev().filter(|turn| turn.made_progress || turn.cause != Cause::RateLimited).take_while(|turn| !turn.made_progress).count();
+            match cause {
+                Cause::Finished => break fs::remove(&self.job_file()).map(|()| Stop::Finished)?,
+                _ if self.max_usd.is_some_and(|cap| cost_usd >= cap) => break Stop::SpendCap,
+                _ if sessions.len() >= self.max_sessions => break Stop::SessionCap,
+                _ if idle >= IDLE_SESSIONS => break Stop::NoProgress,
+                _ => say(&format!("the next session starts in {}", render::duration(wait))),
+            }
+            process::pause(wait)?;
+        };
+        Ok(Supervised { stop, cost_usd, sessions, logs: self.folder() })
+    }
+
+    /// An attended client does not exit when it is stuck, and is not pulled away in the middle of a turn.
+    fn should_end(&self, transcript: &Transcript) -> bool {
+        let (ending, is_degraded) = (ending::of(transcript).kind, transcript.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let gave_up = || matches!(ending, EndingKind::RateLimited | EndingKind::ContextFull) && transcript.gave_up();
+        if self.overnight { is_degraded && ending != EndingKind::Completed } else { gave_up() || (is_degraded && ending == EndingKind::Completed) }
+    }
+
+    fn judge(&self, run: &Run, earlier: &[Turn]) -> Turn {
+        let (ending, now, waits) = (run.ending(), Timestamp::now(), &self.config.run);
+        let is_degraded = run.session.as_ref().is_some_and(|session| session.main.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let cause = match ending.as_ref().map(|ending| ending.kind) {
+            _ if run.end == End::Succeeded && !self.overnight => Cause::Finished,
+            Some(EndingKind::RateLimited) => Cause::RateLimited,
+            Some(EndingKind::Completed | EndingKind::Interrupted) | None if run.end == End::Succeeded => Cause::Finished,
+            Some(kind) if is_degraded || kind == EndingKind::ContextFull => Cause::Degraded,
+            _ => Cause::Crashed,
+        };
+        let crashes = earlier.iter().rev().take_while(|turn| turn.cause == Cause::Crashed).count();
+        let wait_seconds = match cause {
+            Cause::RateLimited => ending.and_then(|ending| ending.resets_at).filter(|at| *at > now).map_or(waits.limit_wait_seconds, |at| time::seconds_between(now, at)),
+            Cause::Crashed => (waits.crash_wait_seconds * 2f64.powi(crashes as i32)).min(LONGEST_BACK_OFF_SECONDS.max(waits.crash_wait_seconds)),
+            Cause::Finished | Cause::Degraded => 0.0,
+        };
+        let mut calls = run.session.iter().flat_map(|session| session.transcripts()).flat_map(Transcript::calls);
+        let made_progress = calls.any(|(event, call)| call.outcome == Outcome::Ok && ParsedCall::new(call, event.mark.cwd.as_deref(), None).acts());
+        Turn { session: run.id.clone(), at: now, cause, cost_usd: run.cost_usd, made_progress, wait_seconds }
+    }
+}

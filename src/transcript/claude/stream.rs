@@ -1,0 +1,58 @@
+//! The log of `claude -p --output-format stream-json`.
+
+use std::collections::BTreeMap;
+
+use super::row::tokens;
+use crate::text;
+use crate::transcript::json::Json;
+use crate::transcript::lines::{Parser, each_line};
+use crate::transcript::usage::Tokens;
+
+#[derive(Default)]
+pub struct Stream {
+    pub model: Option<String>,
+    /// Each request once, by the id that it has in a transcript. Their output counts are placeholders.
+    pub requests: BTreeMap<u64, Tokens>,
+    pub calls: usize,
+    pub compactions: usize,
+    /// None when the client was cut off.
+    pub closing: Option<Closing>,
+}
+
+/// The last `result` record, which covers subagents and compactions too.
+pub struct Closing {
+    pub text: String,
+    pub is_error: bool,
+    pub cost_usd: Option<f64>,
+    pub tokens: Tokens,
+}
+
+pub fn read(bytes: &[u8]) -> Stream {
+    let (mut stream, mut parser) = (Stream::default(), Parser::default());
+    for line in each_line(bytes) {
+        parser.line(line, |record| stream.add(record));
+    }
+    stream
+}
+
+impl Stream {
+    fn add(&mut self, record: Json) {
+        let message = record.get("message");
+        match (record.get("type").text(), record.get("subtype").text()) {
+            ("system", "init") => self.model = record.get("model").filled(),
+            ("system", "compact_boundary") => self.compactions += 1,
+            ("assistant", _) if message.get("model").text() != "<synthetic>" => {
+                let known = self.requests.entry(text::hash(message.get("id").text())).or_default();
+                *known = known.max(tokens(message.get("usage")));
+                self.calls += message.get("content").items().filter(|block| block.get("type").text() == "tool_use").count();
+            }
+            ("result", _) => {
+                let total = |key| record.get("modelUsage").fields().map(|(_, usage)| usage.get(key).count()).sum();
+                let all = Tokens { input: total("inputTokens"), output: total("outputTokens"), cache_read: total("cacheReadInputTokens"), cache_write: total("cacheCreationInputTokens"), cache_write_1h: 0 };
+                let (text, is_error) = (record.get("result").text().to_owned(), record.get("is_error").is_true());
+                self.closing = Some(Closing { text, is_error, cost_usd: record.get("total_cost_usd").float(), tokens: all.max(tokens(record.get("usage"))) });
+            }
+            _ => {}
+        }
+    }
+}

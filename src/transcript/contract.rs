@@ -1,0 +1,39 @@
+//! What harness assumes of the clients, from `data/contract.toml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Client;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contract {
+    claude: String,
+    codex: String,
+    pub permission_modes: Vec<String>,
+    pub memory_index: Limit,
+    /// By the reason.
+    pub unused_events: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Limit {
+    pub lines: usize,
+    pub bytes: usize,
+}
+
+impl Contract {
+    pub fn load() -> Contract {
+        toml::from_str(include_str!("../../data/contract.toml")).expect("the embedded contract is valid")
+    }
+
+    pub fn verified(&self, client: Client) -> &str {
+        if client == Client::Claude { &self.claude } else { &self.codex }
+    }
+
+    pub fn is_newer(&self, client: Client, version: &str) -> bool {
+        let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+        numbers(version) > numbers(self.verified(client))
+    }
+}

@@ -1,0 +1,154 @@
+//! An experiment's file: tasks by two arms. `templates/experiments/study/experiment.toml` explains each key.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::runner::process::{self, End};
+use crate::{fs, paths, tally, text};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Experiment {
+    pairs: u16,
+    pub max_minutes: f64,
+    pub max_usd: f64,
+    #[serde(default)]
+    pub args: Vec<String>,
+    pub arms: [Arm; 2],
+    tasks: Vec<Task>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+named_enum! {
+    /// What the second phase of a task is given, beyond the files.
+    #[derive(Default)]
+    pub enum Resume { #[default] Nothing, Checkpoint, Digest }
+}
+
+#[derive(Deserialize, Debug)]
+#[serde(deny_unknown_fields)]
+pub struct Arm {
+    pub name: String,
+    files: Option<PathBuf>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub resume: Resume,
+}
+
+#[derive(Deserialize, Debug)]
+#[serde(deny_unknown_fields)]
+pub struct Task {
+    pub name: String,
+    pairs: Option<u16>,
+    pub prompt: String,
+    files: Option<PathBuf>,
+    #[serde(default)]
+    pub start_in: PathBuf,
+    #[serde(default)]
+    arm_files: BTreeMap<String, PathBuf>,
+    verify: String,
+    solution: Option<PathBuf>,
+    wrong: Option<PathBuf>,
+    pub kill_after_calls: Option<usize>,
+    pub resume_prompt: Option<String>,
+}
+
+pub struct Trial<'e> {
+    pub task: &'e Task,
+    pub pair: u16,
+    pub arm: &'e Arm,
+}
+
+#[derive(Serialize)]
+pub struct VerifierCheck {
+    pub task: String,
+    pub answer: &'static str,
+    pub passed: bool,
+    pub as_expected: bool,
+}
+
+impl Trial<'_> {
+    pub fn name(&self) -> String {
+        format!("{}.{}.{}", self.task.name, self.pair, self.arm.name)
+    }
+}
+
+impl Experiment {
+    pub fn open(path: &Path) -> Result<Experiment> {
+        let read = || {
+            let folder = paths::resolve(path).parent().unwrap_or(path).to_owned();
+            let experiment = Experiment { folder, ..toml::from_str(&fs::read_text(path)?)? };
+            experiment.check().map(|()| experiment)
+        };
+        read().with_context(|| format!("cannot use the experiment {}", path.display()))
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(self.max_minutes > 0.0 && self.max_usd > 0.0, "max_minutes and max_usd must be above zero");
+        for names in [self.arms.iter().map(|arm| &arm.name).collect::<Vec<_>>(), self.tasks.iter().map(|task| &task.name).collect()] {
+            ensure!(names.iter().all(|name| regex!("^[A-Za-z0-9][A-Za-z0-9_-]*$").is_match(name)), "names are made of letters, digits, - and _");
+            ensure!(tally::distinct(names.iter().map(|name| name.to_lowercase())).len() == names.len(), "two arms or two tasks have the same name");
+        }
+        for task in &self.tasks {
+            ensure!(task.start_in.components().all(|part| matches!(part, std::path::Component::Normal(_))), "start_in of {} leads out of the trial's folder", task.name);
+            ensure!(task.arm_files.keys().all(|name| self.arms.iter().any(|arm| arm.name == *name)), "arm_files of {} names an unknown arm", task.name);
+            let folders = [&task.files, &task.solution, &task.wrong, &self.arms[0].files, &self.arms[1].files];
+            for folder in folders.into_iter().flatten().chain(task.arm_files.values()) {
+                ensure!(self.folder.join(folder).is_dir(), "{} is no folder", folder.display());
+            }
+        }
+        Ok(())
+    }
+
+    /// In the order A B B A A B, so that a drift over time favours neither arm.
+    pub fn trials(&self, pairs: Option<u16>, only: &[String]) -> Result<Vec<Trial<'_>>> {
+        let unknown = only.iter().find(|name| self.tasks.iter().all(|task| task.name != **name));
+        ensure!(unknown.is_none(), "the experiment has no task {}", unknown.map_or("", String::as_str));
+        let mut trials = Vec::new();
+        for task in self.tasks.iter().filter(|task| only.is_empty() || only.contains(&task.name)) {
+            for pair in 0..pairs.or(task.pairs).unwrap_or(self.pairs) {
+                trials.extend([pair, pair + 1].map(|turn| Trial { task, pair, arm: &self.arms[usize::from(turn % 2)] }));
+            }
+        }
+        Ok(trials)
+    }
+
+    /// A fresh folder outside any project, so that no other CLAUDE.md is picked up.
+    fn lay_out<'a>(&self, task: &'a Task, layers: impl IntoIterator<Item = Option<&'a PathBuf>>) -> Result<tempfile::TempDir> {
+        let place = tempfile::Builder::new().prefix("trial-").tempdir()?;
+        std::fs::create_dir_all(place.path().join(&task.start_in))?;
+        for layer in task.files.iter().chain(layers.into_iter().flatten()).map(|layer| self.folder.join(layer)) {
+            for file in fs::files_below(&layer) {
+                let target = place.path().join(file.strip_prefix(&layer)?);
+                std::fs::create_dir_all(target.parent().unwrap_or(&target)).and_then(|()| std::fs::copy(&file, &target))?;
+            }
+        }
+        Ok(place)
+    }
+
+    pub fn prepare(&self, trial: &Trial) -> Result<tempfile::TempDir> {
+        self.lay_out(trial.task, [trial.arm.files.as_ref(), trial.task.arm_files.get(&trial.arm.name)])
+    }
+
+    pub fn verify(&self, task: &Task, place: &Path) -> Result<process::Output> {
+        process::shell(&task.verify.replace("{experiment}", &text::shell_words(&[&paths::of(&self.folder)])), place, self.max_minutes)
+    }
+
+    /// Each verifier must pass the right answer, and fail the wrong one and the untouched start.
+    pub fn check_verifiers(&self) -> Result<Vec<VerifierCheck>> {
+        let mut checks = Vec::new();
+        for task in &self.tasks {
+            let answers = [("right", &task.solution), ("wrong", &task.wrong), ("none", &None)];
+            for (answer, files) in answers.into_iter().filter(|(answer, files)| files.is_some() || *answer == "none") {
+                let passed = self.verify(task, self.lay_out(task, [files.as_ref()])?.path())?.end == End::Succeeded;
+                checks.push(VerifierCheck { task: task.name.clone(), answer, passed, as_expected: passed == (answer == "right") });
+            }
+        }
+        Ok(checks)
+    }
+}

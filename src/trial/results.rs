@@ -1,0 +1,115 @@
+//! A trial's row, counted from the logs that were kept of it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::analytics::prices::Prices;
+use crate::transcript::claude::stream;
+use crate::transcript::usage::Tokens;
+use crate::transcript::{self, Detail};
+use crate::{failure, fs};
+
+pub const VERSION: u32 = 1;
+pub const RECORD: &str = "trial.json";
+pub const PHASES: [&str; 2] = ["phase1", "phase2"];
+
+/// What the logs cannot say. It is written last, so a folder without one is a trial that was cut off.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    pub task: String,
+    pub pair: u16,
+    pub arm: String,
+    pub started: Timestamp,
+    pub duration_s: f64,
+    pub passed: bool,
+    pub note: String,
+}
+
+#[derive(Serialize, Default)]
+pub struct Row {
+    pub task: String,
+    pub pair: u16,
+    pub arm: String,
+    pub model: String,
+    pub started: Timestamp,
+    pub passed: bool,
+    pub duration_s: f64,
+    pub requests: usize,
+    pub tool_calls: usize,
+    pub compactions: usize,
+    pub peak_context: u64,
+    pub input_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: f64,
+    /// A phase was cut off, so a request that was under way is not counted.
+    pub lower_bound: bool,
+    pub note: String,
+}
+
+pub fn log(folder: &Path, phase: &str) -> PathBuf {
+    folder.join(format!("{phase}.jsonl"))
+}
+
+/// Kept for a phase with no closing record, since only a transcript then has its output counts.
+pub fn transcripts(folder: &Path, phase: &str) -> PathBuf {
+    folder.join(format!("{phase}-transcripts"))
+}
+
+/// The figures of a trial's phases, added up.
+pub fn usage(folder: &Path, prices: &Prices) -> Result<Row> {
+    let mut row = Row::default();
+    for phase in PHASES {
+        let Some(bytes) = fs::read_if_present(&log(folder, phase))? else { continue };
+        let (mut stream, mut priced) = (stream::read(&bytes), 0.0);
+        for path in fs::children(&transcripts(folder, phase)) {
+            let requests = transcript::parse(&path, &fs::read(&path)?, Detail::Outline).requests;
+            priced += prices.total(&requests);
+            stream.requests.extend(requests.iter().map(|request| (request.mark.uid, request.tokens)));
+        }
+        let total = |pick: fn(&Tokens) -> u64| u64::max(stream.requests.values().map(pick).sum(), stream.closing.as_ref().map_or(0, |closing| pick(&closing.tokens)));
+        row.input_tokens += total(|tokens| tokens.input);
+        row.cache_read_tokens += total(|tokens| tokens.cache_read);
+        row.cache_write_tokens += total(|tokens| tokens.cache_write);
+        row.output_tokens += total(|tokens| tokens.output);
+        row.cost_usd += stream.closing.as_ref().and_then(|closing| closing.cost_usd).unwrap_or(priced);
+        row.peak_context = stream.requests.values().map(Tokens::context).fold(row.peak_context, u64::max);
+        row.requests += stream.requests.len();
+        row.tool_calls += stream.calls;
+        row.compactions += stream.compactions;
+        row.lower_bound |= stream.closing.is_none();
+        row.model = stream.model.unwrap_or(row.model);
+    }
+    Ok(Row { cost_usd: (row.cost_usd * 1e6).round() / 1e6, ..row })
+}
+
+/// None for a trial that was cut off.
+pub fn row(folder: &Path, prices: &Prices) -> Result<Option<Row>> {
+    let Some(Record { version, task, pair, arm, started, duration_s, passed, note }) = fs::read_json(&folder.join(RECORD))? else { return Ok(None) };
+    failure::check_version(folder, version, VERSION)?;
+    Ok(Some(Row { task, pair, arm, started, duration_s, passed, note, ..usage(folder, prices)? }))
+}
+
+/// In the order in which the trials ran.
+pub fn recount(logs: &Path, prices: &Prices) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for folder in fs::children(logs).iter().filter(|folder| folder.is_dir()) {
+        match row(folder, prices)? {
+            Some(row) => rows.push(row),
+            None => notice!("{} was cut off, and has no row", folder.display()),
+        }
+    }
+    rows.sort_by_key(|row| row.started);
+    Ok(rows)
+}
+
+pub fn csv(rows: &[Row]) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.iter().try_for_each(|row| writer.serialize(row))?;
+    writer.into_inner().context("cannot write the rows")
+}

@@ -1,0 +1,104 @@
+//! Runs the trials of an experiment that have no row yet.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::experiment::{Experiment, Resume, Trial};
+use super::results::{self, PHASES, RECORD, Record};
+use crate::activity::CHECKPOINT;
+use crate::failure::could_not_run;
+use crate::platform::Force;
+use crate::runner::client::{self, Client, Launch, Run};
+use crate::runner::process::{self, End};
+use crate::runner::{self, Narrator};
+use crate::transcript::{Outcome, Transcript};
+use crate::{fs, render, tally, text, time};
+
+pub const RESULTS: &str = "results.csv";
+pub const LOGS: &str = "logs";
+
+#[derive(Serialize)]
+pub struct Progress {
+    pub results: PathBuf,
+    pub done: usize,
+    pub planned: usize,
+    /// Trials that were cut off included.
+    pub cost_usd: f64,
+}
+
+pub struct Runner<'a> {
+    pub experiment: &'a Experiment,
+    pub client: Client,
+    pub out: &'a Path,
+    pub say: Narrator<'a>,
+}
+
+pub fn is_done(out: &Path, trial: &Trial) -> bool {
+    out.join(LOGS).join(trial.name()).join(RECORD).exists()
+}
+
+impl Runner<'_> {
+    pub fn run(&self, trials: &[Trial]) -> Result<Progress> {
+        let (_lock, logs, prices) = (runner::lock(self.out)?, self.out.join(LOGS), &self.client.prices);
+        let spent: Vec<f64> = fs::children(&logs).iter().map(|folder| results::usage(folder, prices).map(|row| row.cost_usd)).collect::<Result<_>>()?;
+        let (mut rows, mut cost_usd) = (results::recount(&logs, prices)?, tally::sum(spent));
+        fs::write(&self.out.join(RESULTS), results::csv(&rows)?)?;
+        for trial in trials.iter().filter(|trial| !is_done(self.out, trial)) {
+            let (folder, left) = (logs.join(trial.name()), self.experiment.max_usd - cost_usd);
+            if left <= 0.0 {
+                break;
+            }
+            if folder.exists() {
+                std::fs::rename(&folder, logs.join(format!("{}.cut-off-{}", trial.name(), time::file_stamp())))?;
+            }
+            self.trial(trial, &folder, left)?;
+            cost_usd += results::usage(&folder, prices)?.cost_usd;
+            let Some(row) = results::row(&folder, prices)? else { break };
+            (self.say)(&format!("{} {} in {}, for {}", trial.name(), if row.passed { "passed" } else { "failed" }, render::duration(row.duration_s), render::dollars(row.cost_usd)));
+            rows.push(row);
+            fs::write(&self.out.join(RESULTS), results::csv(&rows)?)?;
+        }
+        Ok(Progress { results: self.out.join(RESULTS), done: trials.iter().filter(|trial| is_done(self.out, trial)).count(), planned: trials.len(), cost_usd })
+    }
+
+    /// A trial that an API error or the spend cap cut short says nothing about its arm, so it gets no record.
+    fn trial(&self, trial: &Trial, folder: &Path, left_usd: f64) -> Result<()> {
+        let (task, place, started, clock) = (trial.task, self.experiment.prepare(trial)?, jiff::Timestamp::now(), Instant::now());
+        let (cwd, args) = (place.path().join(&task.start_in), [&self.experiment.args[..], &trial.arm.args].concat());
+        let phase = |name: &str, prompt: &str, spent: f64, kill_after: Option<usize>| -> Result<Run> {
+            let max_minutes = self.experiment.max_minutes - clock.elapsed().as_secs_f64() / 60.0;
+            let launch = Launch { cwd: &cwd, prompt, args: &args, log: Some(results::log(folder, name)), max_minutes, max_usd: Some(left_usd - spent) };
+            let finished_calls = |transcript: &Transcript| transcript.calls().filter(|(_, call)| call.outcome != Outcome::Pending).count();
+            let run = self.client.run(&launch, |transcript| kill_after.filter(|calls| finished_calls(transcript) >= *calls).map(|_| Force::Kill))?;
+            for thread in run.session.iter().flat_map(|session| session.transcripts()).filter(|_| run.stream.closing.is_none()) {
+                fs::write_private(&results::transcripts(folder, name).join(thread.path.file_name().unwrap_or_default()), &fs::read(&thread.path)?)?;
+            }
+            process::go_on().map(|()| run)
+        };
+        let (mut run, mut spent, mut note) = (phase(PHASES[0], &task.prompt, 0.0, task.kill_after_calls)?, 0.0, "");
+        if run.end == End::Ended {
+            let provided = match trial.arm.resume {
+                Resume::Nothing => String::new(),
+                Resume::Checkpoint => format!("\n\nRead {CHECKPOINT} first, if there is one."),
+                Resume::Digest => format!("\n\nThis digest quotes that session:\n\n{}", run.session.as_ref().map(client::digest_of).unwrap_or_default()),
+            };
+            spent = run.cost_usd;
+            run = phase(PHASES[1], &(task.resume_prompt.as_ref().unwrap_or(&task.prompt).clone() + &provided), spent, None)?;
+        } else if task.kill_after_calls.is_some() {
+            note = "finished before the kill";
+        }
+        match run.end {
+            End::TimedOut => note = "timed out",
+            End::Succeeded => {}
+            _ if spent + run.cost_usd >= left_usd => return Ok(()),
+            _ => return Err(could_not_run(format!("the trial {} did not finish: {}", trial.name(), run.trouble()), "It has no row. The same command tries it again.")),
+        }
+        let (duration_s, verified) = (clock.elapsed().as_millis() as f64 / 1000.0, self.experiment.verify(task, place.path())?);
+        fs::write_private(&folder.join("verifier.txt"), text::tail(&verified.text, 8 << 10).as_bytes())?;
+        let (passed, task, arm) = (verified.end == End::Succeeded, task.name.clone(), trial.arm.name.clone());
+        fs::write_json(&folder.join(RECORD), &Record { version: results::VERSION, task, pair: trial.pair, arm, started, duration_s, passed, note: note.to_owned() })
+    }
+}
