@@ -201,11 +201,12 @@ pub fn hook_name(command: &str) -> String {
     if command.starts_with("command hook") {
         return command.to_owned();
     }
-    let script = shell::parse(command, Start::default()).unwrap_or_default();
+    let command = regex!(r"\$\{[A-Za-z_]+:-([^}$]+)\}").replace_all(command, "$1");
+let script = shell::parse(&command, Start::default()).unwrap_or_default();
     let main = script
         .commands
         .iter()
-        .rfind(|command| !command.captured && !family::is_glue(command))
+        .rfind(|command| !command.captured && !family::is_glue(command) && !command.is(&["[", "test", "command", ""]))
         .or(script.commands.first());
     let name = main.map(|main| {
         let operands = main.arguments("-c -e").operands;
@@ -215,7 +216,7 @@ pub fn hook_name(command: &str) -> String {
             .find(|word| word.text.contains(['.', '/']))
             .filter(|_| main.is_shell() || main.interpreter().is_some() || main.is(&["go"]))
         {
-            Some(file) => paths::file_name(&file.text).to_owned(),
+            Some(file) => std::iter::once(paths::file_name(&file.text)).chain(operands.iter().skip_while(|word| word.text != file.text).skip(1).take_while(plain).take(3).map(|word| word.text.as_str())).collect::<Vec<_>>().join(" "),
             None => std::iter::once(main.program.as_str())
                 .chain(operands.iter().take_while(plain).take(3).map(|word| word.text.as_str()))
                 .collect::<Vec<_>>()

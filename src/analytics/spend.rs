@@ -278,7 +278,8 @@ impl<'t> Bill<'t> {
         };
         let mut alerts: Vec<String> = over("the cost", totals.cost_usd, limits.cost)
             .into_iter()
-            .chain(over("spend while away", totals.away_cost_usd, limits.away_cost))
+            .chain((limits.cost.is_some() && totals.unpriced_tokens > 0).then(|| "some tokens have no price, so the limit on cost cannot be checked".to_owned()))
+.chain(over("spend while away", totals.away_cost_usd, limits.away_cost))
             .collect();
         alerts.extend(
             limits

@@ -25,11 +25,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let note = match blame.sessions.first().map(|owner| (blame.subject, &owner.job)) {
         None => Some(format!("No session made a file, commit or pull request called {}. `harness search` finds mentions of it.", args.target)),
         Some((Subject::PullRequest, job)) => {
-            let job = job.as_ref().map_or("It has no record as a background job.".to_owned(), |job| {
+            let job = job.as_ref().map_or("It did not run as a background job.".to_owned(), |job| {
                 let name = job.name.as_deref().unwrap_or("unnamed");
                 format!("Its background job, {name}, is {}{}.", job.state, if name.contains(char::is_numeric) { "" } else { "; the name has no ticket or PR number" })
             });
-            Some(format!("The first session owns it. {job} That does not show that it can be reached, and on a team the author is the better signal."))
+            Some(format!("The session listed first created it, or linked it first. {job} On a team, the pull request's author is the better sign of whose it is."))
         }
         Some(_) => None,
     };

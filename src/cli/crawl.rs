@@ -77,9 +77,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 pub fn categories(found: &Corrections) -> Document {
     let row = |count: &CategoryCount| {
         let (trend, remedy) = (count.recurring.then(|| format!("{} → {}", count.trend.0, count.trend.1)), if count.recurring { &count.remedy } else { "one session: no habit" });
-        cells![&count.category, count.count, count.sessions, count.per_100_prompts, trend, remedy]
+        cells![&count.category, count.count, count.sessions, (count.per_100_prompts * 10.0).round() / 10.0, trend, remedy]
     };
-    Document::new().text(format!("{} among {}.", text::count(found.candidates, "candidate correction"), text::count(found.prompts, "prompt"))).table(&["category", "count", "sessions", "per 100", "trend", "remedy"], found.categories.iter().map(row))
+    Document::new().text(format!("{} among {}.", text::count(found.candidates, "candidate correction"), text::count(found.prompts, "prompt"))).table(&["category", "count", "sessions", "per 100", "earlier → later", "remedy"], found.categories.iter().map(row))
 }
 
 fn candidate(found: &Correction) -> String {

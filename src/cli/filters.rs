@@ -101,3 +101,7 @@ pub fn words(name: impl ToString) -> String {
 pub fn above_zero(typed: &str) -> Result<f64, &'static str> {
     typed.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("give a number above zero")
 }
+
+pub fn zero_or_more(typed: &str) -> Result<f64, &'static str> {
+    typed.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("give a number, zero or more")
+}

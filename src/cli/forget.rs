@@ -41,6 +41,6 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     context.confirm(&format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe()), args.yes)?;
     let files = forget::forget(&history, &sessions)?;
     let answer = json!({ "sessions": sessions.iter().map(|entry| entry.name()).collect::<Vec<_>>(), "vault_files": files });
-    let note = "The clients' own files, exports, the audit log and ledgers were not touched. To keep a project's future sessions out too, list it in store.exclude.";
+    let note = "The clients' own files, exports, backups, the audit log and ledgers were not touched. To keep a project's future sessions out too, list it in store.exclude.";
     context.print(&answer, || Document::new().text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file"))).note(note))
 }

@@ -35,7 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         return apply(&friction, context);
     }
     let groups = |document: Document, heading, key, groups: &[Group]| {
-        let row = |Group { key, counts }: &Group| cells![Cell::prose(key), counts.approved, counts.rejected, counts.denied, Cell::Seconds(counts.wait_seconds), counts.wait_p50_seconds.map(Cell::Seconds), counts.wait_p90_seconds.map(Cell::Seconds)];
+        let row = |Group { key, counts }: &Group| cells![Cell::prose(key), counts.approved, counts.rejected, counts.denied, (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds)), counts.wait_p50_seconds.map(Cell::Seconds), counts.wait_p90_seconds.map(Cell::Seconds)];
         document.section(heading, &[key, "approved", "rejected", "denied", "waited", "p50", "p90"], groups.iter().map(row))
     };
     let samples = friction.causes.iter().take(limit).flat_map(|cause| cause.samples.iter().map(move |sample| cells![Cell::prose(&cause.cause), Cell::name(sample.reference.short()), Cell::prose(&sample.text)]));
@@ -68,12 +68,12 @@ fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
 
 pub fn summary(friction: &Friction, limit: usize) -> Document {
     let (totals, counts) = (&friction.totals, &friction.totals.counts);
-    let answers = format!("Of {}, a person approved {} and rejected {}; {} were denied unasked.", text::count(totals.calls, "call"), counts.approved, counts.rejected, counts.denied);
+    let answers = format!("Of {}, a person approved {} and rejected {}. Denied unasked: {}.", text::count(totals.calls, "call"), match (counts.approved, friction.blind_calls) { (0, 1..) => "an unrecorded number".to_owned(), (approved, 1..) => format!("at least {approved}"), (approved, 0) => approved.to_string() }, counts.rejected, counts.denied);
     let inferred = if counts.inferred_wait_seconds > 0.0 { format!("{} of it inferred, which includes the calls' own run", duration(counts.inferred_wait_seconds)) } else { "all measured".to_owned() };
     let baseline = totals.baseline_seconds.map(|seconds| format!(" An unprompted shell call takes {}.", duration(seconds))).unwrap_or_default();
     let waits = format!(" Approvals waited {} ({inferred}); with overlaps counted once, work stood for {}.{baseline}", duration(counts.wait_seconds), duration(totals.held_up_seconds));
     let cause = |cause: &Cause| {
-        let detail = cause.reasons.first().or(cause.families.first()).map(|top| Cell::prose(&top.name));
+        let detail = cause.families.first().or(cause.reasons.first()).map(|top| Cell::prose(&top.name));
         cells![filters::words(cause.category), Cell::prose(&cause.cause), cause.count, cause.sessions, (cause.counts.approved > 0).then_some(Cell::Seconds(cause.counts.wait_seconds)), detail]
     };
     let rules = friction.allow_rules.iter().map(|rule| cells![&rule.rule, rule.approvals, Cell::Seconds(rule.wait_saved_seconds), rule.also_matches, Cell::prose(rule.examples.join("; "))]);
@@ -83,7 +83,8 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
         .table(&["category", "cause", "calls", "sessions", "waited", "mostly"], friction.causes.iter().take(limit).map(cause))
         .section("Allow rules worth adding", &["rule", "approvals", "would save", "also matches", "such as"], rules)
         .notes((!friction.allow_rules.is_empty()).then_some("`harness friction --apply` adds them to this project's local settings."))
-        .notes(guards_asked.then_some("No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config."))
+        .notes((counts.approved > 0).then_some("No rule is proposed for a command that runs project code or changes much, such as a test runner or docker, nor for one that was ever refused."))
+.notes(guards_asked.then_some("No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config."))
 }
 
 pub fn blind_spot(friction: &Friction) -> Option<String> {

@@ -143,8 +143,8 @@ fn replay(policy: &Policy, limit: usize, filters: &Filters, context: &Context) -
 }
 
 fn manage_hosts(action: HostAction, policy: &Policy, context: &Context) -> Result<Exit> {
-    match action {
-        HostAction::List => {
+anyhow::ensure!(!context.is_demo() || matches!(action, HostAction::List | HostAction::Candidates(_)), "--demo changes nothing of yours");
+match action { HostAction::List => {
             let listed: Vec<_> = policy.hosts.0.iter().map(|(entry, origin)| json!({ "host": entry.host, "body": entry.body, "from": origin })).collect();
             let rows = policy.hosts.0.iter().map(|(entry, origin)| cells![&entry.host, if entry.body { "read, send" } else { "read" }, filters::words(origin)]);
             context.print(&json!({ "hosts": listed }), || Document::new().table(&["host", "may", "from"], rows))

@@ -128,7 +128,7 @@ fn add(lapse: Lapse, path: &std::path::Path, context: &Context) -> Result<Exit> 
         1 => Some("This is a repeat: write one stronger rule for the whole family, and record it with `harness lapse fix`."),
         _ => Some("It has now happened three times or more, so words are not enough: put a hook in its way, and record it with `harness lapse fix`."),
     };
-    context.print(&json!({ "appended": true, "lapse": lapse, "advice": advice }), || Document::new().text(format!("Recorded lapse {} in the family {}.", lapse.n, lapse.family)).notes(advice))
+    context.print(&json!({ "appended": true, "lapse": lapse, "advice": advice }), || Document::new().text(format!("Recorded lapse {} in the {}family {}.", lapse.n, if lapse.repeat_of.is_empty() { "new " } else { "" }, lapse.family)).notes(advice))
 }
 
 fn offered(families: &[Similar]) -> Document {

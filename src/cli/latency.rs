@@ -36,10 +36,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut latency = latency::latency(&tables, &filter, &timings, args.hook.as_deref())?;
     let is_shown = |row: &&Row| args.hook.is_some() || !row.is_guard();
     latency.days.retain(|_| !args.total);
-    let days = latency.days.iter().filter(is_shown).map(|row| cells![row.day.as_ref(), &row.event, Cell::prose(&row.hook), row.runs, row.p50_ms.map(Cell::millis), row.p95_ms.map(Cell::millis), row.failures + row.timeouts]);
+    let days = latency.days.iter().filter(is_shown).map(|row| cells![row.day.as_ref(), &row.event, Cell::prose(&row.hook), row.runs, row.p50_ms.map(Cell::millis), row.p95_ms.map(Cell::millis), row.failures, row.timeouts]);
     context.print(&latency, || {
-        let document = summary(&latency, usize::MAX, args.hook.is_some()).notes(latency.hooks.is_empty().then(|| filters::nothing("hook runs", &filter)));
-        document.section("By day", &["day", "event", "hook", "runs", "p50", "p95", "failed"], days).note(BLIND_SPOTS).note(filters::read_from(&latency.coverage))
+        let document = summary(&latency, usize::MAX, args.hook.is_some()).notes(latency.hooks.is_empty().then(|| filters::nothing(&args.hook.as_ref().map_or("hook runs".to_owned(), |name| format!("runs of a hook with `{name}` in its name")), &filter)));
+        document.section("By day", &["day", "event", "hook", "runs", "p50", "p95", "failed", "timed out"], days).note(BLIND_SPOTS).note(filters::read_from(&latency.coverage))
     })
 }
 

@@ -64,9 +64,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         Some(folder) => placed(found.iter().map(|file| files::write_tree(file, &project, folder)).collect::<Result<_>>()?, &project, context),
         None if args.apply => placed(found.iter().map(|file| files::apply(file, &project, is_named, &backups)).collect::<Result<_>>()?, &project, context),
         None => {
-            let row = |file: &Rebuilt| cells![Cell::name(file.grade), Cell::name(file.disk), short_id(&file.session), paths::shorten(&file.path, &project), Cell::prose(&file.reason)];
+            let row = |file: &Rebuilt| cells![Cell::name(file.grade), Cell::name(file.disk), paths::shorten(&file.path, &project), if args.file.is_some() { format!("{}: {}", short_id(&file.session), file.reason) } else { file.reason.clone() }];
             let note = if found.is_empty() { "This session changed no file." } else { "Nothing was written. Use --out DIR or --apply, or name a file with --stdout or --diff." };
-            context.print(&json!({ "files": found }), || Document::new().table(&["grade", "disk", "session", "file", "reason"], found.iter().map(row)).note(note))?;
+            context.print(&json!({ "files": found }), || Document::new().table(&["grade", "disk", "file", "reason"], found.iter().map(row)).note(note))?;
             Ok(Exit::no_if(found.is_empty()))
         }
     }
@@ -92,7 +92,13 @@ fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Reb
     } else if !(args.stdout || args.diff || args.versions || args.apply || args.out.is_some()) {
         return Ok(found);
     }
-    let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();
+    for position in 0..found.len() {
+    let later = found[..position].iter().find(|later| later.path == found[position].path && later.changed).map(|later| short_id(&later.session).to_owned());
+    if let Some(later) = later.filter(|_| found[position].content.is_some()) {
+        (found[position].grade, found[position].reason) = (Grade::Stale, format!("session {later} changed it later, and has no whole copy"));
+    }
+}
+let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();
     found.retain(|file| file.content.is_some() || !whole.contains(&file.path));
     let mut seen = foldhash::HashSet::default();
     found.retain(|file| seen.insert(file.path.clone()));
@@ -100,8 +106,8 @@ fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Reb
 }
 
 fn until(at: &str, session: &Session, context: &Context) -> Result<Until> {
-    let by_line = || Ref::parse(&format!("{}:{}", session.main.session, at.trim_start_matches(':')));
-    match Ref::parse(at).filter(|wanted| session.main.session.starts_with(&wanted.session)).or_else(by_line) {
+     let by_line = || Ref::parse(&format!("{}:{}", session.main.session, regex!(r"^:?([0-9]+(?:\.[0-9]+)?)$").captures(at)?.get(1)?.as_str()));
+    match Ref::parse(at).filter(|wanted| session.main.session.starts_with(&wanted.session) && !at.starts_with(':')).or_else(by_line) {
         Some(wanted) => {
             let thread = show::thread(session, wanted.subagent.as_deref())?;
             Ok(Until::Event(thread.reference(&thread.events[show::position(thread, &wanted)?].mark)))
@@ -120,7 +126,10 @@ fn one_file(args: &Args, file: &Rebuilt, context: &Context) -> Result<Exit> {
         notice!("{}: {}", file.grade, file.reason);
     }
     let text = if args.diff { files::diff(file).unwrap_or_default() } else { content.clone() };
-    if text.is_empty() && args.diff {
+    if context.format == super::context::Format::Json {
+return context.print(&json!({ "file": file, "text": text }), Document::new).inspect(|_| notice!("JSON is masked; without it, --stdout gives the exact bytes"));
+}
+if text.is_empty() && args.diff {
         notice!("the file on disk is the same");
     }
     context.write(if std::io::stdout().is_terminal() { render::without_controls(&text) } else { text })
@@ -129,7 +138,9 @@ fn one_file(args: &Args, file: &Rebuilt, context: &Context) -> Result<Exit> {
 fn placed(files: Vec<Placement>, project: &str, context: &Context) -> Result<Exit> {
     let row = |file: &Placement| cells![filters::words(file.result), Cell::name(file.grade), paths::shorten(&file.path, project), file.backup.as_deref().map(paths::of)];
     let was_skipped = files.iter().any(|file| matches!(file.result, Placed::OutsideProject | Placed::DeletedBySession));
-    let note = was_skipped.then_some("A file outside the project, or one that the session deleted, is written in place only when you name it.");
-    context.print(&json!({ "files": files }), || Document::new().table(&["result", "grade", "file", "backup"], files.iter().map(row)).notes(note))?;
-    Ok(Exit::no_if(!files.iter().any(|file| matches!(file.result, Placed::Written | Placed::AlreadyThere))))
+    let is_blocked = files.iter().any(|file| file.result == Placed::InTheWay);
+let blocked = is_blocked.then_some("What is in the way was left alone. Give --out an empty folder.");
+let note = was_skipped.then_some("A file outside the project, or one that the session deleted, is written in place only when you name it.");
+    context.print(&json!({ "files": files }), || Document::new().table(&["result", "grade", "file", "backup"], files.iter().map(row)).notes(note).notes(blocked))?;
+    Ok(Exit::no_if(is_blocked || !files.iter().any(|file| matches!(file.result, Placed::Written | Placed::AlreadyThere))))
 }

@@ -37,10 +37,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[Part::Activity])?);
     let (audit, timings) = if tables.is_exported() { Default::default() } else { (context.audit_log().read(), Log::timing(&context.store_folder).read()) };
     let (prices, policy, cues) = (Prices::load(context.config()), Policy::load(&context.settings), Cues::load(context.config(), &context.cwd)?);
-    let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
+    args.ledger.as_deref().map(crate::fs::read).transpose()?;
+let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
     let report = report::report(&Inputs { tables: &tables, prices: &prices, policy: &policy, audit: &audit, timings: &timings, cues: &cues, dismissed: &dismissed, ledger: &ledger }, &filter)?;
     let window = filter.between(Some(report.since), Some(report.until));
-    let subtitle = format!("Sessions{}, against the same span before.", window.describe());
+    let subtitle = format!("Sessions{}, compared with the period before.", window.describe());
     let body = if report.now.sessions == 0 { Document::new().text(filters::nothing("sessions", &window)) } else { document(&report, context) };
     match args.out {
         Some(path) => context.write_report(&path, "Agent report", &subtitle, &body),
@@ -60,7 +61,8 @@ fn document(report: &Report, context: &Context) -> Document {
     ];
     let glance = figures.map(|(name, figure, cell)| {
         let (now, before) = (figure(&report.now), figure(&report.before));
-        cells![name, cell(now), cell(before), (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))]
+        let is_unseen = name == "waited for permission" && now == 0.0 && report.friction.blind_calls > 0;
+cells![name, if is_unseen { "not recorded".into() } else { cell(now) }, (!is_unseen || before > 0.0).then(|| cell(before)), (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))]
     });
     let hooks: Vec<_> = report.latency.hooks.iter().filter(|hook| !hook.is_guard()).filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?]))).take(ROWS).collect();
     let waits: Vec<_> = report.friction.families.iter().filter(|family| family.counts.wait_seconds > 0.0).map(|family| (family.key.clone(), vec![family.counts.wait_seconds])).take(ROWS).collect();

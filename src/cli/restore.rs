@@ -24,7 +24,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (history, entry) = context.session(&args.session, &context.this_project())?;
+    if context.is_demo() {
+crate::store::vault::update(&context.history()?, false, &|_| ())?;
+}
+let (history, entry) = context.session(&args.session, &context.this_project())?;
     let (files, glimpse) = (restore::restore(&history, &entry, args.to.as_deref(), args.generation)?, history.glimpse(&entry));
     let differs = files.iter().any(|file| file.state == State::LeftAlone);
     let note = match differs {

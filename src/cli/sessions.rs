@@ -42,8 +42,8 @@ fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
     let total = found.len();
     found.truncate(filters::limit(args.limit));
     let died = found.iter().find(|session| session.ending.is_death()).map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
-    let empty = found.is_empty().then(|| format!("No such session{}. `harness sessions --all` lists every project's.", filter.describe()));
-    let more = (total > found.len()).then(|| format!("{} more; `harness sessions` lists them all.", total - found.len()));
+    let empty = found.is_empty().then(|| format!("No such session{}. {}", filter.describe(), if args.all { "Try fewer filters." } else { "`harness sessions --all` lists every project's." }));
+    let more = (total > found.len()).then(|| format!("{} more; `harness sessions --limit 0` lists all.", total - found.len()));
     context.print(&json!({ "sessions": found }), || table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer))?;
     Ok(Exit::no_if(found.is_empty()))
 }
@@ -51,7 +51,7 @@ fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
 pub fn table(sessions: &[Listed], with_project: bool) -> Document {
     let has_checkpoints = sessions.iter().any(|session| session.calls_after_checkpoint.is_some());
     let shown = [true, true, with_project, true, true, true, has_checkpoints, true];
-    let columns = ["session", "last active", "project", "prompts", "ending", "unsaved", "after checkpoint", "title"];
+    let columns = ["session", "last active", "project", "prompts", "ending", "unsaved", "since ckpt", "title"];
     let row = |session: &Listed| {
         let ending = filters::words(session.ending) + if session.archived { ", archived" } else { "" };
         let (unsaved, after) = ((session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file")), session.calls_after_checkpoint.map(|calls| text::count(calls, "call")));

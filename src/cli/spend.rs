@@ -18,22 +18,22 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "day")]
     by: View,
     /// Also count prompts that hold this text as the ticks of a loop
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     tick: Option<String>,
     /// Exit 1 if the total is higher
-    #[arg(long, value_name = "USD")]
+    #[arg(long, value_name = "USD", value_parser = filters::zero_or_more)]
     max_cost: Option<f64>,
     /// Exit 1 if more was spent over an hour after anybody typed
-    #[arg(long, value_name = "USD")]
+    #[arg(long, value_name = "USD", value_parser = filters::zero_or_more)]
     max_away_cost: Option<f64>,
     /// Exit 1 if a loop's mean tick costs more
-    #[arg(long, value_name = "USD")]
+    #[arg(long, value_name = "USD", value_parser = filters::zero_or_more)]
     max_tick_cost: Option<f64>,
     /// Exit 1 on more cache rewrites
     #[arg(long, value_name = "N")]
     max_rewrites: Option<u64>,
     /// Exit 1 if a subagent of $1 or more spent a larger share on cache writes
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = filters::zero_or_more)]
     max_write_share: Option<f64>,
     #[command(flatten)]
     filters: Filters,
@@ -66,14 +66,14 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
     let columns: &[&str] = match by {
         View::Session | View::Subagent => &["requests", "cost", "writes", "rewrites", "away", "about"],
         View::Loop => &["ticks", "cost", "per tick", "calls per tick", "top context"],
-        _ => &["input", "output", "cache read", "cache write", "cost"],
+        _ => &["cost", "input", "output", "cache read", "cache write"],
     };
     let line = |key: Cell, sums: &Sums, ticks: usize, about: String| {
         let (cost, per_tick) = (if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 { Cell::name("no price") } else { Cell::Dollars(sums.cost_usd) }, |amount: f64| (ticks > 0).then(|| amount / ticks as f64));
         match by {
             View::Session | View::Subagent => cells![key, sums.requests, cost, sums.write_share_pct().map(Cell::Percent), sums.rewrites, Cell::Dollars(sums.away_cost_usd), Cell::Prose(about)],
-            View::Loop => cells![key, ticks, cost, per_tick(sums.cost_usd).map(Cell::Dollars), per_tick(sums.requests as f64), sums.largest_context_tokens],
-            _ => cells![key, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens, cost],
+            View::Loop => cells![key, Some(ticks).filter(|ticks| *ticks > 0), cost, per_tick(sums.cost_usd).map(Cell::Dollars), per_tick(sums.requests as f64), sums.largest_context_tokens],
+            _ => cells![key, cost, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens],
         }
     };
     let has_namesake = |key: &str| spend.rows.iter().filter(|row| paths::file_name(&row.key) == paths::file_name(key)).count() > 1;
@@ -83,7 +83,7 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
         View::Loop => Cell::prose(&row.key),
         _ => Cell::name(&row.key),
     };
-    let rows = spend.rows.iter().take(limit).map(|row| line(key(row), &row.sums, row.ticks, format!("{}{}", if row.archived { "(archived) " } else { "" }, row.about.as_deref().unwrap_or_default())));
+    let rows = spend.rows.iter().take(limit).map(|row| line(key(row), &row.sums, row.ticks, format!("{}{}", if row.archived { "(archived) " } else { "" }, row.about.as_deref().filter(|about| !about.is_empty()).unwrap_or(if by == View::Session { "(untitled, or only its subagents are left)" } else { "" }))));
     let total = (spend.rows.len() > 1).then(|| line(Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" }), &spend.totals, 0, String::new()));
     Document::new().table(&[&[by.into()], columns].concat(), rows.chain(total))
 }

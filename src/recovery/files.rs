@@ -10,7 +10,7 @@ use super::replay::{self, Disk, Rebuilt};
 use crate::failure::{could_not_run, not_found};
 use crate::store::{Entry, Filter, History, Store};
 use crate::transcript::project::Projects;
-use crate::transcript::{Detail, short_id};
+use crate::transcript::Detail;
 use crate::{fs, paths, text, time};
 
 /// A path as the user typed it: absolute, relative to here, or just its last parts.
@@ -20,7 +20,6 @@ pub fn is_meant(path: &str, typed: &str) -> bool {
 }
 
 pub fn choose(mut files: Vec<Rebuilt>, typed: &str, session_cwd: &str) -> Result<Rebuilt> {
-    let session = files.first().map_or("SESSION", |file| short_id(&file.session)).to_owned();
     files.retain(|file| is_meant(&file.path, typed));
     let preferred = [paths::of(&paths::resolve(Path::new(typed))), paths::join(session_cwd, typed)];
     if let Some(exact) = preferred.iter().find_map(|path| files.iter().position(|file| file.path == *path)) {
@@ -33,7 +32,7 @@ pub fn choose(mut files: Vec<Rebuilt>, typed: &str, session_cwd: &str) -> Result
             "Give more of the path.",
         ));
     }
-    files.pop().ok_or_else(|| not_found(format!("the session had not changed or read {typed}"), format!("`harness recover {session}` lists its files, and `harness recover --file PATH` looks through all sessions.")))
+    files.pop().ok_or_else(|| not_found(format!("the session had not changed or read {typed}"), "Without a path, this lists its files. `harness recover --file PATH` looks through all sessions."))
 }
 
 /// What each session knows of a file, the last seen first. Only transcripts that mention its name are parsed.
@@ -78,7 +77,7 @@ pub fn in_all_sessions(history: &History, typed: &str, filter: &Filter) -> Vec<R
 }
 
 named_enum! {
-    pub enum Placed { Written, AlreadyThere, NoWholeCopy, OutsideProject, DeletedBySession }
+    pub enum Placed { Written, AlreadyThere, NoWholeCopy, OutsideProject, DeletedBySession, InTheWay }
 }
 
 #[derive(Serialize)]
@@ -117,15 +116,12 @@ pub fn write_tree(file: &Rebuilt, project: &str, folder: &Path) -> Result<Placem
             "Give --out an empty folder.",
         ));
     }
-    match fs::read_if_present(&target)? {
-        Some(present) if present == content.as_bytes() => {
+    match fs::read_if_present(&target) { Ok(Some(present)) if present == content.as_bytes() => {
             Ok(Placement { written_to: Some(target), ..placement(file, Placed::AlreadyThere) })
         }
-        Some(_) => Err(could_not_run(
-            format!("{} is there already, with other content", target.display()),
-            "Give --out an empty folder, or use --apply, which keeps backups.",
-        )),
-        None => fs::write(&target, content)
+        Ok(Some(_)) | Err(_) => Ok(placement(file, Placed::InTheWay)),
+Ok(None) if target.ancestors().any(Path::is_file) => Ok(placement(file, Placed::InTheWay)),
+Ok(None) => fs::write(&target, content)
             .map(|()| Placement { written_to: Some(target), ..placement(file, Placed::Written) }),
     }
 }

@@ -4,10 +4,10 @@ use super::{Arguments, Command, Redirect, Script, Word};
 use crate::paths;
 
 /// Programs that change nothing, unless their output is redirected or `writes` knows better.
-const READERS: &str = "[ : ack ag awk base64 basename bat cat cd cksum cmp column comm command cut date declare df diff dirname du echo \
+const READERS: &str = "[ : ack ag awk base64 basename bat break cat cd cksum cmp column comm command continue cut date declare df diff dirname du echo \
     egrep env exit export false fd fgrep file find grep head hexdump hostname id jq less local ls lsof md5sum more nl nproc od paste pgrep \
     popd printenv printf ps pushd pwd read readlink realpath rev rg sed seq set sha1sum sha256sum shasum sleep sort ss stat strings tac tail \
-    test tr tree true type uname uniq unset wait wc which whoami xxd yq";
+    test tr trap tree true type uname uniq unset wait wc which whoami xxd yq";
 const GIT_READERS: &str = "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base rev-list \
     rev-parse shortlog show show-ref status version";
 
@@ -40,7 +40,8 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
     let mode = |append| if append { Effect::Append } else { Effect::Replace };
     for redirect in &command.redirects {
         if let Redirect::Write { target, append, stdout } = redirect {
-            add(target, mode(*append), stdout.then(|| printed(script, command)).flatten());
+            let gets_output = *stdout && command.output_file().is_some_and(|(last, _)| std::ptr::eq(last, target));
+add(target, mode(*append), gets_output.then(|| printed(script, command)).flatten());
         }
     }
     let mut each = |targets: &[&Word], effect| targets.iter().for_each(|target| add(target, effect, None));
@@ -56,7 +57,9 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
             let arguments = command.arguments("-e -f --expression --file");
             let files =
                 arguments.operands.get(usize::from(!arguments.has("-e -f --expression --file"))..).unwrap_or_default();
-            each(if arguments.has("-i --in-place --inplace") { files } else { &[] }, Effect::Alter);
+            let piped = Word::unknown("(piped names)");
+let files: Vec<&Word> = files.iter().copied().chain(command.is_under("xargs").then_some(&piped)).collect();
+each(if arguments.has("-i --in-place --inplace") { &files } else { &[] }, Effect::Alter);
         }
         "dd" => command
             .args
@@ -69,7 +72,8 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
         "wget" => {
             each(&command.arguments("-O -P").values("-O -P --output-document").collect::<Vec<_>>(), Effect::Alter)
         }
-        "unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
+        "uniq" => each(command.arguments("-f -s -w").operands.get(1..).unwrap_or_default(), Effect::Alter),
+"unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
         "tar" => {
             let arguments = command.arguments("-C --directory -f --file");
             let extracts =
@@ -192,12 +196,15 @@ pub fn only_looks(command: &Command) -> bool {
                 arguments.has("--get --list -l --get-all --get-regexp")
                     || (arguments.operands.len() == 1 && !arguments.has("--unset"))
             }
-            _ => among(GIT_READERS, verb),
+            _ => among(GIT_READERS, verb) && !arguments.has("--output"),
         };
     }
     match command.program.as_str() {
         "" => true,
-        "find" => command.args.iter().all(|word| word.text != "-delete"),
+// Their programs can write files too.
+"awk" => !command.args.iter().any(|word| word.text == "inplace" || word.text.contains("system(") || regex!(r"print[^;}]*>").is_match(&word.text)),
+"sed" => !command.args.iter().any(|word| regex!(r"(?:^|[;/{0-9$] ?g?)w [^ ]").is_match(&word.text)),
+"find" => command.args.iter().all(|word| word.text != "-delete"),
         "gh" => matches!(command.arguments("-R --repo").operand(1), "view" | "list" | "status" | "diff" | "checks"),
         "harness" => among(
             "sessions necromancy show search blame sql query spend latency crawl",
@@ -226,7 +233,9 @@ pub fn reads(command: &Command) -> Vec<Word> {
         "awk" | "gawk" => after_program("-F -v -f", "-f"),
         "jq" | "yq" => after_program("-f --arg --argjson", "-f"),
         "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => copied(command).0.into_iter().cloned().collect(),
-        "source" | "." => command.args.iter().take(1).cloned().collect(),
+        "openssl" => command.arguments("-in").values("-in").filter(|_| !command.args.iter().any(|word| among("x509 -pubout", &word.text))).cloned().collect(),
+_ if command.args.iter().any(|word| word.text == "json.tool") => command.arguments("-m").operands.into_iter().cloned().collect(),
+"source" | "." => command.args.iter().take(1).cloned().collect(),
         "dd" => command.args.iter().filter_map(|word| Some(word.with_text(word.text.strip_prefix("if=")?))).collect(),
         program if among(CONTENT_READERS, program) => {
             command.arguments("--exclude").operands.into_iter().cloned().collect()

@@ -33,7 +33,7 @@ impl Word {
         Word { text: text.into(), known: true, ..Word::default() }
     }
 
-    pub(super) fn unknown(text: impl Into<String>) -> Word {
+    pub fn unknown(text: impl Into<String>) -> Word {
         Word { text: text.into(), ..Word::default() }
     }
 
@@ -91,7 +91,9 @@ impl Walker {
         if !source.contains(['$', '`', '\\']) {
             return Ok(Word::literal(source));
         }
-        self.pieces(source, &syntax::heredoc(source)?, Quoting::Heredoc)
+        // A backslash that is not itself escaped joins its line to the next.
+let source = regex!(r"(\\\\)|\\\n").replace_all(source, "$1");
+self.pieces(&source, &syntax::heredoc(&source)?, Quoting::Heredoc)
     }
 
     fn pieces(&mut self, source: &str, pieces: &[WordPieceWithSource], quoting: Quoting) -> Result<Word, Unparsable> {
@@ -132,7 +134,8 @@ impl Walker {
         Ok(match expression {
             ParameterExpr::Parameter { parameter: self::Parameter::Named(name), indirect: false }
             | IndicateErrorIfNullOrUnset { parameter: self::Parameter::Named(name), .. } => self.variable(name, typed),
-            ParameterExpr::Parameter { .. } if typed == "$$" => Word { invented: true, ..Word::literal("PID") },
+            ParameterExpr::Parameter { parameter: self::Parameter::Positional(position), indirect: false } => self.variable(&position.to_string(), typed),
+ParameterExpr::Parameter { .. } if typed == "$$" => Word { invented: true, ..Word::literal("PID") },
             UseDefaultValues { parameter: self::Parameter::Named(name), default_value, .. }
             | AssignDefaultValues { parameter: self::Parameter::Named(name), default_value, .. } => {
                 let fallback = self.nested(|walker| walker.word(default_value.as_deref().unwrap_or_default()))?;

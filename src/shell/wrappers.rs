@@ -4,7 +4,7 @@ use super::{Arguments, Command, Script, Word, effects};
 use crate::paths;
 
 /// The words that open it, its options that take a value, and how many operands come before the command.
-const WRAPPERS: [(&str, &str, usize); 27] = [
+const WRAPPERS: [(&str, &str, usize); 29] = [
     ("env", "-u --unset -C --chdir", 0),
     ("sudo", "-u -g -h -p -C -D --user --group", 0),
     ("doas", "-u -C", 0),
@@ -31,7 +31,9 @@ const WRAPPERS: [(&str, &str, usize); 27] = [
     ("conda run", "-n --name -p --prefix", 0),
     ("bundle exec", "", 0),
     ("pnpm exec", "", 0),
-    ("npx", "-p --package", 0),
+    ("corepack", "", 0),
+("fnm exec", "--using", 0),
+("npx", "-p --package", 0),
 ];
 
 /// Fills in the program that the words finally run.
@@ -82,7 +84,15 @@ pub fn inline_shell(script: &Script, command: &Command) -> Option<String> {
         let visible = command.args.iter().filter(|word| word.known || word.commands.is_empty());
         return Some(visible.map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
     }
-    if !command.is_shell() {
+    let joined = |words: &[Word]| Some(words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
+match command.git() {
+    Some((_, "submodule", rest)) => return joined(Arguments::leading(rest.split(|word| word.text == "foreach").nth(1)?, "").1),
+    Some((_, "rebase", rest)) => return Arguments::of(rest, "-x --exec").value("-x --exec").map(|code| code.text.clone()),
+    None if command.program == "trap" && command.args.len() > 1 => return joined(&command.args[..1]),
+    None if command.is_under("watch") && command.name.text.contains(' ') && command.args.is_empty() => return Some(command.name.text.clone()),
+    _ => {}
+}
+if !command.is_shell() {
         return None;
     }
     let (options, rest) = Arguments::leading(&command.args, "-o -O --rcfile");

@@ -79,7 +79,7 @@ impl Filter {
             self.agent.map(|agent| format!(" by {}", agent.title())),
             scope,
             edge("from", self.since),
-            edge("before", self.until),
+            edge("until", self.until),
         ]
         .into_iter()
         .flatten()

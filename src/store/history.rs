@@ -67,7 +67,14 @@ impl History {
             vault: vault?,
             forgotten: Forgotten::load(store)?,
         };
-        let on_disk: HashSet<u64> = history.entries.iter().map(|entry| entry.id).collect();
+        for entry in &mut history.entries {
+    // What was cut short says nothing that the vault's copy does not.
+    let Some(kept) = history.vault.newest_of(&entry.path).filter(|kept| kept.stamp.size > entry.stamp.size) else { continue };
+    if fs::read(&entry.path).is_ok_and(|rest| history.vault.read(kept).is_ok_and(|whole| whole.len() > rest.len() && whole.starts_with(&rest))) {
+        (entry.stamp, entry.archived) = (kept.stamp, true);
+    }
+}
+let on_disk: HashSet<u64> = history.entries.iter().map(|entry| entry.id).collect();
         let gone = history
             .vault
             .newest()
@@ -180,7 +187,7 @@ impl History {
             };
             return Err(could_not_run(
                 format!("{} {what}", entry.path.display()),
-                "`harness sessions --all` lists the sessions that do.",
+                "`harness sessions --all` lists the sessions.",
             ));
         }
         for transcript in session.transcripts() {

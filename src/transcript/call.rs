@@ -15,6 +15,8 @@ pub struct Call {
     /// Where the client saved output that was too long for the transcript.
     pub saved_output: Option<String>,
     pub exit_code: Option<i64>,
+/// Its result came while the command went on running.
+pub in_background: bool,
     pub result_line: Option<u32>,
     /// When hooks and any permission dialog were over.
     pub started: Option<Timestamp>,
@@ -35,6 +37,7 @@ impl Call {
             output: String::new(),
             saved_output: None,
             exit_code: None,
+in_background: false,
             result_line: None,
             started: None,
             finished: None,
@@ -58,7 +61,8 @@ impl Call {
                 text
             }
             Action::Read | Action::Change => self.files.first().map_or("", |file| &file.path),
-            Action::Tasks(_) => "",
+            Action::Tasks(TaskChange::Add { text, .. } | TaskChange::Update { id: text, .. }) => text,
+Action::Tasks(TaskChange::Replace(_)) => "",
         }
     }
 

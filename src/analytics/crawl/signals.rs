@@ -54,7 +54,7 @@ fn signal(kind: Kind, what: &str, refs: Vec<Ref>, target: &'static str, line: &s
         count: refs.len(),
         sessions,
         confirmed: sessions > 1,
-        refs: refs.into_iter().take(5).collect(),
+        refs: tally::group(refs, |reference| reference.session.clone()).into_values().filter_map(|refs| refs.into_iter().next()).take(5).collect(),
         target,
         diff: format!("+ {}", mask::sample(line)),
     }
@@ -132,7 +132,7 @@ impl Evidence<'_> {
                 .trim_end()
                 .strip_suffix('?')
                 .and_then(|reply| reply.rsplit(['.', '\n', '?', '!']).next())
-                .filter(|_| prompt.kind == PromptKind::Typed);
+                .filter(|_| prompt.kind == PromptKind::Typed && prompt.text.len() < 60);
             Some((prompt.about.as_deref().filter(|_| prompt.kind == PromptKind::Answer).or(asked)?.trim(), prompt))
         }
         let repeated =
@@ -158,8 +158,7 @@ impl Evidence<'_> {
         let failures = self
             .calls
             .iter()
-            .filter(|call| call.outcome == Outcome::Failed)
-            .filter_map(|call| Some((activity::error_signature(call.error.as_ref()?)?, call)));
+            .filter(|call| call.outcome == Outcome::Failed && call.kind == CallKind::Shell).filter_map(|call| Some((activity::error_signature(call.error.as_ref()?)?, call)));
         let repeated =
             tally::group(failures, |(signature, call)| (self.tables.project(&call.place), signature.clone()))
                 .into_iter()
@@ -170,7 +169,7 @@ impl Evidence<'_> {
                         .rfind(|remedy| remedy.signature == signature && self.tables.project(&remedy.place) == project);
                     let (error, cure) = (
                         calls[0].1.error.as_deref().unwrap_or_default(),
-                        cure.map_or("no fix is on record".to_owned(), |remedy| {
+                        cure.map_or("(write down the cause and the fix)".to_owned(), |remedy| {
                             format!("this worked: {}", remedy.worked)
                         }),
                     );

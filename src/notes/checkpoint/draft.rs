@@ -14,7 +14,7 @@ const MOST_ITEMS: usize = 12;
 pub fn draft(digest: &Digest, now: Timestamp) -> String {
     let line = |said: &str, chars| text::clip(&text::one_line(&render::safe(text::head(said, 8 << 10))), chars);
     let (folder, id, today) = (paths::normalize(digest.cwd.as_deref().unwrap_or("project")), short_id(&digest.session), now.strftime("%Y-%m-%d"));
-    let test = digest.last_test.as_ref().map_or("", |test| if test.failed { " Its last test run failed." } else { " Its last test run passed." });
+    let test = digest.last_test.as_ref().map(|test| format!(" Its last test run {}.", test.result())).unwrap_or_default();
     let open = digest.tasks.iter().filter(|task| task.status != TaskStatus::Completed).map(|task| line(&task.text, 200));
     let in_flight = digest.in_flight.iter().map(|call| format!("Find out whether this ran: {} {}", call.tool, code(&line(&call.subject, 120))));
     let errors = digest.errors.iter().map(|call| format!("Resolve the error of {} {}", call.tool, code(&line(&call.subject, 120))));

@@ -215,7 +215,7 @@ impl<'a> Page<'a> {
                     if test.failed { telling_part(&test.call.output) } else { last_lines(&test.call.output, 5) };
                 format!(
                     "- Last test run {}{since}: {}{}",
-                    if test.failed { "failed" } else { "passed" },
+                    test.result(),
                     self.call(&test.call),
                     self.quoted(output, if test.failed { 500 } else { 250 }, "  ")
                 )
@@ -345,10 +345,7 @@ impl<'a> Page<'a> {
             section.add(13, move || format!("Not checked: the folder is not on this machine.{rebuild}"));
             return section;
         };
-        let list = move |names: Vec<String>| {
-            let more = if names.len() > 8 { format!(" and {} more", names.len() - 8) } else { String::new() };
-            names[..names.len().min(8)].join(", ") + &more
-        };
+        
         let missing = |whole: bool| {
             now.missing_files
                 .iter()
@@ -363,9 +360,12 @@ impl<'a> Page<'a> {
             ("Missing on disk, with no whole copy in the transcript".to_owned(), missing(false)),
             ("Uncommitted".to_owned(), now.uncommitted.iter().map(|path| self.path(path)).collect()),
         ];
-        section.add(5, move || self.head(now));
+        if let Some(repository) = &now.checked_in {
+section.add(5, move || format!("- The session's folder is gone, and resuming needs it back. This is about {}.", code(&self.line(repository, 2000))));
+}
+section.add(5, move || self.head(now));
         for (finding, names) in findings.into_iter().filter(|(_, names)| !names.is_empty()) {
-            section.add(5, move || format!("- {finding}: {}", list(names.clone())));
+            section.add(5, move || format!("- {finding}: {}", text::some_of(&names, 8)));
         }
         section
     }
@@ -436,8 +436,8 @@ impl<'a> Page<'a> {
         steps.sort_by_key(|(line, _)| *line);
         section.entries = steps.into_iter().map(|(_, entry)| entry).collect();
         if let Some(plan) = &digest.plan {
-            section.add(35, move || {
-                format!("- The last plan {}{}", at(&plan.reference), self.quoted(&plan.text, 900, "  "))
+            let is_last = digest.last_words.first().is_none_or(|reply| reply.reference.line < plan.reference.line);
+section.add(if is_last { 7 } else { 35 }, move || { format!("- The last plan {}{}", at(&plan.reference), self.quoted(&plan.text, 900, "  "))
             });
         }
         section

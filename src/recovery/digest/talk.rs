@@ -46,7 +46,7 @@ impl<'t> Talk<'t> {
     }
 
     pub fn in_answer_to(&self) -> Option<Quote> {
-        let line = self.latest_request()?.reference.line;
+        let line = self.latest_request().filter(|said| said.kind != PromptKind::SkillCommand)?.reference.line;
         let before = self.events.iter().rev().skip_while(|event| event.mark.line >= line);
         let mut turn = before.take_while(|event| !event.prompt().is_some_and(|prompt| prompt.kind.is_prompt()));
         turn.find_map(|event| Some(self.quote(event, event.reply()?)))
@@ -72,12 +72,13 @@ impl<'t> Talk<'t> {
         words
     }
 
-    /// The last plan that was not turned down.
+    /// The last plan that was not turned down, or on which the session stopped.
     pub fn plan(&self) -> Option<Quote> {
+let last_call = self.events.iter().rfind(|event| event.call().is_some()).map(|event| event.mark.line);
         self.events.iter().rev().find_map(|event| match event.call().map(|call| (&call.action, call.outcome)) {
-            Some((Action::Plan(plan), Outcome::Ok | Outcome::Pending)) if !plan.is_empty() => {
-                Some(self.quote(event, plan))
-            }
+            Some((Action::Plan(plan), Outcome::Ok | Outcome::Pending)) if !plan.is_empty() => Some(self.quote(event, plan)),
+// Accepting a plan into a fresh session looks like this too.
+Some((Action::Plan(plan), Outcome::Rejected)) if !plan.is_empty() && last_call == Some(event.mark.line) => Some(self.quote(event, &format!("(Not approved in this session.)\n{plan}"))),
             _ => None,
         })
     }

@@ -51,6 +51,8 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
         let parsed = parsed(event, call);
         let attempt = match &call.action {
             Action::Shell { .. } if parsed.acts() => parsed.family(),
+// A look that found nothing is no error once work has gone on.
+Action::Shell { .. } | Action::Read | Action::Search { .. } if settled.len() > 2 => continue,
             Action::Change => format!("change {}", call.subject()),
             _ => format!("{} {}", call.tool, call.subject()),
         };
@@ -66,7 +68,7 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
         // A search that finds nothing exits 1 without a word.
         let is_silent = call.output.lines().all(|line| line.trim().is_empty() || line.starts_with("Exit code"));
         if (failed || call.outcome == Outcome::Ok)
-            && settled.insert(attempt)
+            && is_first_of_its_kind(&mut settled, &attempt, call)
             && failed
             && !is_silent
             && !matches!(call.action, Action::Plan(_) | Action::Ask(_))
@@ -75,6 +77,12 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
         }
     }
     errors
+}
+
+/// A chain of commands is settled once each of its parts has been run again.
+fn is_first_of_its_kind(settled: &mut HashSet<String>, attempt: &str, call: &Call) -> bool {
+    let parts = if call.command().is_some() { attempt.split(family::SEPARATOR).collect() } else { vec![attempt] };
+    parts.into_iter().filter(|part| settled.insert((*part).to_owned())).count() > 0
 }
 
 pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
@@ -96,7 +104,7 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
             candidates += 1;
             if parsed(event, call).script.is_some_and(|script| script.commands.iter().any(family::is_test_run)) {
                 let failed = call.outcome == Outcome::Failed || activity::shows_failure(&call.output);
-                return Some(TestRun { call: note(thread, event, call), failed, edits_since });
+                return Some(TestRun { call: note(thread, event, call), failed, unfinished: call.in_background, edits_since });
             }
         }
         edits_since += call.changes().count();
@@ -142,7 +150,8 @@ pub fn delegations(session: &Session) -> Vec<Delegation> {
             if agent.is_some() { thread.subagent == *agent } else { thread.title.as_ref() == Some(description) }
         };
         let notified = || {
-            notifications.iter().rfind(|text| agent.as_ref().is_some_and(|agent| text::head(text, 200).contains(agent)))
+            let is_from_it = |text: &&&str| !text.contains("idle_notification") && text::head(text, 200).contains(agent.as_ref().unwrap_or(&format!("/{description}\"")));
+notifications.iter().rfind(is_from_it)
         };
         let (finished, report) = match session.subagents.iter().rfind(is_its) {
             _ if !background && call.outcome == Outcome::Ok => {
@@ -150,10 +159,10 @@ pub fn delegations(session: &Session) -> Vec<Delegation> {
             }
             Some(thread) => (ending::of(thread).kind == EndingKind::Completed, last_words(thread)),
             None => notified().map_or((false, String::new()), |text| {
-                (true, text::element(text, "result").or(text::element(text, "summary")).unwrap_or_default().to_owned())
+                (true, text::element(text, "result").or(text::element(text, "summary")).or(text.split_once('>').map(|(_, body)| body.trim_end_matches("</teammate-message>"))).unwrap_or_default().to_owned())
             }),
         };
-        call.outcome.may_have_run().then(|| Delegation {
+        (call.outcome.may_have_run() && !(*background && call.outcome == Outcome::Failed)).then(|| Delegation {
             reference: main.reference(&event.mark),
             description: description.clone(),
             finished,
@@ -222,7 +231,8 @@ pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
             }
         }
     }
-    // Most of what is only ever removed is build output.
+    files.retain(|file| !file.path.contains("/.git/"));
+// Most of what is only ever removed is build output.
     files.retain(|file| {
         file.kind != TouchKind::Deleted
             || file.changes > 1

@@ -10,7 +10,7 @@ use crate::transcript::Outcome;
 /// They may write, but not into source files.
 const LEAVE_SOURCES_ALONE: &str = "chmod chown cp curl dd gh install kill kubectl ln mkdir mktemp mv mypy open ping pkill pyright rm rmdir \
     shellcheck tee touch trash truncate tsc unlink wget";
-const BUILDS: [&str; 9] = [
+const BUILDS: [&str; 12] = [
     "cargo build",
     "cargo check",
     "cargo clippy",
@@ -18,7 +18,7 @@ const BUILDS: [&str; 9] = [
     "go build",
     "go vet",
     "ruff check",
-    "mix compile",
+    "mix compile", "mix credo", "ty check", "openssl rand",
     "docker ps",
 ];
 const GIT_LEAVES_FILES_ALONE: &str = "add branch config fetch init notes push reflog remote tag";
@@ -35,7 +35,7 @@ pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
     let mut found = Vec::new();
     for command in &script.commands {
         let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
-        let is_certain = call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained;
+        let is_certain = call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained && !call.in_background;
         for write in effects::writes(script, command) {
             let exact_path = command.path(&write.target).filter(|_| write.target.is_exact());
             match (write.effect, write.content.zip(exact_path)) {
@@ -56,9 +56,23 @@ pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
                 ));
             }
         }
-        found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
+        found.extend(copy(command).filter(|_| is_certain).map(|(source, target)| (Reach::Path(target), What::Copied(source))));
+found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
     }
     found
+}
+
+/// The two paths of a plain move or copy of one file. Only its name can tell that the target is no folder.
+fn copy(command: &Command) -> Option<(String, String)> {
+    let arguments = command.arguments("");
+    let [source, target] = arguments.operands[..] else { return None };
+    let is_plain = command.is(&["mv", "cp"]) && source.is_exact() && target.is_exact() && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
+    let (from, to) = (command.path(source).filter(|_| is_plain)?, command.path(target)?);
+    if target.text.ends_with('/') {
+        return Some((from.clone(), crate::paths::join(&to, crate::paths::file_name(&from))));
+    }
+    let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
+    (extension(&from)? == extension(&to)?).then_some((from, to))
 }
 
 fn reach(command: &Command, target: &Word) -> Reach {
@@ -81,7 +95,8 @@ fn unnamed_reach(command: &Command, output: &str) -> Vec<Reach> {
             "checkout" | "switch" => arguments.has("-b -c") && arguments.operands.is_empty(),
             "reset" => !arguments.has("--hard --merge --keep"),
             "restore" => arguments.has("--staged -S") && !arguments.has("--worktree -W"),
-            "rm" | "mv" | "clean" => true,
+            "mv" => return arguments.operands.last().map(|target| reach(command, target)).into_iter().collect(),
+"rm" | "clean" => true,
             verb => among(GIT_LEAVES_FILES_ALONE, verb),
         };
         return match arguments.separator.or((verb == "restore").then_some(0)) {
@@ -94,11 +109,13 @@ fn unnamed_reach(command: &Command, output: &str) -> Vec<Reach> {
     }
     let fixes = command.args.iter().any(|word| among(FIXING_FLAGS, &word.text));
     let builds = BUILDS.iter().any(|build| command.line().starts_with(build));
-    let checks_out = command.is(&["gh"]) && command.args.iter().any(|word| among("checkout merge sync", &word.text));
-    let is_inline_shell = command.is_shell() && command.arguments("").has("-c");
+    let checks_out = command.is(&["gh"]) && command.args.iter().any(|word| among("checkout merge sync download", &word.text));
+let downloads = (command.is(&["curl"]) && command.arguments("-o -H -d -X").has("-O --remote-name")) || (command.is(&["wget"]) && !command.arguments("-O").has("-O"));
+let only_checks = command.args.iter().any(|word| word.text.starts_with("--check")) || (command.is(&["source", "."]) && command.line().ends_with("/activate"));
+    let is_inline_shell = command.is_shell() && command.arguments("").has("-c -n");
     let is_harmless = effects::only_looks(command)
         || is_inline_shell
-        || (among(LEAVE_SOURCES_ALONE, &command.program) && !checks_out)
-        || (!fixes && (builds || family::is_test_run(command)));
+        || (among(LEAVE_SOURCES_ALONE, &command.program) && !checks_out && !downloads)
+        || (!fixes && (builds || only_checks || family::is_test_run(command)));
     if is_harmless { Vec::new() } else { vec![Reach::Anything] }
 }

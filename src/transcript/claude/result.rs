@@ -59,8 +59,9 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
         } else {
             answers(data, &output)
         },
-        made: data.get("agentId").or(data.get("task").get("id")).id().or_else(|| made_id(&output)),
-        background: data.get("isAsync").is_true() || output.starts_with("Async agent launched"),
+        made: data.get("agentId").or(data.get("name")).or(data.get("task").get("id")).id().or_else(|| made_id(&output)),
+        background: data.get("isAsync").is_true() || data.get("backgroundTaskId").exists() || data.get("status").text() == "teammate_spawned"
+ || ["Async agent launched", "Command running in background"].iter().any(|opening| output.starts_with(opening)),
         file: file_result(row, data, &output, detail),
         shell_edits: shell_edits(data.get("bashEditDiff"), detail),
         output: detail
@@ -251,6 +252,7 @@ impl ToolResult {
     pub fn complete(mut self, call: &mut Call) -> Vec<EventKind> {
         call.outcome = self.outcome;
         call.approval = self.approval;
+call.in_background = self.background && call.command().is_some();
         call.saved_output = self.saved_output;
         call.exit_code =
             self.output.strip_prefix("Exit code ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());

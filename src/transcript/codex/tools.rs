@@ -129,6 +129,7 @@ pub fn output(item: Json, detail: Detail) -> Output {
             "Script failed",
             "apply_patch verification failed",
             "patch rejected",
+"collab spawn failed",
             "error",
         ])
     {
