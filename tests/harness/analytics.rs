@@ -1,0 +1,103 @@
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn every_view_of_spend_adds_up() {
+    let sandbox = Sandbox::new();
+    let totals = sandbox.json("spend --demo")["totals"].clone();
+    assert_eq!(totals["requests"], 135);
+    for view in ["day", "week", "month", "session", "project", "model", "subagent", "loop", "block"] {
+        let spend = sandbox.json(&format!("spend --demo --by {view}"));
+        let sum = |key| column(&spend["rows"], key).iter().map(|value| value.parse::<f64>().unwrap()).sum::<f64>();
+        assert_eq!(sum("total_tokens"), totals["total_tokens"].as_f64().unwrap(), "{view}");
+        assert!((sum("cost_usd") - totals["cost_usd"].as_f64().unwrap()).abs() < 1e-6, "{view}");
+    }
+}
+
+#[test]
+fn prices_zones_and_limits() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").at("2026-03-02T23:30:00Z").prompt("go").reply("ok"));
+    let cost = || sandbox.json("spend")["totals"]["cost_usd"].as_f64().unwrap() * 1e6;
+    assert!((cost() - (100.0 * 3.0 + 11.0 * 15.0 + 1000.0 * 0.3)).abs() < 1e-6);
+    assert_eq!(sandbox.json("spend --tz Asia/Tokyo")["rows"][0]["key"], "2026-03-03");
+    sandbox.run("spend --max-cost 0.0001").exits(1);
+    assert_has(&sandbox.run("spend --since soon").exits(2).err, &["2026-01-31"]);
+    assert_has(&sandbox.ok("spend --since 2030-01-01"), &["No requests"]);
+    sandbox.configure("[prices.claude-sonnet-4-6]\ninput = 1\noutput = 0\ncache_read = 0");
+    assert!((cost() - 100.0).abs() < 1e-6);
+    sandbox.write(sandbox.transcript("s1"), sandbox.read(sandbox.transcript("s1")).replace("claude-sonnet-4-6", "novel"));
+    assert_has(&sandbox.run("spend --max-cost 100").exits(1).out, &["No price is known for novel"]);
+}
+
+#[test]
+fn overlapping_hooks_are_waited_for_once() {
+    let sandbox = Sandbox::new();
+    let hook = |command: &str, ms: u32| json!({ "attachment": { "type": "hook_success", "hookEvent": "PreToolUse", "toolUseID": "t1", "command": command, "durationMs": ms } });
+    sandbox.save(&sandbox.log("s1").prompt("go").row("attachment", hook("sh lint.sh", 3000)).row("attachment", hook("fast", 1000)));
+    let latency = sandbox.json("latency");
+    assert_eq!(column(&latency["hooks"], "hook"), ["lint.sh", "fast"]);
+    assert_eq!((&latency["waited_seconds"], &latency["summed_seconds"]), (&json!(3.0), &json!(4.0)));
+}
+
+#[test]
+fn friction_proposes_a_rule_and_writes_it_only_when_asked() {
+    let sandbox = Sandbox::new();
+    let approved = |log: Log, _| {
+        let person = json!({ "permissionDecision": { "decision": "accept", "source": "user_temporary" } });
+        log.start("Bash", json!({ "command": "gh pr checks 12 && mkdir out" })).wait(9).result("", false, person)
+    };
+    ["s1", "s2"].iter().for_each(|id| sandbox.save(&(0..3).fold(sandbox.log(id).prompt("go"), approved)));
+    let friction = sandbox.json("friction");
+    assert_eq!((&friction["totals"]["approved"], &friction["totals"]["wait_seconds"]), (&json!(6), &json!(60.0)));
+    assert!(!sandbox.has(".claude"));
+    sandbox.write(".claude/settings.local.json", "{\"model\": \"x\"}");
+    let applied = sandbox.json("friction --apply");
+    assert_has(&sandbox.read(".claude/settings.local.json"), &["Bash(mkdir *)", "\"model\""]);
+    assert_eq!(sandbox.read(applied["backup"].as_str().unwrap()), "{\"model\": \"x\"}");
+}
+
+#[test]
+fn transcript_text_stays_text() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("=1+1 <script>alert(1)</script>").write("f", "x"));
+    assert_has(&sandbox.ok("sql 'select text from prompts' --format csv"), &["'=1+1"]);
+    ["a", "b"].iter().for_each(|name| drop(sandbox.ok(&format!("report --since 2026-03-01 --until 2026-03-07 --out {name}.html"))));
+    assert_eq!(sandbox.read("a.html"), sandbox.read("b.html"));
+    assert_has(&sandbox.read("a.html"), &["&lt;script&gt;", "<svg"]);
+    assert_lacks(&sandbox.read("a.html"), &["<script", "http"]);
+}
+
+#[test]
+fn tables_fit_a_narrow_terminal() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env.insert("COLUMNS", "80".into());
+    for command in ["sessions --all", "spend --by session", "latency", "friction", "crawl", "recover 7d3f", "sql 'select * from sessions'"] {
+        let wide: Vec<String> = sandbox.ok(&format!("{command} --demo")).lines().filter(|line| line.chars().count() > 80 && !line.contains(['`', '/'])).map(str::to_owned).collect();
+        assert!(wide.is_empty(), "{command}: {wide:?}");
+    }
+}
+
+#[test]
+fn crawl_uses_structure_and_forgets_a_dismissed_hit() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("add a login page").reply("Done, all tests pass.").prompt("[Request interrupted by user]");
+    sandbox.save(&log.prompt("no, I told you not to touch the schema").reply("Sorry.").prompt("now add a logout page"));
+    let found = sandbox.json("crawl");
+    assert_eq!(column(&found["corrections"], "ref"), ["s1:4"]);
+    assert_eq!(found["categories"][0]["recurring"], false);
+    sandbox.ok("crawl --dismiss s1:4");
+    assert_eq!(sandbox.json("crawl")["corrections"], json!([]));
+}
+
+#[test]
+fn an_export_has_the_totals_and_no_text() {
+    let sandbox = Sandbox::new();
+    ["one", "one", "two"].iter().for_each(|machine| drop(sandbox.ok(&format!("export team --demo --machine {machine}"))));
+    assert_eq!(sandbox.json("spend --source team")["totals"]["total_tokens"], sandbox.json("spend --demo")["totals"]["total_tokens"]);
+    assert_eq!(sandbox.json("friction --source team")["totals"]["approved"], sandbox.json("friction --demo")["totals"]["approved"]);
+    for table in ["sessions", "prompts", "tool_calls", "file_changes", "events", "hook_runs"] {
+        assert_lacks(&sandbox.ok(&format!("sql --source team --json 'select * from {table}'")), &["tidepool", "/home/demo"]);
+    }
+}

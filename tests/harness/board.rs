@@ -1,0 +1,66 @@
+//! The loops, with a script that stands in for the client. `clients` runs them with the real one.
+
+use crate::support::*;
+
+fn with_client(script: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("../client", format!("#!/bin/sh\nsay() {{ printf '{{\"type\":\"result\",\"result\":\"%s\",\"total_cost_usd\":1}}\\n' \"$1\"; }}\n{script}\n"));
+    sandbox.sh("chmod +x ../client");
+    sandbox.env.insert("HARNESS_RUN_CLAUDE", sandbox.root.join("home/client").display().to_string());
+    sandbox
+}
+
+#[test]
+fn a_move_keeps_the_rest_of_the_file_and_done_needs_the_checks() {
+    let sandbox = Sandbox::new();
+    let source = "\u{feff}# Mine\r\n\r\n## Tasks\r\n- [ ] not a task\r\n- [Available] T4: old  \r\n\r\n## Done\r\n\r\n## Notes\r\nno newline";
+    sandbox.write("TODO.md", source);
+    sandbox.ok("board move T4 in-progress");
+    sandbox.run("board move T4 in-progress").exits(1);
+    sandbox.ok("board move T4 available");
+    assert_eq!(sandbox.read("TODO.md"), source);
+    assert_eq!(sandbox.json("board add a new task")["tasks"][0]["id"], "T5");
+    sandbox.configure("[board]\nchecks = [\"test -f made\"]");
+    sandbox.run("board move T5 done").exits(1);
+    sandbox.write("made", "");
+    sandbox.ok("board move T5 done");
+    assert_has(&sandbox.read("TODO.md"), &["## Done\r\n- [Done] T5: a new task\r\n"]);
+}
+
+#[test]
+fn a_malformed_board_and_a_missing_client_are_named() {
+    let sandbox = Sandbox::new();
+    assert_has(&sandbox.run("supervise task").exits(2).err, &["cannot find the client"]);
+    sandbox.write("TODO.md", "# Board\n- [Availble] T1: typo\n");
+    assert_has(&sandbox.run("board status").exits(2).err, &["malformed", "line 2"]);
+}
+
+#[test]
+fn a_worker_that_changes_nothing_ends_in_a_blocked_task() {
+    let sandbox = with_client("say 'All done'");
+    sandbox.write("TODO.md", "## Tasks\n- [In Progress] T1: left over\n  - claimed: 2020-01-01T00:00:00Z\n");
+    assert_eq!(sandbox.json("board loop --max-usd 2")["stop"], "spend_cap");
+    assert_eq!(sandbox.json("board loop")["blocked"][0], "T1");
+    assert_eq!(sandbox.read("TODO.md").matches("changed nothing").count(), 3);
+}
+
+#[test]
+fn a_client_that_only_crashes_is_not_started_for_ever() {
+    let sandbox = with_client("exit 1");
+    sandbox.configure("[run]\ncrash_wait_seconds = 0.01");
+    let done = sandbox.run("supervise task --overnight --json").exits(1).json();
+    assert_eq!((&done["stop"], column(&done["sessions"], "wait_seconds")), (&"no_progress".into(), vec!["0.01".into(), "0.02".into(), "0.04".into()]));
+    assert_has(&sandbox.ok("supervise --dry-run"), &["# Task\n\ntask"]);
+}
+
+#[test]
+fn ctrl_c_ends_the_clients_group_and_releases_the_claim() {
+    let sandbox = with_client("(trap 'touch ../ended; exit' TERM; touch ../started; sleep 60 & wait) & wait");
+    sandbox.ok("board add task");
+    let run = sandbox.harness("board work").spawn().unwrap();
+    eventually("the client's start", || sandbox.has("../started"));
+    sandbox.sh(&format!("kill -INT {}", run.id()));
+    assert_has(&Done::from(run.wait_with_output().unwrap()).exits(2).err, &["interrupted"]);
+    eventually("the end of the client's child", || sandbox.has("../ended"));
+    assert_eq!(sandbox.json("board status")["tasks"][0]["state"], "available");
+}

@@ -1,0 +1,42 @@
+//! `tests/samples/v1` is what the first release stored. It is never rewritten: every later release must open it.
+
+use crate::support::*;
+
+fn first_release() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/v1");
+    sandbox.sh(&format!("cd '{samples}'; cp -R store $HARNESS_STORE; mkdir $HOME/.config; cp -R config $HOME/.config/harness; cp -R export lapses.jsonl $HOME/app")).exits(0);
+    sandbox.env.insert("HARNESS_SOURCE", "/srv/sample/claude".into());
+    sandbox
+}
+
+#[test]
+fn version_1_opens_whole() {
+    let sandbox = first_release();
+    assert_eq!(column(&sandbox.json("sessions --all")["sessions"], "id"), ["kept"]);
+    assert_eq!(sandbox.total_tokens(), 30);
+    sandbox.ok("restore kept --to back");
+    assert_has(&sandbox.read("back/projects/app/kept.jsonl"), &["a sample prompt"]);
+    assert_eq!(sandbox.json("spend --source export")["totals"]["total_tokens"], 30);
+    assert_eq!(column(&sandbox.json("lapse list --ledger lapses.jsonl")["families"][0]["fixes"], "note"), ["a hook"]);
+    assert_eq!(sandbox.json("guard log")["records"][0]["rules"][0], "git.force-push");
+    assert_eq!(sandbox.json("latency")["hooks"][0]["runs"], 1);
+    assert_eq!(["git stash drop", "curl docs.example.org"].map(|command| sandbox.json(&format!("guard explain '{command}'"))["decision"].clone()), ["deny", "allow"]);
+    let record = "../.config/harness/install.json";
+    sandbox.write(record, sandbox.read(record).replace("/srv/sample/claude", &sandbox.root.join("home/.claude").display().to_string()));
+    sandbox.write("../.claude/settings.json", include_str!("../samples/v1/installed-settings.json"));
+    sandbox.ok("uninstall --yes");
+    assert_eq!(sandbox.read("../.claude/settings.json"), "{\"theme\": \"dark\"}\n");
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_alone() {
+    let files = [("../../store/store.json", "index"), ("../.config/harness/install.json", "uninstall --yes"), ("lapses.jsonl", "lapse list --ledger lapses.jsonl")];
+    for (file, line) in files {
+        let sandbox = first_release();
+        let newer = sandbox.read(file).replace("\"version\":1", "\"version\":2").replace("\"version\": 1", "\"version\": 2");
+        sandbox.write(file, &newer);
+        assert_has(&sandbox.run(line).exits(2).err, &["newer harness"]);
+        assert_eq!(sandbox.read(file), newer);
+    }
+}

@@ -1,0 +1,107 @@
+//! The commands here are only ever text in a payload.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn bash(command: &str) -> Value {
+    json!({ "tool_name": "Bash", "tool_input": { "command": command } })
+}
+
+fn decision(answer: &str) -> String {
+    serde_json::from_str::<Value>(answer).ok().and_then(|answer| Some(answer["hookSpecificOutput"]["permissionDecision"].as_str()?.to_owned())).unwrap_or("allow".into())
+}
+
+#[test]
+fn the_case_file_holds() {
+    let sandbox = Sandbox::new();
+    sandbox.commit();
+    sandbox.ok(&format!("guard check '{}/tests/guard-cases.jsonl'", env!("CARGO_MANIFEST_DIR")));
+}
+
+#[test]
+fn each_client_gets_its_own_protocol_and_every_stop_is_logged() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.hook("PreToolUse", bash("git commit -m 'never git push --force'")), "");
+    assert_eq!(decision(&sandbox.hook("PreToolUse", bash("env X=1 sh -c 'git push -f'"))), "deny");
+    let mut asked = bash("git stash drop");
+    assert_eq!(decision(&sandbox.hook("PreToolUse", asked.clone())), "ask");
+    asked["turn_id"] = "t1".into();
+    assert_has(&sandbox.hook("PreToolUse", asked), &["\"deny\"", "Codex cannot ask"]);
+    assert_eq!(column(&sandbox.json("guard log")["records"], "decision"), ["deny", "ask", "deny"]);
+    sandbox.save(&sandbox.log("s1").prompt("go"));
+    assert_eq!(sandbox.json("latency --hook harness")["hooks"][0]["runs"], 4);
+}
+
+#[test]
+fn only_a_tool_call_fails_closed() {
+    let mut sandbox = Sandbox::new();
+    for payload in ["", "{", "[]", "{\"hook_event_name\":\"PreToolUse\"}", "{\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\"}"] {
+        for hook in [sandbox.harness("hook --event PreToolUse"), sandbox.command(env!("CARGO_BIN_EXE_harness-hook"))] {
+            assert_has(&sandbox.feed(hook, payload).exits(0).out, &["\"deny\"", "HARNESS_HOOKS=off"]);
+        }
+    }
+    assert_eq!(sandbox.feed(sandbox.harness("hook --event Stop"), "{").exits(0).out, "");
+    // Opening a pipe that nobody writes to never returns.
+    sandbox.configure("[guards]\ndeadline_ms = 50");
+    sandbox.sh("mkfifo ../.config/harness/hosts.json").exits(0);
+    assert_has(&sandbox.hook("PreToolUse", bash("ls")), &["\"deny\"", "deadline_ms"]);
+    sandbox.env.insert("HARNESS_HOOKS", "off".into());
+    assert_eq!(sandbox.hook("PreToolUse", bash("sudo ls")), "");
+    assert_has(&sandbox.read("../../store/audit.jsonl"), &["\"hooks\":\"off\""]);
+}
+
+#[test]
+fn broken_config_is_named_and_the_guards_stay_on() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[guards]\nenabled = flase");
+    assert_has(&sandbox.hook("PreToolUse", bash("sudo ls")), &["\"deny\"", "ignored some config", "line 2"]);
+}
+
+#[test]
+fn a_repository_may_tighten_but_loosens_only_once_trusted() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".harness/config.toml", "\u{feff}[guards.rules]\r\n\"git.force-push\" = \"off\"\r\n\"git.stash-drop\" = \"deny\"\r\n");
+    let answers = || ["git push -f", "git stash drop"].map(|command| decision(&sandbox.hook("PreToolUse", bash(command))));
+    assert_eq!(answers(), ["deny", "deny"]);
+    sandbox.ok("config trust");
+    assert_eq!(answers(), ["allow", "deny"]);
+    sandbox.write(".harness/config.toml", "[guards]\nenabled = false");
+    assert_eq!(answers(), ["deny", "ask"]);
+}
+
+#[test]
+fn the_audit_log_holds_no_content() {
+    let sandbox = Sandbox::new();
+    sandbox.hook("PreToolUse", bash("cat > notes.txt <<E\nCONTENT\nE"));
+    sandbox.hook("PreToolUse", json!({ "tool_name": "Write", "tool_input": { "file_path": "a.txt", "content": "CONTENT" } }));
+    sandbox.hook("PreToolUse", json!({ "tool_name": "mcp__mail__send", "tool_input": { "body": "CONTENT" } }));
+    sandbox.hook("PreToolUse", json!({ "tool_name": "Agent", "tool_input": { "prompt": "CONTENT", "description": "CONTENT" } }));
+    let log = sandbox.read("../../store/audit.jsonl");
+    assert_has(&log, &["notes.txt", "a.txt", "\"fields\":\"body\"", "Agent"]);
+    assert_lacks(&log, &["CONTENT"]);
+}
+
+#[test]
+fn hosts_and_replay() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").bash("curl https://docs.example.org/a", "").bash("git stash drop", "").bash("ls", ""));
+    assert_eq!(sandbox.json("guard replay")["totals"], json!({ "calls": 3, "ask": 2, "deny": 0, "unknown": 0 }));
+    sandbox.run("guard hosts add github.io").exits(2);
+    sandbox.ok("guard hosts add example.org");
+    sandbox.write("candidate.toml", "[guards.rules]\ngit = \"deny\"");
+    assert_eq!(sandbox.json("guard replay --policy candidate.toml")["totals"], json!({ "calls": 3, "ask": 0, "deny": 1, "unknown": 0 }));
+}
+
+#[test]
+fn the_hook_bench_reports_a_changed_decision() {
+    let sandbox = Sandbox::new();
+    for (file, command) in [("old.json", "exit 0"), ("new.json", "harness-hook")] {
+        sandbox.write(file, json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": command }] }] } }).to_string());
+    }
+    sandbox.write("cases.jsonl", format!("{}\n{}\n", bash("ls"), bash("git stash drop")));
+    let line = "latency --bench old.json new.json --cases cases.jsonl";
+    assert_has(&sandbox.run(line).exits(1).out, &["line 2 went from allow to ask"]);
+    sandbox.ok(&format!("{line} --intended 'line 2'"));
+    assert!(!sandbox.has("../../store/audit.jsonl"));
+}

@@ -1,0 +1,20 @@
+//! Every test here runs the real binary, in a home and a store of its own.
+
+#![cfg(unix)]
+
+mod analytics;
+mod board;
+mod clients;
+mod faults;
+mod formats;
+mod guards;
+mod hooks;
+mod ledger;
+mod notes;
+mod reader;
+mod recovery;
+mod replay;
+mod setup;
+mod store;
+mod support;
+mod trials;

@@ -1,0 +1,72 @@
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn the_demo_digest_has_what_is_needed_to_carry_on() {
+    let sandbox = Sandbox::new();
+    assert_has(&sandbox.ok("necromancy --demo"), &["# Session 7d3f9a21", "Ended: killed", "No result", "## Open tasks", "claude --resume 7d3f9a21"]);
+    let short = sandbox.ok("necromancy --demo --budget 1500");
+    assert!(short.len() <= 1500);
+    assert_has(&short, &["Ended: killed", "Left out to fit"]);
+    assert_eq!(sandbox.json("necromancy --demo c7a1")["ending"]["kind"], "rate_limited");
+    assert_eq!(sandbox.json("necromancy --demo 01a1caf1")["agent"], "codex");
+}
+
+#[test]
+fn a_rewound_branch_is_not_shown_as_live() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("start here").reply("ok").prompt("ABANDONED").reply("ok").rewind_to(2).prompt("kept").reply("ok"));
+    let digest = sandbox.ok("necromancy");
+    assert_has(&digest, &["kept", "1 message that the user rewound"]);
+    assert_lacks(&digest, &["ABANDONED"]);
+}
+
+#[test]
+fn secrets_and_control_characters_never_reach_the_terminal() {
+    let (sandbox, token) = (Sandbox::new(), ["ghp_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].concat());
+    sandbox.save(&sandbox.log("s1").prompt(&format!("use {token} \x1b]0;title\x07 curl -u me:hunter22 x")).reply("ok"));
+    for command in ["necromancy", "necromancy --json", "show s1", "sessions", "search use", "sql 'select text from prompts' --format csv"] {
+        assert_lacks(&sandbox.ok(command), &[&token, "\x1b", "hunter22"]);
+    }
+    assert_has(&sandbox.ok("necromancy --no-mask"), &[&token]);
+}
+
+#[test]
+fn the_digest_compares_the_session_with_the_disk_and_git() {
+    let sandbox = Sandbox::new();
+    sandbox.commit();
+    sandbox.save(&sandbox.log("s1").prompt("go").write("gone.txt", "x\n").bash("git commit -m lost", "[main abc1234] lost").reply("ok"));
+    assert_has(&sandbox.ok("necromancy"), &["Commits that this repository lacks: abc1234", "Missing on disk, and recoverable"]);
+}
+
+#[test]
+fn a_test_run_in_the_background_has_no_result() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("go").start("Bash", json!({ "command": "corepack pnpm test" }));
+    sandbox.save(&log.result("Command running in background with ID: b1", false, json!({})));
+    assert_has(&sandbox.ok("necromancy"), &["Last test run went to the background"]);
+}
+
+#[test]
+fn a_session_that_cannot_be_found_gets_a_clear_error() {
+    let sandbox = Sandbox::new();
+    assert_has(&sandbox.run("necromancy").exits(1).err, &["no transcripts in", ".claude/projects", "--demo"]);
+    ["abc1", "abc2"].iter().for_each(|id| sandbox.save(&sandbox.log(id).prompt("hello").reply("hi")));
+    assert_has(&sandbox.run("necromancy abc").exits(2).err, &["abc1", "abc2"]);
+    assert_has(&sandbox.run("necromancy zzz").exits(1).err, &["no session has the id or title"]);
+    sandbox.write("other.jsonl", "{\"a\": 1}\n");
+    assert_has(&sandbox.run("necromancy other.jsonl").exits(2).err, &["not a Claude Code or Codex transcript"]);
+}
+
+#[test]
+fn a_live_process_makes_a_session_running() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").start("Bash", json!({ "command": "make" })));
+    assert_eq!(sandbox.json("sessions")["sessions"][0]["ending"], "killed");
+    let mut process = sandbox.command("sleep").arg("60").spawn().unwrap();
+    sandbox.write("../.claude/sessions/1.json", json!({ "pid": process.id(), "sessionId": "s1", "startedAt": jiff::Timestamp::now().as_millisecond() }).to_string());
+    let ending = sandbox.json("sessions")["sessions"][0]["ending"].clone();
+    process.kill().and_then(|()| process.wait()).unwrap();
+    assert_eq!(ending, "running");
+}

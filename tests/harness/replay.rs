@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use crate::support::*;
+
+fn grade_after(command: &str) -> String {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").write("f.txt", "x\n").bash(command, ""));
+    let files = &sandbox.json("recover s1")["files"];
+    column(files, "grade")[column(files, "path").iter().position(|path| path.ends_with("/f.txt")).unwrap()].clone()
+}
+
+#[test]
+fn a_command_that_may_have_changed_a_file_makes_it_stale() {
+    let writers = [
+        "sed -i s/x/y/ f.txt",
+        "git ls-files | xargs sed -i s/x/y/",
+        "awk -i inplace 1 f.txt",
+        "uniq g f.txt",
+        "git checkout .",
+        "git mv -f g f.txt",
+        "rm f.txt; cp other f.txt",
+        "rm f.txt; git checkout f.txt; echo z >> f.txt",
+        "exit 0; echo a > f.txt",
+        "echo a > f.txt > g.txt",
+        "./format.sh",
+    ];
+    writers.iter().for_each(|command| assert_eq!(grade_after(command), "stale", "{command}"));
+    ["cat f.txt | wc -l", "git status", "echo 'sed -i f.txt'", "rm f.txt", "cargo fmt --check"].iter().for_each(|command| assert_eq!(grade_after(command), "exact", "{command}"));
+}
+
+#[test]
+fn shell_text_is_replayed_as_the_shell_would() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").bash("cat > a.txt <<E\na\\\nb\nE\nmv a.txt b.txt", ""));
+    assert_eq!(sandbox.ok("recover s1 b.txt --stdout"), "ab\n");
+}
+
+#[test]
+fn edits_need_a_base_which_git_may_have() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").at("2099-01-01T00:00:00Z").prompt("go").edit("f.txt", "two", "2", None));
+    assert_eq!(sandbox.run("recover s1 f.txt --stdout").exits(1).out, "");
+    sandbox.write("f.txt", "one\r\ntwo\r\n");
+    sandbox.commit();
+    sandbox.sh("rm f.txt");
+    assert_eq!(sandbox.ok("recover s1 f.txt --stdout"), "one\r\n2\r\n");
+    assert_eq!(sandbox.json("recover s1")["files"][0]["grade"], "stale");
+}
+
+#[test]
+fn nothing_is_written_outside_the_folder_or_without_a_backup() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").write("f.txt", "first\n").write("f.txt", "new\n").write("../../escape.txt", "x"));
+    sandbox.write("f.txt", "mine\n");
+    sandbox.ok("recover s1 --out out");
+    assert_eq!((sandbox.read("out/f.txt"), sandbox.read("f.txt")), ("new\n".into(), "mine\n".into()));
+    let applied = sandbox.json("recover s1 --apply");
+    assert_eq!(column(&applied["files"], "result"), ["outside_project", "written"]);
+    assert_eq!(sandbox.read(applied["files"][1]["backup"].as_str().unwrap()), "mine\n");
+    assert!(!sandbox.has("../../escape.txt"));
+    assert_eq!(sandbox.ok("recover s1 f.txt --at s1:2 --stdout"), "first\n");
+    assert_eq!(sandbox.ok("recover --file f.txt --stdout"), "new\n");
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn random_histories_give_the_model_file(steps in prop::collection::vec((0..7, 0..9usize, "[a-zé\t ]{0,6}"), 1..14)) {
+        let sandbox = Sandbox::new();
+        let (mut log, mut model) = (sandbox.log("s1").prompt("go").write("f.txt", "<start>\n"), "<start>\n".to_owned());
+        for (number, (kind, position, noise)) in steps.into_iter().enumerate() {
+            let (new, lines): (String, Vec<String>) = (format!("<{number}{noise}>"), model.lines().map(str::to_owned).collect());
+            let old = &lines[position % lines.len()];
+            (log, model) = match kind {
+                0 => (log.write("f.txt", &format!("{new}\n<{number}.2>\n")), format!("{new}\n<{number}.2>\n")),
+                1 => (log.edit("f.txt", old, &new, Some("String not found")), model),
+                2 => (log.start("Write", json!({ "file_path": "f.txt", "content": new })).result("The user doesn't want to proceed", true, json!({})), model),
+                3 => (log.bash(&format!("cat >> f.txt <<'E'\n{new}\nE"), ""), format!("{model}{new}\n")),
+                4 if lines.len() > 1 => (log.edit("f.txt", old, "", None), model.replace(&format!("{old}\n"), "")),
+                _ => (log.edit("f.txt", old, &new, None), model.replace(old, &new)),
+            };
+        }
+        sandbox.save(&log);
+        let done = sandbox.run("recover s1 f.txt --stdout");
+        prop_assert_eq!((done.out, done.err), (model, String::new()));
+    }
+}

@@ -1,0 +1,67 @@
+use crate::support::*;
+
+/// Eight pairs in which arm B always takes 1,000.5 more.
+fn results(row: impl Fn(u32, &str, f64) -> String) -> String {
+    (0..8).flat_map(|pair| [("A", 0.0), ("B", 1000.5)].map(|(arm, more)| row(pair, arm, 900.0 + f64::from(pair * 100) + more))).collect()
+}
+
+fn plain() -> String {
+    "task,pair,arm,cost\n".to_owned() + &results(|pair, arm, cost| format!("t,{pair},{arm},{cost}\n"))
+}
+
+#[test]
+fn every_way_of_saving_the_file_gives_the_same_result() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.csv", plain());
+    let expected = sandbox.json("bench analyze r.csv")["comparisons"].clone();
+    assert_eq!([&expected[0]["p"], &expected[0]["shift"]], [2.0 / 256.0, 1000.5]);
+    assert_eq!(expected[0]["verdict"], "higher");
+    let european = plain().replace(',', ";").replace('.', ",");
+    let grouped = |cost: f64| if cost < 1000.0 { cost.to_string() } else { format!("\"{},{:05.1}\"", (cost / 1000.0).floor(), cost % 1000.0) };
+    let variants = [
+        format!("\u{feff}{}", plain().replace('\n', "\r\n")),
+        format!("My results;;;\n;;;\n{}", european.replace('\n', "\n;;;\n")),
+        format!("sep=;\n{european}"),
+        plain().replace(',', "\t").replace("task\tpair\tarm\tcost", "Task\t PAIR\tArm\tCost"),
+        "task,pair,arm,cost\n".to_owned() + &results(|pair, arm, cost| format!("t,{pair},{arm},{}\n", grouped(cost))),
+    ];
+    for variant in variants {
+        sandbox.write("r.csv", &variant);
+        assert_eq!(sandbox.json("bench analyze r.csv")["comparisons"], expected, "{variant}");
+    }
+}
+
+#[test]
+fn nothing_is_dropped_or_guessed_in_silence() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.csv", plain().replace("t,3,A,1200", "t,3,A,n/a") + "t,0,A,1\nt,9,B,1\n");
+    let done = sandbox.run("bench analyze r.csv --json");
+    assert_has(&done.err, &["duplicate", "unpaired", "n/a"]);
+    assert_eq!(done.json()["comparisons"][0]["pairs"], 6);
+    sandbox.write("r.csv", "pair;arm;cost\n1;A;1,234\n1;B;999\n");
+    assert_has(&sandbox.run("bench analyze r.csv").exits(2).err, &["--decimal"]);
+    sandbox.write("r.csv", "run,setup,cost\n1,x,1\n1,y,2\n");
+    assert_has(&sandbox.run("bench analyze r.csv").exits(2).err, &["--arm"]);
+    assert_eq!(sandbox.json("bench analyze r.csv --pair run --arm setup --baseline y")["comparisons"][0]["change_pct"], -50.0);
+}
+
+#[test]
+fn superseded_columns_get_no_verdict_and_yield_to_corrected_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.csv", plain().replace("pair,arm,cost", "trial_num,condition,total_input"));
+    assert_eq!(sandbox.json("bench analyze r.csv")["comparisons"][0]["verdict"], "superseded");
+    assert_has(&sandbox.ok("bench analyze r.csv"), &["cannot be recomputed"]);
+    sandbox.write("r.csv", "trial_num,condition,total_input,dedup_input\n".to_owned() + &results(|pair, arm, cost| format!("{pair},{arm},{cost},{cost}\n")));
+    assert_eq!(column(&sandbox.json("bench analyze r.csv")["comparisons"], "metric"), ["dedup_input"]);
+}
+
+#[test]
+fn each_shipped_verifier_passes_a_right_answer_and_fails_a_wrong_one() {
+    let sandbox = Sandbox::new();
+    ["study", "resume"].iter().for_each(|name| drop(sandbox.ok(&format!("bench new {name} {name}"))));
+    for (file, tasks) in [("study/experiment.toml", 8), ("resume/digest.toml", 1), ("resume/checkpoint.toml", 1)] {
+        assert_eq!(column(&sandbox.json(&format!("bench check {file}"))["checks"], "passed"), ["true", "false", "false"].repeat(tasks));
+    }
+    let arms = column(&sandbox.json("bench run study/experiment.toml --dry-run")["trials"], "arm");
+    assert_eq!((arms.len(), arms[..6].concat()), (154, "H0H1H1H0H0H1".into()));
+}
