@@ -115,7 +115,7 @@ impl<'a> ParsedCall<'a> {
                         continue;
                     }
                     Effect::Replace => TouchKind::Written,
-                    Effect::Append | Effect::Alter => TouchKind::Edited,
+                    Effect::Append | Effect::Alter | Effect::Mirror => TouchKind::Edited,
                     Effect::Remove | Effect::Move => TouchKind::Deleted,
                 };
                 let path = command.path(&write.target).filter(|path| changes.iter().all(|known| known.path != *path));

@@ -117,6 +117,11 @@ fn of<F: Field>(name: &str, values: impl Iterator<Item = F>) -> Column {
     F::column(name, values.collect::<Vec<F>>().iter().map(Some))
 }
 
+/// A command's family may name a project's own script or module.
+fn without_files(family: &str) -> Name {
+    family.split(' ').map(|word| if word.contains(['.', '/']) { "(script)" } else { word }).collect::<Vec<_>>().join(" ").into()
+}
+
 impl Source<'_> {
     fn frame<R: Row>(&self, rows: &[&R], extra: Vec<Column>) -> Result<DataFrame> {
         let (tables, places) = (self.tables, || rows.iter().map(|row| row.place()));
@@ -149,7 +154,11 @@ impl Source<'_> {
         let own = R::COLUMNS.iter().zip(R::columns(rows)).filter(|(info, _)| !is_common(info.name));
         columns.extend(
             own.map(|(info, column)| {
-                if info.private && hides_text { of(info.name, rows.iter().map(|_| None::<String>)) } else { column }
+                match info.name {
+    _ if info.private && hides_text => of(info.name, rows.iter().map(|_| None::<String>)),
+    "family" if hides_text => of(info.name, Name::values(&column).unwrap_or_default().iter().map(|family| family.as_deref().map(without_files))),
+    _ => column,
+}
             })
             .chain(extra),
         );

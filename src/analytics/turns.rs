@@ -12,8 +12,8 @@ const AWAY_AFTER_SECONDS: i64 = 3600;
 
 pub struct Turns<'t> {
     tables: &'t Tables,
-    /// When a person typed, on each machine.
-    typed: HashMap<Option<&'t Name>, Vec<Timestamp>>,
+    /// The seconds at which a person typed, on each machine.
+typed: HashMap<Option<&'t Name>, Vec<i64>>,
     /// Each session's requests in order of time, with the loop that each is a tick of.
     opened: HashMap<&'t Name, Vec<(Timestamp, Option<Tick>)>>,
 }
@@ -42,7 +42,7 @@ impl<'t> Turns<'t> {
         for Turn { place, kind, opening } in tables.rows::<Turn>(&everything)? {
             let Some(at) = place.at else { continue };
             if kind.is_human() {
-                turns.typed.entry(tables.machine(&place)).or_default().push(at);
+                turns.typed.entry(tables.machine(&place)).or_default().push(at.as_second());
             }
             if matches!(
                 kind,
@@ -69,9 +69,9 @@ impl<'t> Turns<'t> {
 
     /// None when it has no time, or nothing says who drove its session.
     pub fn is_away(&self, place: &Place) -> Option<bool> {
-        let (at, typed) = (place.at?, self.typed.get(&self.tables.machine(place)).map_or(&[][..], Vec::as_slice));
+        let (at, typed) = (place.at?.as_second(), self.typed.get(&self.tables.machine(place)).map_or(&[][..], Vec::as_slice));
         let last = typed[..typed.partition_point(|typed| *typed <= at)].last();
-        let is_away = last.is_none_or(|last| at.as_second() - last.as_second() > AWAY_AFTER_SECONDS);
+        let is_away = last.is_none_or(|last| at - last > AWAY_AFTER_SECONDS);
         (!is_away || self.opened.contains_key(self.tables.session_id(place))).then_some(is_away)
     }
 

@@ -7,7 +7,7 @@ use crate::failure::Exit;
 use crate::render::{Cell, Document, cells};
 use crate::store::text::Kind;
 use crate::store::text::search::{self, Hit, Search};
-use crate::transcript::detail::SEARCHED_OUTPUT_BYTES;
+use crate::transcript::detail::{SEARCHED_FILE_BYTES, SEARCHED_OUTPUT_BYTES};
 use crate::{paths, text, time};
 
 /// Search everything that was said, run and printed
@@ -34,7 +34,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve(context)?;
     let query = Search { phrases: search::phrases(&args.words.join(" ")), kinds: &args.kind, tool: args.tool.as_deref(), filter: &filter, limit: filters::limit(args.limit) };
     let found = search::search(&context.history()?, &query)?;
-    let reach = format!("Of a long tool input or output, the first and last {} KiB are indexed.", SEARCHED_OUTPUT_BYTES >> 11);
+    let reach = format!("Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.", SEARCHED_OUTPUT_BYTES >> 11, SEARCHED_FILE_BYTES >> 11);
     let note = match found.total {
         0 => format!("Nothing holds all of those words{}. Try fewer. {reach}", filter.describe()),
         total => format!("{} of {}. `harness show REF` prints one whole. {reach}", found.hits.len(), text::count(total, "hit")),

@@ -21,7 +21,9 @@ pub enum Effect {
     Append,
     /// Changed in place, or filled with something unseen.
     Alter,
-    Remove,
+/// A folder loses whatever the source lacks.
+Mirror,
+Remove,
     /// Moved elsewhere.
     Move,
 }
@@ -51,6 +53,8 @@ add(target, mode(*append), gets_output.then(|| printed(script, command)).flatten
         "cp" | "mv" | "ln" | "install" | "rsync" => {
             let (sources, targets) = copied(command);
             each(&targets.iter().collect::<Vec<_>>(), Effect::Alter);
+let mirrors = command.arguments("").has("--delete") && sources.iter().any(|source| source.text.ends_with('/'));
+each(&targets.iter().take(usize::from(mirrors)).collect::<Vec<_>>(), Effect::Mirror);
             each(if command.program == "mv" { &sources } else { &[] }, Effect::Move);
         }
         "sed" | "gsed" | "perl" | "ruby" | "yq" => {

@@ -70,7 +70,7 @@ impl Walker {
     pub(super) fn fields(&mut self, source: &str) -> Result<Vec<Word>, Unparsable> {
         let word = self.word(source)?;
         Ok(match source.contains(['"', '\'', '\\']) {
-            false if source.starts_with('$') && word.known => {
+            false if source.starts_with('$') && word.known && !source.contains(',') => {
                 word.text.split_whitespace().map(|field| word.with_text(field)).collect()
             }
             false if source.contains(',') && word.known => {

@@ -19,7 +19,9 @@ use crate::{failure, fs, transcript};
 
 const VERSION: u32 = 1;
 const HEADER_MAGIC: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
-const COMPRESSION_LEVEL: i32 = 3;
+const COMPRESSION_LEVEL: i32 = 1;
+/// More writers than cores, since each waits for its file to reach the disk.
+const WRITERS_PER_CORE: usize = 4;
 pub(super) const LOCK: &str = "vault";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -259,7 +261,8 @@ pub fn update(history: &History, repair: bool, progress: Progress) -> Result<usi
     if !due.is_empty() || !vault.catalog().exists() || repair {
         vault.change(|vault| {
             let keep = |source: &Source| vault.keep(store, source).inspect(|_| progress(source.stamp.size));
-            let kept: Vec<Option<Kept>> = due.par_iter().map(keep).collect::<Result<_>>()?;
+            let writers = rayon::ThreadPoolBuilder::new().num_threads((WRITERS_PER_CORE * rayon::current_num_threads()).min(due.len()).clamp(1, 16)).build()?;
+let kept: Vec<Option<Kept>> = writers.install(|| due.par_iter().map(keep).collect::<Result<_>>())?;
             stored = kept.into_iter().flatten().map(|kept| vault.insert(kept)).count();
             Ok(())
         })?;

@@ -8,11 +8,15 @@ use crate::text;
 
 /// How much of one tool output can be searched: this many bytes, from its start and its end.
 pub const SEARCHED_OUTPUT_BYTES: usize = 8 << 10;
+/// Less of a file that was only read: it says little about the session, and is read again and again.
+pub const SEARCHED_FILE_BYTES: usize = 2 << 10;
 const OUTLINED_OUTPUT_BYTES: usize = 4 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// Conversation and commands whole, with the two ends of outputs, and no file contents.
+    /// An outline that may also leave out what tools printed.
+Usage,
+/// Conversation and commands whole, with the two ends of outputs, and no file contents.
     Outline,
     /// Also the two ends of every input and output.
     Search,
@@ -25,10 +29,10 @@ impl Detail {
     pub fn output(self, output: &str, is_file_content: bool) -> String {
         match self {
             Detail::Full => output.to_owned(),
-            Detail::Search => text::both_ends(output, SEARCHED_OUTPUT_BYTES).into_owned(),
+            Detail::Search => text::both_ends(output, if is_file_content { SEARCHED_FILE_BYTES } else { SEARCHED_OUTPUT_BYTES }).into_owned(),
             _ if is_file_content => String::new(),
             Detail::Files => output.to_owned(),
-            Detail::Outline => text::both_ends(output, OUTLINED_OUTPUT_BYTES).into_owned(),
+            Detail::Usage | Detail::Outline => text::both_ends(output, OUTLINED_OUTPUT_BYTES).into_owned(),
         }
     }
 
@@ -52,17 +56,21 @@ impl Detail {
 
 /// Shares the few strings that every record repeats.
 #[derive(Default)]
-pub struct Names(foldhash::HashSet<Name>);
+pub struct Names {
+all: foldhash::HashSet<Name>,
+/// The last one seen of each length, which spares most look-ups their hash.
+recent: [Option<Name>; 32],
+}
 
 impl Names {
     pub fn of(&mut self, text: &str) -> Name {
-        if let Some(known) = self.0.get(text) {
-            return known.clone();
-        }
-        let name: Name = Arc::from(text);
-        self.0.insert(name.clone());
-        name
-    }
+        let recent = &mut self.recent[text.len() % 32];
+if let Some(known) = recent.as_ref().filter(|known| ***known == *text) {
+    return known.clone();
+}
+let name = self.all.get(text).cloned().unwrap_or_else(|| Arc::from(text));
+self.all.insert(name.clone());
+recent.insert(name).clone() }
 
     pub fn filled(&mut self, text: &str) -> Option<Name> {
         (!text.is_empty()).then(|| self.of(text))

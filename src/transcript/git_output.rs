@@ -1,5 +1,9 @@
 //! Commits and pull requests, as they show in a command's output.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::model::{Commit, EventKind, PullRequest};
 
 /// What an output seems to show. Only the command can tell whether it made them or just printed them.
@@ -16,11 +20,12 @@ pub struct GitTraces {
 impl GitTraces {
     pub fn scan(output: &str) -> GitTraces {
         let mut traces = GitTraces::default();
-        for line in output.split('\n') {
-            match line.as_bytes().first() {
-                Some(b'[') => traces.announced.extend(announced_commit(line)),
-                Some(b'0'..=b'9' | b'a'..=b'f') if traces.logged.is_none() => {
-                    traces.logged = line.split_once(' ').and_then(|(sha, subject)| commit(sha, None, subject));
+        for start in std::iter::once(0).chain(memchr::memchr_iter(b'\n', output.as_bytes()).map(|newline| newline + 1)) {
+let (rest, opening) = (&output[start..], output.as_bytes().get(start..start + 7).unwrap_or_default());
+let line = || rest.split('\n').next().unwrap_or_default();
+match opening.first() {
+                Some(b'[') => traces.announced.extend(announced_commit(line())),
+                Some(_) if traces.logged.is_none() && opening.iter().all(u8::is_ascii_hexdigit) => { traces.logged = line().split_once(' ').and_then(|(sha, subject)| commit(sha, None, subject));
                 }
                 _ => {}
             }
@@ -68,9 +73,8 @@ pub fn commit(sha: &str, branch: Option<&str>, subject: &str) -> Option<Commit> 
 }
 
 fn pull_request_url(output: &str) -> Option<String> {
-    ["/pull/", "/merge_requests/"].into_iter().find_map(|marker| {
-        memchr::memmem::find_iter(output.as_bytes(), marker).take(20).find_map(|at| {
-            let after = at + marker.len();
+    static MARKERS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["/pull/", "/merge_requests/"].map(Finder::new));
+MARKERS.iter().find_map(|marker| { marker.find_iter(output.as_bytes()).take(20).find_map(|at| { let after = at + marker.needle().len();
             let digits = output[after..].bytes().take_while(u8::is_ascii_digit).count();
             let word = output[..at].rsplit([' ', '\n', '"', '(']).next()?;
             let start = at - word.len() + word.find("http")?;

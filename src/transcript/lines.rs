@@ -11,7 +11,9 @@ use super::salvage;
 pub const MAX_LINE_BYTES: usize = 128 << 20;
 /// Real records nest about a dozen levels deep.
 pub const MAX_NESTING: usize = 256;
-const CHUNK_BYTES: usize = 4 << 20;
+const PARALLEL_FROM_BYTES: usize = 4 << 20;
+const CHUNK_BYTES: usize = 512 << 10;
+const CHUNKS_PER_THREAD: usize = 12;
 
 /// Turns one record into whatever a client's reader needs from it. One is made for each chunk.
 pub trait Decode {
@@ -19,9 +21,7 @@ pub trait Decode {
     fn decode(&mut self, record: Json) -> Option<Self::Record>;
 }
 
-pub struct Parsed<R> {
-    chunks: Vec<Chunk<R>>,
-}
+
 
 struct Chunk<R> {
     records: Vec<(u32, R)>,
@@ -29,28 +29,29 @@ struct Chunk<R> {
     damage: Damage,
 }
 
-pub fn parse<D: Decode>(bytes: &[u8], decoder: impl Fn() -> D + Sync) -> Parsed<D::Record> {
-    let parse = |chunk| parse_chunk(chunk, decoder());
-    // A small file stays on this thread, so that a hook which reads one starts no pool.
-    let chunks =
-        if bytes.len() <= CHUNK_BYTES { vec![parse(bytes)] } else { split(bytes).into_par_iter().map(parse).collect() };
-    Parsed { chunks }
-}
-
-impl<R> Parsed<R> {
-    /// Hands over each record with its line number, in file order.
-    pub fn drain(self, mut take: impl FnMut(u32, R)) -> Damage {
-        let mut damage = Damage::default();
-        let mut lines_before = 0u32;
-        for chunk in self.chunks {
+/// Hands over each record with its line number, in file order.
+pub fn parse<D: Decode>(bytes: &[u8], decoder: impl Fn() -> D + Sync, mut take: impl FnMut(u32, D::Record) + Send) -> Damage {
+    let (mut damage, mut lines_before) = (Damage::default(), 0u32);
+    let mut hand_over = |chunks: Vec<Chunk<D::Record>>| {
+        for chunk in chunks {
             damage.absorb(chunk.damage, lines_before);
-            for (line, record) in chunk.records {
-                take(lines_before.saturating_add(line), record);
-            }
+            chunk.records.into_iter().for_each(|(line, record)| take(lines_before.saturating_add(line), record));
             lines_before = lines_before.saturating_add(chunk.lines);
         }
-        damage
+    };
+    let parse = |chunk: &&[u8]| parse_chunk(chunk, decoder());
+    // A small file stays on this thread, so that a hook which reads one starts no pool.
+    if bytes.len() <= PARALLEL_FROM_BYTES {
+        split(bytes).iter().for_each(|chunk| hand_over(vec![parse(chunk)]));
+        return damage;
     }
+    // One wave is handed over while the next is parsed, so that its memory is used again while it is still warm.
+    let mut parsed = Vec::new();
+    for wave in split(bytes).chunks(CHUNKS_PER_THREAD * rayon::current_num_threads()) {
+        parsed = rayon::join(|| hand_over(parsed), || wave.par_iter().with_max_len(1).map(parse).collect()).1;
+    }
+    hand_over(parsed);
+    damage
 }
 
 fn split(mut bytes: &[u8]) -> Vec<&[u8]> {
@@ -73,10 +74,15 @@ pub fn each_line(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+thread_local! {
+    /// Its buffers have grown to fit the lines seen so far, which is too costly to repeat for each chunk.
+    static SPARE_PARSER: std::cell::Cell<Option<Parser>> = const { std::cell::Cell::new(None) };
+}
+
 fn parse_chunk<D: Decode>(bytes: &[u8], mut decoder: D) -> Chunk<D::Record> {
     let mut chunk = Chunk { records: Vec::new(), lines: 0, damage: Damage::default() };
-    let mut parser = Parser::default();
-    for line in each_line(bytes) {
+    let mut parser = SPARE_PARSER.take().unwrap_or_default();
+for line in each_line(bytes) {
         chunk.lines = chunk.lines.saturating_add(1);
         let number = chunk.lines;
         let health = parser.line(line, |record| {
@@ -90,11 +96,9 @@ fn parse_chunk<D: Decode>(bytes: &[u8], mut decoder: D) -> Chunk<D::Record> {
             Health::OverLimit => {
                 chunk.damage.over_limit_lines += 1;
                 chunk.damage.skip(number);
-            }
-        }
-    }
-    chunk
-}
+            } } }
+SPARE_PARSER.set(Some(parser).filter(|parser| parser.scratch.capacity() <= PARALLEL_FROM_BYTES));
+chunk }
 
 pub enum Health {
     Whole,

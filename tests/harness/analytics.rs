@@ -66,7 +66,7 @@ fn transcript_text_stays_text() {
     ["a", "b"].iter().for_each(|name| drop(sandbox.ok(&format!("report --since 2026-03-01 --until 2026-03-07 --out {name}.html"))));
     assert_eq!(sandbox.read("a.html"), sandbox.read("b.html"));
     assert_has(&sandbox.read("a.html"), &["&lt;script&gt;", "<svg"]);
-    assert_lacks(&sandbox.read("a.html"), &["<script", "http"]);
+    assert_lacks(&sandbox.read("a.html"), &["<script", "http:", "https:"]);
 }
 
 #[test]

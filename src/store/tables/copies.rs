@@ -45,7 +45,9 @@ pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut 
     }
     let mut dropped = dropped.into_iter();
     rows.retain(|_| dropped.next() == Some(false));
-    rows.sort_by_cached_key(|row| row.place().thread);
+    if !rows.is_sorted_by_key(|row| row.place().thread) {
+rows.sort_by_cached_key(|row| row.place().thread);
+}
     rows
 }
 

@@ -89,7 +89,7 @@ pub fn without_wrappers(text: &str) -> Cow<'_, str> {
         let opens = |name: &&str| rest.strip_prefix(name).is_some_and(|after| after.starts_with('>'));
         if let Some(name) = WRAPPERS.into_iter().find(opens).filter(|_| at >= copied) {
             let closing = format!("</{name}>");
-            let Some(end) = rest.find(&closing) else { break };
+            let Some(end) = memchr::memmem::find(rest.as_bytes(), closing.as_bytes()) else { break };
             kept += &text[copied..at];
             copied = at + 1 + end + closing.len();
         }

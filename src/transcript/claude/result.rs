@@ -43,9 +43,10 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
     let whole = block.get("content").joined_text();
     let outcome = outcome(row, data, block.get("is_error").is_true(), &whole);
     let is_file = outcome == Outcome::Ok && (data.get("file").exists() || data.get("filePath").exists());
-    let skip_text = is_file && matches!(detail, Detail::Outline | Detail::Files);
+    let skip_text = is_file && matches!(detail, Detail::Usage | Detail::Outline | Detail::Files);
     let output = if skip_text { "".into() } else { without_wrappers(&whole) };
-    let mut git = if is_file { GitTraces::default() } else { GitTraces::scan(&output) };
+    // What a file or a search shows was not made by it.
+let mut git = if is_file || data.get("numFiles").exists() { GitTraces::default() } else { GitTraces::scan(&output) };
     let commit = data.get("gitOperation").get("commit");
     git.confirmed = git_output::commit(commit.get("sha").text(), commit.get("branch").str(), "");
     ToolResult {
@@ -64,8 +65,10 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
  || ["Async agent launched", "Command running in background"].iter().any(|opening| output.starts_with(opening)),
         file: file_result(row, data, &output, detail),
         shell_edits: shell_edits(data.get("bashEditDiff"), detail),
-        output: detail
-            .output(output.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"), is_file),
+        output: match detail {
+Detail::Usage => String::new(),
+_ => detail.output(output.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"), is_file),
+},
     }
 }
 

@@ -16,8 +16,8 @@ fn assert_rows_equal_the_bill(rig: &Rig, out: &str) {
 fn a_study_task_runs_resumes_and_feeds_the_analysis() {
     let rig = Rig::new();
     rig.sandbox.ok("bench new study study");
-    let solve = bash(&format!("cp -R '{}'/study/tasks/3/solution/. \"$PWD\"", rig.sandbox.project.display()));
-    rig.script([solve, Reply::Text("Solved."), Reply::Status(400, "invalid_request_error")]);
+    let solve = bash(&format!("cp -R '{}'/study/tasks/wordcount/solution/. ..", rig.sandbox.project.display()));
+    rig.script([solve, Reply::Text("Solved."), Reply::Status(500, "api_error")]);
     let line = "bench run study/experiment.toml --task 3 --pairs 1 --out out";
     assert_has(&rig.sandbox.run(line).exits(2).err, &["3.0.H1 did not finish"]);
     rig.sandbox.ok(line);
@@ -44,7 +44,7 @@ fn the_resume_experiment_kills_the_first_phase_and_hands_on_the_digest() {
 fn the_supervisor_takes_the_right_step_after_each_ending() {
     let rig = Rig::new();
     rig.sandbox.configure("[run]\ncrash_wait_seconds = 0.1\nlimit_wait_seconds = 0.2");
-    rig.script([bash("touch before-crash"), Reply::Status(400, "invalid_request_error"), bash("touch before-limit"), Reply::Status(429, "rate_limit_error")]);
+    rig.script([bash("touch before-crash"), Reply::Status(500, "api_error"), bash("touch before-limit"), Reply::Status(429, "rate_limit_error")]);
     rig.script([bash("touch a"), Reply::FullContext, bash("touch b"), bash("touch c"), Reply::FullContext, Reply::Hang]);
     let done = rig.sandbox.json(&format!("supervise 'Port the parser' --overnight {ALLOW}"));
     assert_eq!(column(&done["sessions"], "cause"), ["crashed", "rate_limited", "degraded", "finished"]);
