@@ -96,6 +96,12 @@ impl<'a> ParsedCall<'a> {
         by_tool.chain(by_shell).max().filter(|_| matches!(self.call.outcome, Outcome::Ok | Outcome::Pending))
     }
 
+    /// For a read of a file's first lines, how many.
+    pub fn lines_from_the_top(&self) -> Option<u64> {
+        let by_head = || regex!(r"(?-u)\bhead +-(?:n *)?([0-9]+)").captures(self.call.command()?)?[1].parse().ok();
+        if let Action::Read { first_lines } = self.call.action { first_lines } else { by_head() }
+    }
+
     /// The files that it changed, by absolute path: those on record, and those that its shell text names.
     pub fn changes(&self) -> Vec<FileTouch> {
         let recorded = |file: &FileTouch| FileTouch {
@@ -187,13 +193,14 @@ pub fn error_line(output: &str) -> &str {
 pub fn error_signature(output: &str) -> Option<String> {
     let line = crate::render::without_controls(text::head(error_line(output), 400));
     let in_folder = regex!(r"(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][A-Za-z0-9_.@+-]+)+[/\\]");
-    let signature = text::generalise(&in_folder.replace_all(&line, ""));
+    let signature = text::generalise(&in_folder.replace_all(&line, " "));
     (names_an_error(&line) && signature.split(' ').filter(|word| word.len() > 1).count() >= 4).then_some(signature)
 }
 
 /// For output whose exit status a pipe may have hidden.
 pub fn shows_failure(output: &str) -> bool {
-    regex!(r"(?m-u)^(?:error|fatal|Error|ERROR|FAIL|Traceback)|[1-9][0-9]* (?:failed|failing|failures?)\b|command not found|npm (?:ERR|error)").is_match(output)
+    regex!(r"(?m-u)^(?:error|fatal|Error|ERROR|FAIL|Traceback)|[1-9][0-9]* (?:failed|failing|failures?)\b|command not found|npm (?:ERR|error)")
+        .is_match(output)
 }
 
 /// A hook's command line as the name of the script or program that it runs.
@@ -202,7 +209,7 @@ pub fn hook_name(command: &str) -> String {
         return command.to_owned();
     }
     let command = regex!(r"\$\{[A-Za-z_]+:-([^}$]+)\}").replace_all(command, "$1");
-let script = shell::parse(&command, Start::default()).unwrap_or_default();
+    let script = shell::parse(&command, Start::default()).unwrap_or_default();
     let main = script
         .commands
         .iter()
@@ -216,7 +223,18 @@ let script = shell::parse(&command, Start::default()).unwrap_or_default();
             .find(|word| word.text.contains(['.', '/']))
             .filter(|_| main.is_shell() || main.interpreter().is_some() || main.is(&["go"]))
         {
-            Some(file) => std::iter::once(paths::file_name(&file.text)).chain(operands.iter().skip_while(|word| word.text != file.text).skip(1).take_while(plain).take(3).map(|word| word.text.as_str())).collect::<Vec<_>>().join(" "),
+            Some(file) => std::iter::once(paths::file_name(&file.text))
+                .chain(
+                    operands
+                        .iter()
+                        .skip_while(|word| word.text != file.text)
+                        .skip(1)
+                        .take_while(plain)
+                        .take(3)
+                        .map(|word| word.text.as_str()),
+                )
+                .collect::<Vec<_>>()
+                .join(" "),
             None => std::iter::once(main.program.as_str())
                 .chain(operands.iter().take_while(plain).take(3).map(|word| word.text.as_str()))
                 .collect::<Vec<_>>()

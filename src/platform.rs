@@ -4,9 +4,9 @@ use std::fs::{DirBuilder, File, OpenOptions};
 #[cfg(unix)]
 use std::os::unix::{fs::DirBuilderExt, fs::OpenOptionsExt, fs::PermissionsExt, process::CommandExt};
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::process::{Child, Command, Stdio};
 
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -183,6 +183,32 @@ pub fn catch_interrupts() -> Arc<AtomicBool> {
         let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
     }
     flag
+}
+
+/// The terminal's settings from before a full-screen program took it over.
+pub struct Terminal(#[cfg(unix)] Option<libc::termios>);
+
+impl Terminal {
+    pub fn save() -> Terminal {
+        Terminal(
+            // SAFETY: a termios is plain data, which tcgetattr fills in.
+            #[cfg(unix)]
+            unsafe {
+                let mut settings = std::mem::zeroed();
+                (libc::tcgetattr(0, &mut settings) == 0).then_some(settings)
+            },
+        )
+    }
+
+    /// A program that was killed leaves it raw, on the other screen, and reporting the mouse.
+    pub fn restore(self) {
+        #[cfg(unix)]
+        if let Some(settings) = self.0 {
+            // SAFETY: these are the settings that tcgetattr gave.
+            unsafe { libc::tcsetattr(0, libc::TCSAFLUSH, &settings) };
+            eprint!("\x1b[?1049l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[?25h");
+        }
+    }
 }
 
 pub fn open_in_browser(page: &Path) -> std::io::Result<()> {

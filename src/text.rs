@@ -45,7 +45,7 @@ pub fn both_ends(text: &str, bytes: usize) -> Cow<'_, str> {
     let start =
         start.rsplit_once(['\n', ' ']).map(|cut| cut.0).filter(|kept| start.len() - kept.len() < 200).unwrap_or(start);
     let end = end.split_once(['\n', ' ']).map(|cut| cut.1).filter(|kept| end.len() - kept.len() < 200).unwrap_or(end);
-    format!("{start} […] {end}").into()
+    [start, " […] ", end].concat().into()
 }
 
 /// At most `chars` characters, with a mark where it was cut.
@@ -133,4 +133,14 @@ pub fn some_of(names: &[String], most: usize) -> String {
         None | Some(0) => names.join(", "),
         Some(more) => format!("{} and {more} more", names[..most].join(", ")),
     }
+}
+
+/// The sentences that lay down a rule, judged by their English wording.
+pub fn rules_in(text: &str) -> impl Iterator<Item = &str> {
+    let cue = regex!(r"(?i-u)\b(?:never|always|must|don'?t|do not|keep|avoid|make sure|not allowed)\b");
+    (if cue.is_match(text) { text } else { "" })
+        .split('\n')
+        .flat_map(|line| line.split_inclusive(". "))
+        .map(str::trim)
+        .filter(|sentence| sentence.len() < 300 && cue.is_match(sentence))
 }

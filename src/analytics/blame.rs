@@ -52,7 +52,14 @@ pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
     }
     let mut seen = foldhash::HashSet::default();
     found.retain(|(place, evidence)| {
-        seen.insert((tables.session_id(place), if subject == Subject::File { evidence.clone() } else { evidence.rsplit(' ').next().unwrap_or_default().to_owned() }))
+        seen.insert((
+            tables.session_id(place),
+            if subject == Subject::File {
+                evidence.clone()
+            } else {
+                evidence.rsplit(' ').next().unwrap_or_default().to_owned()
+            },
+        ))
     });
     let prompts: Vec<Prompt> = tables.rows(&Filter::everything(filter.zone.clone()))?;
     Ok(Blame {
@@ -116,7 +123,8 @@ fn file(tables: &Tables, changes: &[Change], target: &str) -> Vec<(Place, String
 }
 
 fn is_assent(prompt: &str) -> bool {
-    regex!(r"^(?i-u:y|yes|yep|ok|okay|sure|go|go on|go ahead|continue|proceed|do it|[0-9a-d])(?:,? please)?[.!]?$").is_match(prompt.trim())
+    regex!(r"^(?i-u:y|yes|yep|ok|okay|sure|go|go on|go ahead|continue|proceed|do it|[0-9a-d])(?:,? please)?[.!]?$")
+        .is_match(prompt.trim())
 }
 
 fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, subject: Subject) -> Author {
@@ -135,7 +143,12 @@ fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, 
     let before =
         prompts.iter().filter(|prompt| prompt.place.thread == main.place.thread).filter(is_request).filter(came_before);
     // "yes" explains nothing; the request before it does.
-    let prompt = before.clone().rev().take(2).find(|prompt| prompt.kind == PromptKind::SkillCommand || !is_assent(&prompt.text)).or(before.clone().next_back());
+    let prompt = before
+        .clone()
+        .rev()
+        .take(2)
+        .find(|prompt| prompt.kind == PromptKind::SkillCommand || !is_assent(&prompt.text))
+        .or(before.clone().next_back());
     let jobs = layout::config_folder(Path::new(&main.path))
         .filter(|_| subject == Subject::PullRequest)
         .map(layout::jobs)

@@ -47,12 +47,17 @@ pub fn export(source: &Source, machine: &str, folder: &Path) -> Result<Vec<Writt
             fs::write(&path, tables::encode(&mut part)?)?;
             files.push(path);
         }
-        let earlier = fs::files_below(&folder.join(table.name).join(format!("machine={machine}"))).filter(|path| !files.contains(path));
-// The export may be the only record of a month whose transcripts are gone.
-for path in earlier.filter(|_| source.exporting.as_ref().is_some_and(|exporting| !exporting.with_text)) {
-    notice!("{} is from an earlier export, and was left as it is; if that was made --with-text, it still holds text", path.display());
-}
-Ok(Written { table: table.name, rows: frame.height(), files })
+        let earlier = fs::files_below(&folder.join(table.name).join(format!("machine={machine}")))
+            .filter(|path| !files.contains(path));
+        // The export may be the only record of a month whose transcripts are gone.
+        for path in earlier.filter(|_| source.exporting.as_ref().is_some_and(|exporting| !exporting.with_text)) {
+            notice!(
+                "{} is from an earlier export, and was left as it is; if that was made --with-text, it still holds \
+                 text",
+                path.display()
+            );
+        }
+        Ok(Written { table: table.name, rows: frame.height(), files })
     };
     frames::all().into_iter().map(export_table).collect()
 }

@@ -119,7 +119,12 @@ fn of<F: Field>(name: &str, values: impl Iterator<Item = F>) -> Column {
 
 /// A command's family may name a project's own script or module.
 fn without_files(family: &str) -> Name {
-    family.split(' ').map(|word| if word.contains(['.', '/']) { "(script)" } else { word }).collect::<Vec<_>>().join(" ").into()
+    family
+        .split(' ')
+        .map(|word| if word.contains(['.', '/']) { "(script)" } else { word })
+        .collect::<Vec<_>>()
+        .join(" ")
+        .into()
 }
 
 impl Source<'_> {
@@ -153,12 +158,13 @@ impl Source<'_> {
         ];
         let own = R::COLUMNS.iter().zip(R::columns(rows)).filter(|(info, _)| !is_common(info.name));
         columns.extend(
-            own.map(|(info, column)| {
-                match info.name {
-    _ if info.private && hides_text => of(info.name, rows.iter().map(|_| None::<String>)),
-    "family" if hides_text => of(info.name, Name::values(&column).unwrap_or_default().iter().map(|family| family.as_deref().map(without_files))),
-    _ => column,
-}
+            own.map(|(info, column)| match info.name {
+                _ if info.private && hides_text => of(info.name, rows.iter().map(|_| None::<String>)),
+                "family" if hides_text => of(
+                    info.name,
+                    Name::values(&column).unwrap_or_default().iter().map(|family| family.as_deref().map(without_files)),
+                ),
+                _ => column,
             })
             .chain(extra),
         );

@@ -216,7 +216,10 @@ fn quiet_weeks(tables: &Tables, filter: &Filter, runs: &[Run]) -> Result<Vec<Str
         }
         let rate = records.get(&week).map_or(0, Vec::len) as f64 / calls.len() as f64;
         if earlier.len() >= 2 && Sample::of(earlier.iter().copied()).median().is_some_and(|usual| rate < usual / 10.0) {
-            warnings.push(format!("In the week of {week} hooks left under a tenth of their usual records. They may have stopped running, or printing."));
+            warnings.push(format!(
+                "In the week of {week} hooks left under a tenth of their usual records. They may have stopped \
+                 running, or printing."
+            ));
         }
         earlier.push(rate);
     }

@@ -26,6 +26,12 @@ pub struct Cost {
     pub cache_write_usd: f64,
 }
 
+#[derive(Default)]
+pub struct Estimate {
+    pub usd: f64,
+    pub is_guess: bool,
+}
+
 impl Prices {
     pub fn load(config: &Config) -> Prices {
         let mut prices: Prices =
@@ -37,18 +43,29 @@ impl Prices {
     /// None for a model with no known price.
     pub fn of(&self, requests: &[Request]) -> Vec<Option<Cost>> {
         let mut resolved: HashMap<&Name, Option<&Price>> = HashMap::default();
-        let mut price = |model| *resolved.entry(model).or_insert_with(|| self.models.get(&canonical(model)));
-        requests.iter().map(|request| Some(self.cost(price(&request.model)?, request))).collect()
+        let mut costs = Vec::with_capacity(requests.len());
+        for run in requests.chunk_by(|a, b| Name::ptr_eq(&a.model, &b.model)) {
+            let price = *resolved.entry(&run[0].model).or_insert_with(|| self.models.get(&canonical(&run[0].model)));
+            costs.extend(run.iter().map(|request| Some(self.cost(price?, request))));
+        }
+        costs
     }
 
-    /// For requests that are not in the tables. Those with no known price count as nothing, with a notice.
-    pub fn total(&self, requests: &[crate::transcript::usage::Request]) -> f64 {
-        let rows: Vec<Request> = requests.iter().map(|request| Request::of(request, Place { at: request.mark.at, ..Place::default() })).collect();
-        let costs = self.of(&rows);
-        if let Some(unpriced) = costs.iter().position(Option::is_none) {
-            notice!("no price is known for {}, so the cost leaves it out", rows[unpriced].model);
+    /// For requests that are not in the tables, where a cap depends on the figure. A model with no known price is
+    /// taken to cost what the newest of its family does, and the figure is then a guess.
+    pub fn estimate<'r>(&self, requests: impl IntoIterator<Item = &'r crate::transcript::usage::Request>) -> Estimate {
+        let mut estimate = Estimate::default();
+        for request in requests {
+            let model = canonical(&request.model);
+            let family = model.split(|character: char| character.is_ascii_digit()).next().unwrap_or_default();
+            let relative =
+                |family: &str| self.models.iter().rfind(|(name, _)| name.starts_with(family)).map(|(_, price)| price);
+            let price = self.models.get(&model).or_else(|| relative(family)).or_else(|| relative("claude-opus"));
+            let row = Request::of(request, Place { at: request.mark.at, ..Place::default() });
+            estimate.usd += price.map_or(0.0, |price| self.cost(price, &row).usd);
+            estimate.is_guess |= !self.models.contains_key(&model);
         }
-        crate::tally::sum(costs.into_iter().flatten().map(|cost| cost.usd))
+        estimate
     }
 
     fn cost(&self, today: &Price, request: &Request) -> Cost {

@@ -114,7 +114,7 @@ fn measure<'t>(inputs: &Inputs<'t>, filter: &'t Filter) -> Result<Measured<'t>> 
 
 pub fn report(inputs: &Inputs, filter: &Filter) -> Result<Report> {
     let (since, until) = window(filter);
-anyhow::ensure!(since < until, "--since lies in the future");
+    anyhow::ensure!(since < until, "--since lies in the future");
     let (window, earlier) = (
         filter.between(Some(since), Some(until)),
         filter.between(since.checked_sub(until.duration_since(since)).ok(), Some(since)),
@@ -158,9 +158,14 @@ anyhow::ensure!(since < until, "--since lies in the future");
         effects: families.iter().filter_map(|family| family.effect(&prompts, Some(until))).collect(),
     };
     let day = |at| time::date(at, &filter.zone);
-let same_window = format!(" --since {} --until {}`", day(since), day(until - jiff::SignedDuration::from_secs(1)));
-let with_window = |action: String| action.strip_suffix('`').filter(|_| !action.contains("necromancy")).map_or(action.clone(), |command| format!("{command}{same_window}"));
-report.actions = actions(&report).into_iter().map(with_window).collect();
+    let same_window = format!(" --since {} --until {}`", day(since), day(until - jiff::SignedDuration::from_secs(1)));
+    let with_window = |action: String| {
+        action
+            .strip_suffix('`')
+            .filter(|_| !action.contains("necromancy"))
+            .map_or(action.clone(), |command| format!("{command}{same_window}"))
+    };
+    report.actions = actions(&report).into_iter().map(with_window).collect();
     Ok(report)
 }
 
@@ -243,6 +248,15 @@ fn actions(report: &Report) -> Vec<String> {
             habit.category
         )
     });
-    let unpriced = (spend.unpriced_tokens > 0).then(|| format!("The cost leaves out {}, which has no price. Add one under [prices] in the config.", report.models.unknown_models.join(", ")));
-[died, repeat, allow, broken.or(slow), rise, away, rewrites, habit, unpriced].into_iter().flatten().take(ACTIONS).collect()
+    let unpriced = (spend.unpriced_tokens > 0).then(|| {
+        format!(
+            "The cost leaves out {}, which has no price. Add one under [prices] in the config.",
+            report.models.unknown_models.join(", ")
+        )
+    });
+    [died, repeat, allow, broken.or(slow), rise, away, rewrites, habit, unpriced]
+        .into_iter()
+        .flatten()
+        .take(ACTIONS)
+        .collect()
 }

@@ -175,7 +175,7 @@ impl<'t> Bill<'t> {
             self.requests.iter().filter(|_| by == View::Model).map(|request| &request.model).collect();
         let models: HashMap<&Name, String> =
             models.into_iter().map(|model| (model, prices::canonical(model))).collect();
-        let (mut totals, mut groups): (Sums, HashMap<Key, (Sums, usize, HashSet<u64>)>) = Default::default();
+        let (mut totals, mut groups) = (Sums::default(), HashMap::<Key, (Sums, usize, HashSet<u64>)>::default());
         for (index, request) in self.requests.iter().enumerate() {
             let (tables, place) = (self.tables, &request.place);
             let tick = (by == View::Loop).then(|| self.turns.tick(place)).flatten();
@@ -278,8 +278,11 @@ impl<'t> Bill<'t> {
         };
         let mut alerts: Vec<String> = over("the cost", totals.cost_usd, limits.cost)
             .into_iter()
-            .chain((limits.cost.is_some() && totals.unpriced_tokens > 0).then(|| "some tokens have no price, so the limit on cost cannot be checked".to_owned()))
-.chain(over("spend while away", totals.away_cost_usd, limits.away_cost))
+            .chain(
+                (limits.cost.is_some() && totals.unpriced_tokens > 0)
+                    .then(|| "some tokens have no price, so the limit on cost cannot be checked".to_owned()),
+            )
+            .chain(over("spend while away", totals.away_cost_usd, limits.away_cost))
             .collect();
         alerts.extend(
             limits

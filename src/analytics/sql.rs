@@ -52,9 +52,12 @@ pub fn tables_in(query: &str) -> Result<Vec<Table>> {
     let mut words =
         code.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty());
     if regex!(r"(?-u:\b)sum *\( *-?[0-9.]+ *\)").is_match(&code) {
-    return Err(could_not_run("polars adds a constant up only once for each group", "Write COUNT(*), times the constant."));
-}
-if !matches!(words.next(), Some("select" | "with" | "values"))
+        return Err(could_not_run(
+            "polars adds a constant up only once for each group",
+            "Write COUNT(*), times the constant.",
+        ));
+    }
+    if !matches!(words.next(), Some("select" | "with" | "values"))
         || words.clone().any(|word| word.starts_with("read_") && code.contains(&format!("{word}(")))
     {
         return Err(could_not_run("the query must open with SELECT or WITH, and read only harness's own tables", HINT));
@@ -75,7 +78,12 @@ pub fn run(query: &str, source: &Source) -> Result<Answer> {
     let frame = outcome
         .map_err(|_| "polars does not support it".to_owned())
         .and_then(|frame| frame.map_err(explain))
-        .map_err(|cause| could_not_run(format!("the query failed: {cause}"), if regex!(r"(?i)order by[^)]*\(").is_match(query) { ORDER_HINT } else { HINT }))?;
+        .map_err(|cause| {
+        could_not_run(
+            format!("the query failed: {cause}"),
+            if regex!(r"(?i)order by[^)]*\(").is_match(query) { ORDER_HINT } else { HINT },
+        )
+    })?;
     let row = |index| frame.columns().iter().map(|column| column.get(index).map_or(Value::Null, value)).collect();
     Ok(Answer {
         columns: frame.columns().iter().map(|column| column.name().to_string()).collect(),

@@ -13,7 +13,9 @@ const AWAY_AFTER_SECONDS: i64 = 3600;
 pub struct Turns<'t> {
     tables: &'t Tables,
     /// The seconds at which a person typed, on each machine.
-typed: HashMap<Option<&'t Name>, Vec<i64>>,
+    typed: Vec<Vec<i64>>,
+    /// For each thread, its machine's place in `typed`.
+    machines: Vec<usize>,
     /// Each session's requests in order of time, with the loop that each is a tick of.
     opened: HashMap<&'t Name, Vec<(Timestamp, Option<Tick>)>>,
 }
@@ -38,11 +40,17 @@ impl<'t> Turns<'t> {
                     .map(|prompt| prompt.place.id),
             );
         }
-        let mut turns = Turns { tables, typed: HashMap::default(), opened: HashMap::default() };
+        let names = crate::tally::distinct(tables.threads.iter().map(|thread| tables.machine(&thread.place)));
+        let machines = tables
+            .threads
+            .iter()
+            .map(|thread| names.partition_point(|name| *name < tables.machine(&thread.place)))
+            .collect();
+        let mut turns = Turns { tables, typed: vec![Vec::new(); names.len()], machines, opened: HashMap::default() };
         for Turn { place, kind, opening } in tables.rows::<Turn>(&everything)? {
             let Some(at) = place.at else { continue };
             if kind.is_human() {
-                turns.typed.entry(tables.machine(&place)).or_default().push(at.as_second());
+                turns.typed[turns.machines[place.thread]].push(at.as_second());
             }
             if matches!(
                 kind,
@@ -62,14 +70,14 @@ impl<'t> Turns<'t> {
                     .push((at, loop_name.map(|loop_name| Tick { id: place.id, loop_name })));
             }
         }
-        turns.typed.values_mut().for_each(|times| times.sort());
+        turns.typed.iter_mut().for_each(|times| times.sort());
         turns.opened.values_mut().for_each(|turns| turns.sort_by_key(|(at, _)| *at));
         Ok(turns)
     }
 
     /// None when it has no time, or nothing says who drove its session.
     pub fn is_away(&self, place: &Place) -> Option<bool> {
-        let (at, typed) = (place.at?.as_second(), self.typed.get(&self.tables.machine(place)).map_or(&[][..], Vec::as_slice));
+        let (at, typed) = (place.at?.as_second(), &self.typed[self.machines[place.thread]]);
         let last = typed[..typed.partition_point(|typed| *typed <= at)].last();
         let is_away = last.is_none_or(|last| at - last > AWAY_AFTER_SECONDS);
         (!is_away || self.opened.contains_key(self.tables.session_id(place))).then_some(is_away)

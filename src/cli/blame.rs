@@ -23,19 +23,33 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let blame = blame::blame(&context.tables(&[Part::Activity])?, &args.filters.resolve(context)?, &args.target)?;
     let note = match blame.sessions.first().map(|owner| (blame.subject, &owner.job)) {
-        None => Some(format!("No session made a file, commit or pull request called {}. `harness search` finds mentions of it.", args.target)),
+        None => Some(format!(
+            "No session made a file, commit or pull request called {}. `harness search` finds mentions of it.",
+            args.target
+        )),
         Some((Subject::PullRequest, job)) => {
             let job = job.as_ref().map_or("It did not run as a background job.".to_owned(), |job| {
                 let name = job.name.as_deref().unwrap_or("unnamed");
-                format!("Its background job, {name}, is {}{}.", job.state, if name.contains(char::is_numeric) { "" } else { "; the name has no ticket or PR number" })
+                format!(
+                    "Its background job, {name}, is {}{}.",
+                    job.state,
+                    if name.contains(char::is_numeric) { "" } else { "; the name has no ticket or PR number" }
+                )
             });
-            Some(format!("The session listed first created it, or linked it first. {job} On a team, the pull request's author is the better sign of whose it is."))
+            Some(format!(
+                "The session listed first created it, or linked it first. {job} On a team, the pull request's author \
+                 is the better sign of whose it is."
+            ))
         }
         Some(_) => None,
     };
-    let row = |author: &Author| cells![Cell::name(&author.reference), author.at, &author.evidence, author.prompt.as_ref(), &author.resume];
+    let row = |author: &Author| {
+        cells![Cell::name(&author.reference), author.at, &author.evidence, author.prompt.as_ref(), &author.resume]
+    };
     context.print(&blame, || match context.format {
-        Format::Csv => Document::new().table(&["ref", "at", "evidence", "prompt", "resume"], blame.sessions.iter().map(row)),
+        Format::Csv => {
+            Document::new().table(&["ref", "at", "evidence", "prompt", "resume"], blame.sessions.iter().map(row))
+        }
         _ => authors(&blame.sessions, context).notes(note),
     })?;
     Ok(Exit::no_if(blame.sessions.is_empty()))
@@ -43,9 +57,22 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 pub fn authors(authors: &[Author], context: &Context) -> Document {
     authors.iter().fold(Document::new(), |document, author| {
-        let (when, archived) = (author.at.map(|at| time::show(at, &context.zone)).unwrap_or_default(), if author.archived { " (archived: restore it first)" } else { "" });
-        let asked = author.prompt.as_ref().zip(author.prompt_ref.as_ref()).map(|(prompt, at)| format!("asked at {}: “{}”", at.short(), mask::sample(prompt)));
+        let (when, archived) = (
+            author.at.map(|at| time::show(at, &context.zone)).unwrap_or_default(),
+            if author.archived { " (archived: restore it first)" } else { "" },
+        );
+        let asked = author
+            .prompt
+            .as_ref()
+            .zip(author.prompt_ref.as_ref())
+            .map(|(prompt, at)| format!("asked at {}: “{}”", at.short(), mask::sample(prompt)));
         let lines = [Some(author.evidence.clone()), asked, Some(format!("resume{archived}: `{}`", author.resume))];
-        document.heading(format!("{}  {when}  {}", author.reference.short(), crate::text::clip(&mask::sample(&author.title), 50))).list(lines.into_iter().flatten())
+        document
+            .heading(format!(
+                "{}  {when}  {}",
+                author.reference.short(),
+                crate::text::clip(&mask::sample(&author.title), 50)
+            ))
+            .list(lines.into_iter().flatten())
     })
 }

@@ -12,33 +12,40 @@ use crate::{git, paths, text};
 
 /// Have an inspector, a worker and a reviewer work through TODO.md; bare, it inspects and then loops
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness board loop keep the public API as it is --max-usd 10 -- --permission-mode acceptEdits")]
+#[command(after_help = "Example:\n  harness board loop keep the public API as it is --max-usd 10 -- \
+                        --permission-mode acceptEdits")]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
     cycle: CycleArgs,
+    #[command(flatten)]
+    caps: Caps,
 }
 
 #[derive(clap::Args)]
 struct CycleArgs {
     /// Words for every role of this run
     guidance: Vec<String>,
-    /// At most this many tasks are worked on, retries included
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    max_rounds: usize,
-    /// Stop once this much is spent
-    #[arg(long, value_name = "USD", default_value_t = 20.0, value_parser = above_zero)]
-    max_usd: f64,
-    /// The time limit of one role
-    #[arg(long, value_name = "N", default_value_t = 60.0, value_parser = above_zero)]
-    max_minutes: f64,
-    /// Commit the project's changes after each task that passes
-    #[arg(long)]
-    commit: bool,
     /// Arguments for the client
     #[arg(last = true)]
     client_args: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct Caps {
+    /// At most this many tasks are worked on, retries included
+    #[arg(global = true, long, value_name = "N", default_value_t = 10)]
+    max_rounds: usize,
+    /// Stop once this much is spent
+    #[arg(global = true, long, value_name = "USD", default_value_t = 20.0, value_parser = above_zero)]
+    max_usd: f64,
+    /// The time limit of one role
+    #[arg(global = true, long, value_name = "N", default_value_t = 60.0, value_parser = above_zero)]
+    max_minutes: f64,
+    /// After a task passes, commit the files that it changed and that were clean before
+    #[arg(global = true, long)]
+    commit: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -68,12 +75,17 @@ enum Action {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let project = std::env::var_os("HARNESS_PROJECT_DIR").map_or_else(|| git::root_or(&context.cwd), |folder| paths::resolve(folder.as_ref()));
+    let project = std::env::var_os("HARNESS_PROJECT_DIR")
+        .map_or_else(|| git::root_or(&context.cwd), |folder| paths::resolve(folder.as_ref()));
     let board = Board::at(&project, &context.store_folder, context.config());
     let list = |tasks: &[Task]| {
         let row = |task: &Task| cells![&task.id, task.state.label(), &task.title, task.notes.last().map(Cell::prose)];
-        let empty = tasks.is_empty().then_some("The board has no task. `harness board add TITLE` adds one, and `harness board inspect` proposes some.");
-        context.print(&json!({ "tasks": tasks }), || Document::new().table(&["id", "state", "task", "last note"], tasks.iter().map(row)).notes(empty))
+        let empty = tasks.is_empty().then_some(
+            "The board has no task. `harness board add TITLE` adds one, and `harness board inspect` proposes some.",
+        );
+        context.print(&json!({ "tasks": tasks }), || {
+            Document::new().table(&["id", "state", "task", "last note"], tasks.iter().map(row)).notes(empty)
+        })
     };
     let (cycle, inspect, most_rounds) = match args.action {
         Some(Action::Status) => return list(&board.tasks()?),
@@ -82,19 +94,51 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         Some(Action::Inspect(cycle)) => (cycle, true, 0),
         Some(Action::Work(cycle)) => (cycle, false, 1),
         Some(Action::Loop(cycle)) => (cycle, false, usize::MAX),
+        // A mistyped command must not start a run that costs money.
+        None if args.cycle.guidance.len() == 1 && !args.cycle.guidance[0].contains(' ') => {
+            return Err(crate::failure::could_not_run(
+                format!("`{}` is no board command", args.cycle.guidance[0]),
+                "`harness board --help` lists them. Guidance takes two words or more.",
+            ));
+        }
         None => (args.cycle, true, usize::MAX),
     };
-    let limits = Limits { rounds: cycle.max_rounds.min(most_rounds), usd: Some(cycle.max_usd), minutes_per_role: cycle.max_minutes, may_commit: cycle.commit || context.config().board.commit };
+    let limits = Limits {
+        rounds: args.caps.max_rounds.min(most_rounds),
+        usd: Some(args.caps.max_usd),
+        minutes_per_role: args.caps.max_minutes,
+        may_commit: args.caps.commit || context.config().board.commit,
+    };
     let (client, guidance) = (Client::find(context.config())?, cycle.guidance.join(" "));
-    let summary = Cycle { board: &board, client, args: &cycle.client_args, guidance, limits, say: &super::to_stderr, summary: Summary::default() }.run(inspect)?;
+    let summary = Cycle {
+        board: &board,
+        client,
+        args: &cycle.client_args,
+        guidance,
+        limits,
+        say: &super::to_stderr,
+        summary: Summary::default(),
+        foreign: Default::default(),
+    }
+    .run(inspect)?;
     let cap = match summary.stop {
         Stop::SpendCap => Some("It stopped at --max-usd."),
         Stop::RoundCap if most_rounds > 1 => Some("It stopped at --max-rounds."),
         _ => None,
     };
-    let told = [("goal", &summary.goal), ("assessment", &summary.assessment)].into_iter().filter_map(|(what, said)| Some(cells![what, said.as_ref()?]));
-    let tasks = [("added", &summary.added), ("completed", &summary.completed), ("rejected", &summary.rejected), ("blocked", &summary.blocked), ("remaining", &summary.remaining)];
-    let rows = told.chain(tasks.map(|(what, ids)| cells![what, text::some_of(ids, 20)])).chain([cells!["cost", dollars(summary.cost_usd)]]);
+    let told = [("goal", &summary.goal), ("assessment", &summary.assessment)]
+        .into_iter()
+        .filter_map(|(what, said)| Some(cells![what, said.as_ref()?]));
+    let tasks = [
+        ("added", &summary.added),
+        ("completed", &summary.completed),
+        ("rejected", &summary.rejected),
+        ("blocked", &summary.blocked),
+        ("remaining", &summary.remaining),
+    ];
+    let rows = told
+        .chain(tasks.map(|(what, ids)| cells![what, text::some_of(ids, 20)]))
+        .chain([cells!["cost", dollars(summary.cost_usd)]]);
     context.print(&summary, || Document::new().table(&["what", "result"], rows).notes(cap))?;
     Ok(Exit::no_if(cap.is_some() || summary.rejected.iter().any(|id| !summary.completed.contains(id))))
 }

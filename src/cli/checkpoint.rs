@@ -41,7 +41,8 @@ enum Action {
     },
     /// Print a proposed checkpoint, made from a session's digest
     Draft {
-        #[arg(default_value = LATEST)]
+        /// By default the session that runs this, else this project's latest
+        #[arg(default_value = LATEST, env = "CLAUDE_CODE_SESSION_ID", hide_env_values = true, hide_default_value = true)]
         session: String,
     },
     /// Gather the choices that only the user can make, and record their picks
@@ -69,28 +70,49 @@ enum Decisions {
 }
 
 fn line_range(typed: &str) -> Result<RangeInclusive<usize>, &'static str> {
-    typed.split_once('-').and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?)).ok_or("give two line numbers, such as 80-120")
+    typed
+        .split_once('-')
+        .and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?))
+        .ok_or("give two line numbers, such as 80-120")
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (open, settings, store) = (|| Checkpoint::around(&context.cwd), &context.config().checkpoint, &context.store_folder);
+    let (open, settings, store) =
+        (|| Checkpoint::around(&context.cwd), &context.config().checkpoint, &context.store_folder);
     match args.action {
         Action::Verify => {
             let verified = verify::verify(&open()?, settings, store);
-            let found = verified.paths.iter().filter_map(|path| Some(cells![path.line, &path.path, paths::of(path.resolved.as_ref()?)]));
-            context.print(&verified, || report(&verified).section("Paths", &["line", "as written", "found at"], found))?;
+            let found = verified
+                .paths
+                .iter()
+                .filter_map(|path| Some(cells![path.line, &path.path, paths::of(path.resolved.as_ref()?)]));
+            context
+                .print(&verified, || report(&verified).section("Paths", &["line", "as written", "found at"], found))?;
             Ok(Exit::no_if(notes::any_fails(&verified.findings)))
         }
         Action::Finish => {
             let finished = open()?.finish(settings, store)?;
-            let done = format!("Stamped {}{}. The file was rewritten: read it again before you edit it.", finished.stamp, if finished.threads_changed { ", and sorted the threads" } else { "" });
-            context.print(&finished, || report(&finished.verified).notes(finished.archived.as_ref().map(|archived| moved("Moved", archived))).note(done))?;
+            let done = format!(
+                "Stamped {}{}. The file was rewritten: read it again before you edit it.",
+                finished.stamp,
+                if finished.threads_changed { ", and sorted the threads" } else { "" }
+            );
+            context.print(&finished, || {
+                report(&finished.verified)
+                    .notes(finished.archived.as_ref().map(|archived| moved("Moved", archived)))
+                    .note(done)
+            })?;
             Ok(Exit::no_if(notes::any_fails(&finished.verified.findings)))
         }
         Action::Archive { lines, dry_run } => {
             let archived = archive::archive(&mut open()?, lines, store, dry_run)?;
-            let nothing = "Nothing to move: it is within its caps, or has no more than two entries.";
-            context.print(&json!({ "archived": archived, "dry_run": dry_run }), || Document::new().text(archived.as_ref().map_or(nothing.to_owned(), |archived| moved(if dry_run { "Would move" } else { "Moved" }, archived))))
+            let nothing = "Nothing to move. Entries move when the file is over a cap and has more than two, each \
+                           opening with `### DATE`.";
+            context.print(&json!({ "archived": archived, "dry_run": dry_run }), || {
+                Document::new().text(archived.as_ref().map_or(nothing.to_owned(), |archived| {
+                    moved(if dry_run { "Would move" } else { "Moved" }, archived)
+                }))
+            })
         }
         Action::Draft { session } => {
             let (history, entry) = context.session(&session, &context.this_project())?;
@@ -104,33 +126,70 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 fn decide(action: Decisions, context: &Context) -> Result<Exit> {
     match action {
         Decisions::Collect => {
-            let threads = decisions::collect(&Checkpoint::around(&context.cwd)?, &context.config().checkpoint.owner_alias);
+            let threads =
+                decisions::collect(&Checkpoint::around(&context.cwd)?, &context.config().checkpoint.owner_alias);
             let lines = threads.iter().map(|thread| format!("line {}: {}", thread.line, thread.text));
-            context.print(&json!({ "threads": threads }), || Document::new().list(lines).notes(threads.is_empty().then_some("The checkpoint has no open thread.")))
+            context.print(&json!({ "threads": threads }), || {
+                Document::new().list(lines).notes(threads.is_empty().then_some("The checkpoint has no open thread."))
+            })
         }
         Decisions::Render { board, out } => {
             let (page, board) = (paths::resolve(&out.unwrap_or(board.with_extension("html"))), Board::open(&board)?);
+            anyhow::ensure!(
+                page.extension().is_some_and(|extension| extension == "html"),
+                "the page's name must end in .html"
+            );
             fs::write(&page, board.page()?)?;
-            context.print(&json!({ "page": page, "decisions": board.decisions.len() }), || Document::new().text(format!("Wrote {}, with {}.", page.display(), text::count(board.decisions.len(), "decision"))))
+            context.print(&json!({ "page": page, "decisions": board.decisions.len() }), || {
+                Document::new().text(format!(
+                    "Wrote {}, with {}.",
+                    page.display(),
+                    text::count(board.decisions.len(), "decision")
+                ))
+            })
         }
         Decisions::Apply { board, picks } => {
-            let picks = Board::open(&board)?.apply(&mut Checkpoint::around(&context.cwd)?, &picks, time::date(jiff::Timestamp::now(), &context.zone))?;
-            let rows = picks.iter().map(|pick| cells![&pick.pick, if pick.written { "recorded" } else { "already recorded" }]);
+            let picks = Board::open(&board)?.apply(
+                &mut Checkpoint::around(&context.cwd)?,
+                &picks,
+                time::date(jiff::Timestamp::now(), &context.zone),
+            )?;
+            let rows =
+                picks.iter().map(|pick| cells![&pick.pick, if pick.written { "recorded" } else { "already recorded" }]);
             context.print(&json!({ "picks": picks }), || Document::new().table(&["pick", "result"], rows))
         }
     }
 }
 
 fn moved(verb: &str, moved: &Moved) -> String {
-    format!("{verb} {} (lines {}-{}) to {}.", text::count(moved.entries, "changelog entry"), moved.first_line, moved.last_line, moved.to.display())
+    format!(
+        "{verb} {} (lines {}-{}) to {}.",
+        text::count(moved.entries, "changelog entry"),
+        moved.first_line,
+        moved.last_line,
+        moved.to.display()
+    )
 }
 
 fn report(verified: &Verified) -> Document {
-    let size = format!("{}: {} of {MAX_LINES} lines, {} of {MAX_BYTES} bytes.", verified.path.display(), verified.size.lines, verified.size.bytes);
+    let size = format!(
+        "{}: {} of {MAX_LINES} lines, {} of {MAX_BYTES} bytes.",
+        verified.path.display(),
+        verified.size.lines,
+        verified.size.bytes
+    );
     findings(&verified.findings).text(size)
 }
 
 pub fn findings(findings: &[Finding]) -> Document {
-    let row = |finding: &Finding| cells![Cell::name(finding.severity), finding.line.map_or(finding.file.clone(), |line| format!("{}:{line}", finding.file)), &finding.message];
-    Document::new().table(&["severity", "where", "finding"], findings.iter().map(row)).when(findings.is_empty(), |document| document.text("Found nothing wrong."))
+    let row = |finding: &Finding| {
+        cells![
+            Cell::name(finding.severity),
+            finding.line.map_or(finding.file.clone(), |line| format!("{}:{line}", finding.file)),
+            &finding.message
+        ]
+    };
+    Document::new()
+        .table(&["severity", "where", "finding"], findings.iter().map(row))
+        .when(findings.is_empty(), |document| document.text("Found nothing wrong."))
 }

@@ -128,10 +128,11 @@ impl Context {
 
     pub fn tables(&self, parts: &[Part]) -> Result<Tables> {
         match Exports::among(&self.sources)? {
-            Some(_) if !crate::transcript::discover::list(&self.sources).files.is_empty() => {
-Err(could_not_run("the sources hold both exports and transcripts", "Export those transcripts too, and read only the exports."))
-}
-Some(exports) => Tables::from_exports(exports),
+            Some(_) if !crate::transcript::discover::list(&self.sources).files.is_empty() => Err(could_not_run(
+                "the sources hold both exports and transcripts",
+                "Export those transcripts too, and read only the exports.",
+            )),
+            Some(exports) => Tables::from_exports(exports),
             None => Tables::open(&self.history()?, parts),
         }
     }

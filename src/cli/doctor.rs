@@ -47,39 +47,84 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn table(checks: &[Check]) -> Document {
-    let row = |check: &Check| cells![super::filters::words(check.status), &check.name, check.fix.as_ref().map_or(check.detail.clone(), |fix| format!("{}. {fix}", check.detail.trim_end_matches('.')))];
+    let row = |check: &Check| {
+        cells![
+            super::filters::words(check.status),
+            &check.name,
+            check
+                .fix
+                .as_ref()
+                .map_or(check.detail.clone(), |fix| format!("{}. {fix}", check.detail.trim_end_matches('.')))
+        ]
+    };
     Document::new().table(&["status", "check", "detail"], checks.iter().map(row))
 }
 
 fn census(context: &Context) -> Result<Exit> {
     let found = census::census(&context.config().run.claude);
-    let processes = found.processes.iter().map(|process| cells![process.pid.to_string(), process.role, Cell::Bytes(process.resident_bytes), process.session.as_deref().map(short_id)]);
-    let idle = found.idle_jobs.iter().map(|job| cells![job.name.as_ref(), &job.state, job.last_activity, job.session.as_deref().map(short_id)]);
-    let total = format!("Claude Code has {}, with {} in memory.", text::count(found.processes.len(), "process"), bytes(found.processes.iter().map(|process| process.resident_bytes).sum()));
+    let processes = found.processes.iter().map(|process| {
+        cells![
+            process.pid.to_string(),
+            process.role,
+            Cell::Bytes(process.resident_bytes),
+            process.session.as_deref().map(short_id)
+        ]
+    });
+    let idle = found
+        .idle_jobs
+        .iter()
+        .map(|job| cells![job.name.as_ref(), &job.state, job.last_activity, job.session.as_deref().map(short_id)]);
+    let total = format!(
+        "Claude Code has {}, with {} in memory.",
+        text::count(found.processes.len(), "process"),
+        bytes(found.processes.iter().map(|process| process.resident_bytes).sum())
+    );
     context.print(&found, || {
         let document = Document::new().table(&["pid", "role", "memory", "session"], processes).text(total);
-        document.section("Background jobs", &["state", "jobs"], found.jobs_by_state.iter().map(|state| cells![&state.name, state.count])).section("Unfinished, and idle for over 12 hours", &["job", "state", "last active", "session"], idle)
+        document
+            .section(
+                "Background jobs",
+                &["state", "jobs"],
+                found.jobs_by_state.iter().map(|state| cells![&state.name, state.count]),
+            )
+            .section("Unfinished, and idle for over 12 hours", &["job", "state", "last active", "session"], idle)
     })
 }
 
 fn budget(context: &Context) -> Result<Exit> {
     let loaded = Inventory::take(&context.cwd).always_loaded();
     let total: usize = loaded.iter().map(|loaded| loaded.characters).sum();
-    let summary = format!("{} in all, roughly {}; the client warns near {CONTEXT_BUDGET}. Tool definitions and imported files are not counted.", text::count(total, "character"), text::count(total / 4, "token"));
+    let summary = format!(
+        "{} in all, roughly {}; the client warns near {CONTEXT_BUDGET}. Tool definitions and imported files are not \
+         counted.",
+        text::count(total, "character"),
+        text::count(total / 4, "token")
+    );
     let rows = loaded.iter().map(|loaded| cells![loaded.characters, loaded.kind, &loaded.what]);
-    context.print(&json!({ "loaded": loaded, "characters": total }), || Document::new().table(&["characters", "kind", "what"], rows).text(summary))?;
+    context.print(&json!({ "loaded": loaded, "characters": total }), || {
+        Document::new().table(&["characters", "kind", "what"], rows).text(summary)
+    })?;
     Ok(Exit::no_if(total > CONTEXT_BUDGET))
 }
 
 fn audit(session: &str, context: &Context) -> Result<Exit> {
     let recent = context.this_project().between(Some(time::parse("30d", time::Edge::Start, &context.zone)?), None);
     let calls = context.tables(&[Part::Activity]).and_then(|tables| tables.rows(&recent)).unwrap_or_default();
-    let traced = context.session(session, &context.this_project()).and_then(|(history, entry)| history.read(&entry, Detail::Outline));
+    let traced = context
+        .session(session, &context.this_project())
+        .and_then(|(history, entry)| history.read(&entry, Detail::Outline));
     let traced = if session == LATEST { traced.ok() } else { Some(traced?) };
-    let checks = audit::audit(&context.settings, &context.cwd, &calls, traced.as_ref(), context.any_history()?.vault.all().count());
+    let checks = audit::audit(
+        &context.settings,
+        &context.cwd,
+        &calls,
+        traced.as_ref(),
+        context.any_history()?.vault.all().count(),
+    );
     let failures = checks.iter().filter(|check| check.status == Status::Fail).count();
     let is_opaque = failures >= audit::TOO_OPAQUE_FROM;
-    let verdict = format!("Failed: {failures} of 6, so this setup is {}.", if is_opaque { "too opaque" } else { "clear enough" });
+    let verdict =
+        format!("Failed: {failures} of 6, so this setup is {}.", if is_opaque { "too opaque" } else { "clear enough" });
     context.print(&json!({ "checks": checks, "too_opaque": is_opaque }), || table(&checks).text(verdict))?;
     Ok(Exit::no_if(is_opaque))
 }

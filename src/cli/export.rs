@@ -28,9 +28,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (tables, machine) = (Tables::open(&context.history()?, &ALL_PARTS)?, export::partition_name(&args.machine.unwrap_or_else(platform::machine_name)));
+    let (tables, machine) = (
+        Tables::open(&context.history()?, &ALL_PARTS)?,
+        export::partition_name(&args.machine.unwrap_or_else(platform::machine_name)),
+    );
     let exporting = Some(Exporting { machine: &machine, with_text: args.with_text });
-    let written = export::export(&Source { tables: &tables, filter: &Filter::everything(context.zone.clone()), prices: &Prices::load(context.config()), exporting }, &machine, &args.dir)?;
-    let note = format!("Wrote {} for the machine {machine}, {} prompt, command or path text.", args.dir.display(), if args.with_text { "with unmasked" } else { "with no" }) + if args.with_text { "" } else { " Projects go by a hash of their folder; the names of programs and hooks stay." };
-    context.print(&json!({ "machine": machine, "tables": written }), || Document::new().table(&["table", "rows", "months"], written.iter().map(|table| cells![table.table, table.rows, table.files.len()])).note(note))
+    let written = export::export(
+        &Source {
+            tables: &tables,
+            filter: &Filter::everything(context.zone.clone()),
+            prices: &Prices::load(context.config()),
+            exporting,
+        },
+        &machine,
+        &args.dir,
+    )?;
+    let note = format!(
+        "Wrote {} for the machine {machine}, {} prompt, command or path text.",
+        args.dir.display(),
+        if args.with_text { "with unmasked" } else { "with no" }
+    ) + if args.with_text {
+        ""
+    } else {
+        " Projects go by a hash of their folder; the names of programs and hooks stay."
+    };
+    context.print(&json!({ "machine": machine, "tables": written }), || {
+        Document::new()
+            .table(
+                &["table", "rows", "months"],
+                written.iter().map(|table| cells![table.table, table.rows, table.files.len()]),
+            )
+            .note(note)
+    })
 }

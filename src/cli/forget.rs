@@ -27,20 +27,32 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut filter = args.filters.resolve(context)?;
-    filter.until = filter.until.or(args.before.map(|before| time::parse(&before, time::Edge::Start, &context.zone)).transpose()?);
+    filter.until = filter
+        .until
+        .or(args.before.map(|before| time::parse(&before, time::Edge::Start, &context.zone)).transpose()?);
     let (history, named) = match &args.session {
         Some(name) => context.session(name, &context.this_project()).map(|(history, entry)| (history, Some(entry)))?,
-        None if filter.describe().is_empty() => return Err(could_not_run("nothing was named to forget", "Give a session, --project or --before.")),
+        None if filter.describe().is_empty() => {
+            return Err(could_not_run("nothing was named to forget", "Give a session, --project or --before."));
+        }
         None => (context.any_history()?, None),
     };
     let sessions: Vec<&Entry> = named.as_ref().map_or_else(|| forget::select(&history, &filter), |entry| vec![entry]);
     if sessions.is_empty() {
         return Err(not_found("nothing to forget", filters::nothing("session", &filter)));
     }
-    let (counted, only_copies) = (text::count(sessions.len(), "session"), sessions.iter().filter(|entry| entry.archived).count());
-    context.confirm(&format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe()), args.yes)?;
+    let (counted, only_copies) =
+        (text::count(sessions.len(), "session"), sessions.iter().filter(|entry| entry.archived).count());
+    context.confirm(
+        &format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe()),
+        args.yes,
+    )?;
     let files = forget::forget(&history, &sessions)?;
-    let answer = json!({ "sessions": sessions.iter().map(|entry| entry.name()).collect::<Vec<_>>(), "vault_files": files });
-    let note = "The clients' own files, exports, backups, the audit log and ledgers were not touched. To keep a project's future sessions out too, list it in store.exclude.";
-    context.print(&answer, || Document::new().text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file"))).note(note))
+    let answer =
+        json!({ "sessions": sessions.iter().map(|entry| entry.name()).collect::<Vec<_>>(), "vault_files": files });
+    let note = "The clients' own files, exports, backups, the audit log and ledgers were not touched. To keep a \
+                project's future sessions out too, list it in store.exclude.";
+    context.print(&answer, || {
+        Document::new().text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file"))).note(note)
+    })
 }

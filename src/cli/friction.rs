@@ -25,7 +25,12 @@ pub struct Args {
 
 pub fn measure(filter: &Filter, context: &Context) -> Result<Friction> {
     let tables = context.tables(&[Part::Activity])?;
-    friction::friction(&tables, filter, &if tables.is_exported() { Vec::new() } else { context.audit_log().read() }, &Policy::load(&context.settings))
+    friction::friction(
+        &tables,
+        filter,
+        &if tables.is_exported() { Vec::new() } else { context.audit_log().read() },
+        &Policy::load(&context.settings),
+    )
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -35,63 +40,162 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         return apply(&friction, context);
     }
     let groups = |document: Document, heading, key, groups: &[Group]| {
-        let row = |Group { key, counts }: &Group| cells![Cell::prose(key), counts.approved, counts.rejected, counts.denied, (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds)), counts.wait_p50_seconds.map(Cell::Seconds), counts.wait_p90_seconds.map(Cell::Seconds)];
-        document.section(heading, &[key, "approved", "rejected", "denied", "waited", "p50", "p90"], groups.iter().map(row))
+        let row = |Group { key, counts }: &Group| {
+            cells![
+                Cell::prose(key),
+                counts.approved,
+                counts.rejected,
+                counts.denied,
+                (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds)),
+                counts.wait_p50_seconds.map(Cell::Seconds),
+                counts.wait_p90_seconds.map(Cell::Seconds)
+            ]
+        };
+        document.section(
+            heading,
+            &[key, "approved", "rejected", "denied", "waited", "p50", "p90"],
+            groups.iter().map(row),
+        )
     };
-    let samples = friction.causes.iter().take(limit).flat_map(|cause| cause.samples.iter().map(move |sample| cells![Cell::prose(&cause.cause), Cell::name(sample.reference.short()), Cell::prose(&sample.text)]));
-    let streaks = friction.streaks.iter().take(limit).map(|streak| cells![Cell::name(streak.reference.short()), streak.length, Cell::prose(&streak.first)]);
-    let audit = friction.audit.iter().map(|audited| cells![&audited.rule, audited.logged, audited.in_transcripts, audited.test_runs]);
+    let samples = friction.causes.iter().take(limit).flat_map(|cause| {
+        cause.samples.iter().map(move |sample| {
+            cells![Cell::prose(&cause.cause), Cell::name(sample.reference.short()), Cell::prose(&sample.text)]
+        })
+    });
+    let streaks = friction
+        .streaks
+        .iter()
+        .take(limit)
+        .map(|streak| cells![Cell::name(streak.reference.short()), streak.length, Cell::prose(&streak.first)]);
+    let audit = friction
+        .audit
+        .iter()
+        .map(|audited| cells![&audited.rule, audited.logged, audited.in_transcripts, audited.test_runs]);
     context.print(&friction, || {
-        let document = groups(summary(&friction, limit), "By command family", "family", &friction.families[..limit.min(friction.families.len())]);
-        let document = groups(document, "By week", "week", &friction.weeks[friction.weeks.len().saturating_sub(limit)..]);
-        groups(document, "By kind of session", "kind", if friction.session_kinds.len() > 1 { &friction.session_kinds } else { &[] })
-            .section("Streaks of refused calls", &["from", "calls", "first"], streaks)
-            .section("Samples", &["cause", "ref", "call"], samples)
-            .when(!friction.hosts.is_empty(), |document| document.heading("Hosts").then(hosts(&friction.hosts)))
-            .section("The audit log against the transcripts", &["rule", "logged", "in transcripts", "test runs"], audit)
-            .notes((friction.totals.calls == 0).then(|| filters::nothing("tool calls", &filter)))
-            .notes(blind_spot(&friction))
-            .note(filters::read_from(&friction.coverage))
+        let document = groups(
+            summary(&friction, limit),
+            "By command family",
+            "family",
+            &friction.families[..limit.min(friction.families.len())],
+        );
+        let document =
+            groups(document, "By week", "week", &friction.weeks[friction.weeks.len().saturating_sub(limit)..]);
+        groups(
+            document,
+            "By kind of session",
+            "kind",
+            if friction.session_kinds.len() > 1 { &friction.session_kinds } else { &[] },
+        )
+        .section("Streaks of refused calls", &["from", "calls", "first"], streaks)
+        .section("Samples", &["cause", "ref", "call"], samples)
+        .when(!friction.hosts.is_empty(), |document| document.heading("Hosts").then(hosts(&friction.hosts)))
+        .section("The audit log against the transcripts", &["rule", "logged", "in transcripts", "test runs"], audit)
+        .notes((friction.totals.calls == 0).then(|| filters::nothing("tool calls", &filter)))
+        .notes(blind_spot(&friction))
+        .note(filters::read_from(&friction.coverage))
     })
 }
 
 fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
     let rules: Vec<&str> = friction.allow_rules.iter().map(|rule| rule.rule.as_str()).collect();
     if rules.is_empty() {
-        return Err(crate::failure::not_found("there is no allow rule to add", "A rule needs five approvals in two sessions, and no refusal."));
+        return Err(crate::failure::not_found(
+            "there is no allow rule to add",
+            "A rule needs five approvals in two sessions, and no refusal.",
+        ));
     }
     anyhow::ensure!(!context.is_demo(), "the sample history's rules are not for your settings");
-    let (file, backup) = crate::setup::settings_file::allow(&crate::git::root_or(&context.cwd), &rules, context.config())?;
+    let (file, backup) =
+        crate::setup::settings_file::allow(&crate::git::root_or(&context.cwd), &rules, context.config())?;
     let kept = backup.as_ref().map(|backup| format!("The old file is kept as {}.", backup.display()));
-    context.print(&serde_json::json!({ "file": file, "backup": backup, "rules": rules }), || Document::new().text(format!("{} now allows:", file.display())).list(rules.clone()).notes(kept))
+    context.print(&serde_json::json!({ "file": file, "backup": backup, "rules": rules }), || {
+        Document::new().text(format!("{} now allows:", file.display())).list(rules.clone()).notes(kept)
+    })
 }
 
 pub fn summary(friction: &Friction, limit: usize) -> Document {
     let (totals, counts) = (&friction.totals, &friction.totals.counts);
-    let answers = format!("Of {}, a person approved {} and rejected {}. Denied unasked: {}.", text::count(totals.calls, "call"), match (counts.approved, friction.blind_calls) { (0, 1..) => "an unrecorded number".to_owned(), (approved, 1..) => format!("at least {approved}"), (approved, 0) => approved.to_string() }, counts.rejected, counts.denied);
-    let inferred = if counts.inferred_wait_seconds > 0.0 { format!("{} of it inferred, which includes the calls' own run", duration(counts.inferred_wait_seconds)) } else { "all measured".to_owned() };
-    let baseline = totals.baseline_seconds.map(|seconds| format!(" An unprompted shell call takes {}.", duration(seconds))).unwrap_or_default();
-    let waits = format!(" Approvals waited {} ({inferred}); with overlaps counted once, work stood for {}.{baseline}", duration(counts.wait_seconds), duration(totals.held_up_seconds));
+    let answers = format!(
+        "Of {}, a person approved {} and rejected {}. Denied unasked: {}.",
+        text::count(totals.calls, "call"),
+        match (counts.approved, friction.blind_calls) {
+            (0, 1..) => "an unrecorded number".to_owned(),
+            (approved, 1..) => format!("at least {approved}"),
+            (approved, 0) => approved.to_string(),
+        },
+        counts.rejected,
+        counts.denied
+    );
+    let inferred = if counts.inferred_wait_seconds > 0.0 {
+        format!("{} of it inferred, which includes the calls' own run", duration(counts.inferred_wait_seconds))
+    } else {
+        "all measured".to_owned()
+    };
+    let baseline = totals
+        .baseline_seconds
+        .map(|seconds| format!(" An unprompted shell call takes {}.", duration(seconds)))
+        .unwrap_or_default();
+    let waits = format!(
+        " Approvals waited {} ({inferred}); with overlaps counted once, work stood for {}.{baseline}",
+        duration(counts.wait_seconds),
+        duration(totals.held_up_seconds)
+    );
     let cause = |cause: &Cause| {
         let detail = cause.families.first().or(cause.reasons.first()).map(|top| Cell::prose(&top.name));
-        cells![filters::words(cause.category), Cell::prose(&cause.cause), cause.count, cause.sessions, (cause.counts.approved > 0).then_some(Cell::Seconds(cause.counts.wait_seconds)), detail]
+        cells![
+            filters::words(cause.category),
+            Cell::prose(&cause.cause),
+            cause.count,
+            cause.sessions,
+            (cause.counts.approved > 0).then_some(Cell::Seconds(cause.counts.wait_seconds)),
+            detail
+        ]
     };
-    let rules = friction.allow_rules.iter().map(|rule| cells![&rule.rule, rule.approvals, Cell::Seconds(rule.wait_saved_seconds), rule.also_matches, Cell::prose(rule.examples.join("; "))]);
+    let rules = friction.allow_rules.iter().map(|rule| {
+        cells![
+            &rule.rule,
+            rule.approvals,
+            Cell::Seconds(rule.wait_saved_seconds),
+            rule.also_matches,
+            Cell::prose(rule.examples.join("; "))
+        ]
+    });
     let guards_asked = friction.causes.iter().any(|cause| cause.category == friction::Category::GuardAsk);
     Document::new()
         .text(if counts.approved > 0 { answers + &waits } else { answers })
-        .table(&["category", "cause", "calls", "sessions", "waited", "mostly"], friction.causes.iter().take(limit).map(cause))
+        .table(
+            &["category", "cause", "calls", "sessions", "waited", "mostly"],
+            friction.causes.iter().take(limit).map(cause),
+        )
         .section("Allow rules worth adding", &["rule", "approvals", "would save", "also matches", "such as"], rules)
-        .notes((!friction.allow_rules.is_empty()).then_some("`harness friction --apply` adds them to this project's local settings."))
-        .notes((counts.approved > 0).then_some("No rule is proposed for a command that runs project code or changes much, such as a test runner or docker, nor for one that was ever refused."))
-.notes(guards_asked.then_some("No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config."))
+        .notes(
+            (!friction.allow_rules.is_empty())
+                .then_some("`harness friction --apply` adds them to this project's local settings."),
+        )
+        .notes((counts.approved > 0).then_some(
+            "No rule is proposed for a command that runs project code or changes much, such as a test runner or \
+             docker, nor for one that was ever refused.",
+        ))
+        .notes(guards_asked.then_some(
+            "No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config.",
+        ))
 }
 
 pub fn blind_spot(friction: &Friction) -> Option<String> {
-    let span = friction.blind_days.first().zip(friction.blind_days.last()).map(|(first, last)| format!(" on {} from {first} to {last}", text::count(friction.blind_days.len(), "day")))?;
-    Some(format!("Approvals are a lower bound: {}{span} came from Codex or from Claude Code before 2.1.296, which leave no trace of one.", text::count(friction.blind_calls, "call")))
+    let span =
+        friction.blind_days.first().zip(friction.blind_days.last()).map(|(first, last)| {
+            format!(" on {} from {first} to {last}", text::count(friction.blind_days.len(), "day"))
+        })?;
+    Some(format!(
+        "Approvals are a lower bound: {}{span} came from Codex or from Claude Code before 2.1.296, which leave no \
+         trace of one.",
+        text::count(friction.blind_calls, "call")
+    ))
 }
 
 pub fn hosts(hosts: &[HostCandidate]) -> Document {
-    Document::new().table(&["host", "GET asks", "body asks", "approved", "now"], hosts.iter().map(|host| cells![&host.host, host.get_asks, host.body_asks, host.approvals, &host.status]))
+    Document::new().table(
+        &["host", "GET asks", "body asks", "approved", "now"],
+        hosts.iter().map(|host| cells![&host.host, host.get_asks, host.body_asks, host.approvals, &host.status]),
+    )
 }

@@ -77,7 +77,9 @@ enum HostAction {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let mut settings = context.settings.clone();
     if let Some(path) = &args.policy {
-        fs::read(path).and_then(|_| settings.add_file(Layer::Candidate, path)).with_context(|| format!("cannot use the policy {}", path.display()))?;
+        fs::read(path)
+            .and_then(|_| settings.add_file(Layer::Candidate, path))
+            .with_context(|| format!("cannot use the policy {}", path.display()))?;
     }
     let policy = Policy::load(&settings);
     policy.problems.iter().for_each(|problem| notice!("ignored config: {problem}"));
@@ -87,18 +89,52 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     match args.action {
         Action::Explain { command } => explain(&command, &policy, context),
         Action::Rules => {
-            let rules: Vec<_> = guard::GUARDS.iter().flat_map(|guard| guard.rules).map(|rule| policy.ruling(rule, "")).collect();
-            context.print(&json!({ "rules": rules }), || Document::new().table(&["rule", "level", "set by", "message"], rules.iter().map(|rule| cells![rule.rule, Cell::name(rule.level), Cell::name(rule.layer), Cell::prose(rule.advice)])))
+            let rules: Vec<_> =
+                guard::GUARDS.iter().flat_map(|guard| guard.rules).map(|rule| policy.ruling(rule, "")).collect();
+            context.print(&json!({ "rules": rules }), || {
+                Document::new().table(
+                    &["rule", "level", "set by", "message"],
+                    rules.iter().map(|rule| {
+                        cells![rule.rule, Cell::name(rule.level), Cell::name(rule.layer), Cell::prose(rule.advice)]
+                    }),
+                )
+            })
         }
         Action::Check { cases } => check(&cases, &settings, context),
         Action::Replay { limit, filters } => self::replay(&policy, filters::limit(limit), &filters, context),
         Action::Log { all, limit, filters } => {
             let (filter, projects) = (filters.resolve(context)?, Projects::default());
-            let is_wanted = |record: &Record| (all || record.is_stop()) && filter.admits(record.occasion.agent, Some(&record.occasion.cwd), Some(record.occasion.at), &projects);
-            let records: Vec<Record> = context.audit_log().read().into_iter().rev().filter(is_wanted).take(filters::limit(limit)).collect();
-            let row = |record: &Record| cells![record.occasion.at, record.decision.map_or(record.occasion.event.clone(), |decision| decision.to_string()), record.rules.join(" "), record.tool.as_ref(), record.subject.as_ref().map(Cell::prose)];
-            let empty = records.is_empty().then(|| format!("Nothing of the kind is in {}. `harness doctor` shows whether the hook is wired.", context.audit_log().path.display()));
-            context.print(&json!({ "records": records }), || Document::new().table(&["when", "what", "rules", "tool", "subject"], records.iter().map(row)).notes(empty))
+            let is_wanted = |record: &Record| {
+                (all || record.is_stop())
+                    && filter.admits(
+                        record.occasion.agent,
+                        Some(&record.occasion.cwd),
+                        Some(record.occasion.at),
+                        &projects,
+                    )
+            };
+            let records: Vec<Record> =
+                context.audit_log().read().into_iter().rev().filter(is_wanted).take(filters::limit(limit)).collect();
+            let row = |record: &Record| {
+                cells![
+                    record.occasion.at,
+                    record.decision.map_or(record.occasion.event.clone(), |decision| decision.to_string()),
+                    record.rules.join(" "),
+                    record.tool.as_ref(),
+                    record.subject.as_ref().map(Cell::prose)
+                ]
+            };
+            let empty = records.is_empty().then(|| {
+                format!(
+                    "Nothing of the kind is in {}. `harness doctor` shows whether the hook is wired.",
+                    context.audit_log().path.display()
+                )
+            });
+            context.print(&json!({ "records": records }), || {
+                Document::new()
+                    .table(&["when", "what", "rules", "tool", "subject"], records.iter().map(row))
+                    .notes(empty)
+            })
         }
         Action::Hosts(action) => manage_hosts(action, &policy, context),
     }
@@ -107,22 +143,43 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 fn explain(command: &str, policy: &Policy, context: &Context) -> Result<Exit> {
     let verdict = policy.judge(&payload::shell_call(command), &Site::here(&context.cwd));
     let parsed = verdict.script.commands.iter().map(|command| {
-        let assignments = command.assignments.iter().map(|(name, value)| format!("{name}={} ", value.text)).collect::<String>();
-        cells![Cell::Prose(assignments + &command.line()), command.wrappers.join(" "), Cell::prose(command.cwd.as_deref().unwrap_or("(unknown)"))]
+        let assignments =
+            command.assignments.iter().map(|(name, value)| format!("{name}={} ", value.text)).collect::<String>();
+        cells![
+            Cell::Prose(assignments + &command.line()),
+            command.wrappers.join(" "),
+            Cell::prose(command.cwd.as_deref().unwrap_or("(unknown)"))
+        ]
     });
-    let rulings = verdict.rulings.iter().map(|ruling| format!("{} is {} ({} config): {}", ruling.rule, ruling.level, ruling.layer, ruling.advice));
+    let rulings = verdict
+        .rulings
+        .iter()
+        .map(|ruling| format!("{} is {} ({} config): {}", ruling.rule, ruling.level, ruling.layer, ruling.advice));
     let mut answer = json!(verdict);
     answer["commands"] = json!(verdict.script.commands);
-    context.print(&answer, || Document::new().heading(verdict.decision.to_string()).list(rulings).table(&["command", "under", "in"], parsed))
+    context.print(&answer, || {
+        Document::new().heading(verdict.decision.to_string()).list(rulings).table(&["command", "under", "in"], parsed)
+    })
 }
 
 fn check(file: &std::path::Path, settings: &Settings, context: &Context) -> Result<Exit> {
-    let checked: Vec<cases::Checked> = cases::read(file)?.iter().map(|case| cases::check(case, settings, &Site::here(&context.cwd))).collect();
+    let checked: Vec<cases::Checked> =
+        cases::read(file)?.iter().map(|case| cases::check(case, settings, &Site::here(&context.cwd))).collect();
     let mismatches = checked.iter().filter(|case| !case.matches).count();
     let shown = checked.iter().filter(|case| !case.matches || case.expected.is_none());
-    let rows = shown.map(|case| cells![&case.id, case.expected.map(Cell::name), Cell::name(case.decision), case.rules.join(" "), Cell::prose(&case.subject)]);
+    let rows = shown.map(|case| {
+        cells![
+            &case.id,
+            case.expected.map(Cell::name),
+            Cell::name(case.decision),
+            case.rules.join(" "),
+            Cell::prose(&case.subject)
+        ]
+    });
     let summary = format!("{}, {}.", text::count(checked.len(), "case"), text::count(mismatches, "mismatch"));
-    context.print(&json!({ "cases": checked, "mismatches": mismatches }), || Document::new().table(&["case", "expected", "got", "rules", "call"], rows).text(summary))?;
+    context.print(&json!({ "cases": checked, "mismatches": mismatches }), || {
+        Document::new().table(&["case", "expected", "got", "rules", "call"], rows).text(summary)
+    })?;
     Ok(Exit::no_if(mismatches > 0))
 }
 
@@ -131,31 +188,72 @@ fn replay(policy: &Policy, limit: usize, filters: &Filters, context: &Context) -
     replay.stops.truncate(limit);
     let totals = &replay.totals;
     let share = 100.0 * (totals.ask + totals.deny) as f64 / totals.calls.max(1) as f64;
-    let summary = format!("Of {}, this policy asks about {} and denies {} ({share:.2}% together). {} would need a folder that is gone.", text::count(totals.calls, "call"), totals.ask, totals.deny, totals.unknown);
+    let summary = format!(
+        "Of {}, this policy asks about {} and denies {} ({share:.2}% together). {} would need a folder that is gone.",
+        text::count(totals.calls, "call"),
+        totals.ask,
+        totals.deny,
+        totals.unknown
+    );
     context.print(&replay, || {
         Document::new()
             .text(summary)
-            .table(&["ref", "now", "rules", "call"], replay.stops.iter().map(|stop| cells![Cell::name(stop.reference.short()), Cell::name(stop.decision), stop.rules.join(" "), Cell::prose(&stop.subject)]))
+            .table(
+                &["ref", "now", "rules", "call"],
+                replay.stops.iter().map(|stop| {
+                    cells![
+                        Cell::name(stop.reference.short()),
+                        Cell::name(stop.decision),
+                        stop.rules.join(" "),
+                        Cell::prose(&stop.subject)
+                    ]
+                }),
+            )
             .section("By rule", &["rule", "calls"], replay.by_rule.iter().map(|rule| cells![&rule.name, rule.count]))
-            .section("Then and now", &["then", "now", "calls"], replay.shifts.iter().map(|shift| cells![&shift.then, Cell::name(shift.now), shift.calls]))
+            .section(
+                "Then and now",
+                &["then", "now", "calls"],
+                replay.shifts.iter().map(|shift| cells![&shift.then, Cell::name(shift.now), shift.calls]),
+            )
             .note("Rules that look at a repository see it as it is today.")
     })
 }
 
 fn manage_hosts(action: HostAction, policy: &Policy, context: &Context) -> Result<Exit> {
-anyhow::ensure!(!context.is_demo() || matches!(action, HostAction::List | HostAction::Candidates(_)), "--demo changes nothing of yours");
-match action { HostAction::List => {
-            let listed: Vec<_> = policy.hosts.0.iter().map(|(entry, origin)| json!({ "host": entry.host, "body": entry.body, "from": origin })).collect();
-            let rows = policy.hosts.0.iter().map(|(entry, origin)| cells![&entry.host, if entry.body { "read, send" } else { "read" }, filters::words(origin)]);
+    anyhow::ensure!(
+        !context.is_demo() || matches!(action, HostAction::List | HostAction::Candidates(_)),
+        "--demo changes nothing of yours"
+    );
+    match action {
+        HostAction::List => {
+            let listed: Vec<_> = policy
+                .hosts
+                .0
+                .iter()
+                .map(|(entry, origin)| json!({ "host": entry.host, "body": entry.body, "from": origin }))
+                .collect();
+            let rows = policy.hosts.0.iter().map(|(entry, origin)| {
+                cells![&entry.host, if entry.body { "read, send" } else { "read" }, filters::words(origin)]
+            });
             context.print(&json!({ "hosts": listed }), || Document::new().table(&["host", "may", "from"], rows))
         }
-        HostAction::Add { host, body } => hosts::add(&host, body).and_then(|entry| context.print(&entry, || Document::new().text(format!("Allowed {} and its subdomains.", entry.host)))),
-        HostAction::Remove { host } => hosts::remove(&host).and_then(|entry| context.print(&entry, || Document::new().text(format!("Removed {}.", entry.host)))),
+        HostAction::Add { host, body } => hosts::add(&host, body).and_then(|entry| {
+            context.print(&entry, || Document::new().text(format!("Allowed {} and its subdomains.", entry.host)))
+        }),
+        HostAction::Remove { host } => hosts::remove(&host)
+            .and_then(|entry| context.print(&entry, || Document::new().text(format!("Removed {}.", entry.host)))),
         HostAction::Candidates(filters) => {
             let filter = filters.resolve(context)?;
-            let filter = filter.between(filter.since.or(crate::time::parse("30d", crate::time::Edge::Start, &context.zone).ok()), filter.until);
+            let filter = filter.between(
+                filter.since.or(crate::time::parse("30d", crate::time::Edge::Start, &context.zone).ok()),
+                filter.until,
+            );
             let candidates = super::friction::measure(&filter, context)?.hosts;
-            context.print(&json!({ "hosts": candidates }), || super::friction::hosts(&candidates).notes(candidates.is_empty().then(|| format!("The guards asked about no host{}.", filter.describe()))))
+            context.print(&json!({ "hosts": candidates }), || {
+                super::friction::hosts(&candidates).notes(
+                    candidates.is_empty().then(|| format!("The guards asked about no host{}.", filter.describe())),
+                )
+            })
         }
     }
 }

@@ -29,32 +29,70 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if args.verify {
         let (files, faults) = (history.vault.all().count(), history.vault.verify());
         let summary = format!("Checked {} in the vault: {} damaged.", text::count(files, "file"), faults.len());
-        let advice = (!faults.is_empty()).then_some("`harness index --rebuild` replaces those whose source is still on disk.");
-        context.print(&json!({ "files": files, "faults": faults }), || Document::new().text(summary).list(&faults).notes(advice))?;
+        let advice =
+            (!faults.is_empty()).then_some("`harness index --rebuild` replaces those whose source is still on disk.");
+        context.print(&json!({ "files": files, "faults": faults }), || {
+            Document::new().text(summary).list(&faults).notes(advice)
+        })?;
         return Ok(Exit::no_if(!faults.is_empty()));
     } else if args.status {
         return status(&history, context);
     }
     let history = history.require_any()?;
-    let bar = ProgressBar::new(upkeep::PASSES * history.admitted().map(|entry| entry.stamp.size).sum::<u64>()).with_style(ProgressStyle::with_template("indexing {wide_bar} {percent}%")?);
+    let bar = ProgressBar::new(upkeep::PASSES * history.admitted().map(|entry| entry.stamp.size).sum::<u64>())
+        .with_style(ProgressStyle::with_template("indexing {wide_bar} {percent}%")?);
     let updated = upkeep::update(&history, args.rebuild, &|done| bar.inc(done));
     bar.finish_and_clear();
     let updated = updated?;
-    let summary = format!("{} up to date in {}; {} went into the vault.", text::count(updated.transcripts, "transcript"), history.store.root.display(), text::count(updated.vaulted_files, "file"));
+    let summary = format!(
+        "{} up to date in {}; {} went into the vault.",
+        text::count(updated.transcripts, "transcript"),
+        history.store.root.display(),
+        text::count(updated.vaulted_files, "file")
+    );
     context.print(&updated, || Document::new().text(summary))
 }
 
 fn status(history: &History, context: &Context) -> Result<Exit> {
     let status = upkeep::status(history)?;
-    let list = |names: Vec<String>| if names.is_empty() { "none".to_owned() } else { text::clip(&names.join(", "), 600) };
+    let list =
+        |names: Vec<String>| if names.is_empty() { "none".to_owned() } else { text::clip(&names.join(", "), 600) };
     let facts = [
         ("store", paths::of(&status.store)),
         ("sources", list(status.sources.iter().map(|source| paths::of(source)).collect())),
-        ("transcripts", format!("{}, {}; {} only in the vault, {} not yet in it", status.transcripts, bytes(status.transcript_bytes), status.archived, status.not_in_vault)),
-        ("sizes", format!("vault {}, tables {}, text index {}", bytes(status.vault_bytes), bytes(status.tables_bytes), bytes(status.text_index_bytes))),
-        ("lines", format!("{} read, {} repaired, {} skipped", text::count(status.records, "record"), status.repaired_lines, status.skipped_lines)),
+        (
+            "transcripts",
+            format!(
+                "{}, {}; {} only in the vault, {} not yet in it",
+                status.transcripts,
+                bytes(status.transcript_bytes),
+                status.archived,
+                status.not_in_vault
+            ),
+        ),
+        (
+            "sizes",
+            format!(
+                "vault {}, tables {}, text index {}",
+                bytes(status.vault_bytes),
+                bytes(status.tables_bytes),
+                bytes(status.text_index_bytes)
+            ),
+        ),
+        (
+            "lines",
+            format!(
+                "{} read, {} repaired, {} skipped",
+                text::count(status.records, "record"),
+                status.repaired_lines,
+                status.skipped_lines
+            ),
+        ),
         ("damaged files", list(status.damaged_files.clone())),
-        ("unknown types", list(status.unknown_record_types.iter().map(|(name, count)| format!("{name} ({count})")).collect())),
+        (
+            "unknown types",
+            list(status.unknown_record_types.iter().map(|(name, count)| format!("{name} ({count})")).collect()),
+        ),
         ("soon deleted", list(status.expiring.iter().map(|id| short_id(id).to_owned()).collect())),
     ];
     context.print(&status, || Document::new().table(&["what", "state"], facts.map(|(what, state)| cells![what, state])))

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::context::Context;
+use crate::detect::Kind;
 use crate::failure::Exit;
 use crate::render::{Document, cells};
-use crate::setup::detect::Kind;
 use crate::setup::init;
 use crate::{git, paths};
 
@@ -28,10 +28,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = args.dir.map_or_else(|| git::root_or(&context.cwd), |dir| paths::resolve(&dir));
-    let done = init::init(&project, args.kind, args.workspace.map(|workspace| paths::resolve(&workspace)), args.dry_run)?;
+    let done =
+        init::init(&project, args.kind, args.workspace.map(|workspace| paths::resolve(&workspace)), args.dry_run)?;
     let (root, written) = (paths::of(&project), if args.dry_run { "would write" } else { "written" });
-    let rows = done.files.iter().map(|file| cells![if file.written { written } else { "kept" }, paths::shorten(&paths::of(&file.path), &root)]);
-    let found = format!("Set up as: {}, {}. Tests: {}.", done.detected.kind, done.detected.language.unwrap_or("no known language"), done.detected.test.as_deref().unwrap_or("none found"));
-    let next = (!args.dry_run).then(|| format!("Listed in {}. Next, fill in the purpose in CLAUDE.md and the goal in CHECKPOINT.md.", done.registered_in.display()));
+    let rows = done
+        .files
+        .iter()
+        .map(|file| cells![if file.written { written } else { "kept" }, paths::shorten(&paths::of(&file.path), &root)]);
+    let found = format!(
+        "Set up as: {}, {}. Tests: {}.",
+        done.detected.kind,
+        done.detected.language.unwrap_or("no known language"),
+        done.detected.test.as_deref().unwrap_or("none found")
+    );
+    let next = (!args.dry_run).then(|| {
+        format!(
+            "Listed in {}. Next, fill in the purpose in CLAUDE.md and the goal in CHECKPOINT.md.",
+            done.registered_in.display()
+        )
+    });
     context.print(&done, || Document::new().table(&["result", "file"], rows).text(found).notes(next))
 }

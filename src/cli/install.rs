@@ -55,7 +55,10 @@ pub struct Consent {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (old, config) = (Record::load()?, context.config());
     let before = old.as_ref().map_or(DEFAULT_COMPONENTS.into(), |old| old.components.clone());
-    let (old, is_usual_store) = (old.unwrap_or_default(), std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store()));
+    let (old, is_usual_store) = (
+        old.unwrap_or_default(),
+        std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store()),
+    );
     let request = Request {
         clients: args.agent.map_or_else(|| install::present_clients(config), |client| vec![client]),
         components: before.into_iter().chain(args.with).filter(|component| !args.without.contains(component)).collect(),
@@ -66,23 +69,48 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     if let Some(folder) = args.to {
         let plan = install::plan_export(&request, &paths::resolve(&folder))?;
-        return carry_out(plan, &Consent { yes: !args.consent.ask_each, ..args.consent }, context, "Copied.", |plan| plan.export(config));
+        return carry_out(plan, &Consent { yes: !args.consent.ask_each, ..args.consent }, context, "Copied.", |plan| {
+            plan.export(config)
+        });
     }
-    let codex = if request.clients.contains(&Client::Codex) { " Codex skips the hooks until you trust them with /hooks." } else { "" };
-    let done = format!("Installed, and each hook answered a sample. Restart running sessions to be sure that they have it; a new binary or config applies at once.{codex}");
-    carry_out(install::plan(&request, &old, &context.store_folder)?, &args.consent, context, &done, |plan| plan.install(config))
+    let codex = if request.clients.contains(&Client::Codex) {
+        " Codex skips the hooks until you trust them with /hooks."
+    } else {
+        ""
+    };
+    let done = format!(
+        "Installed, and each hook answered a sample. Restart running sessions to be sure that they have it; a new \
+         binary or config applies at once.{codex}"
+    );
+    let mut plan = install::plan(&request, &old, &context.store_folder)?;
+    if plan.steps.is_empty() && old.version == 0 && !args.consent.dry_run {
+        // Settings that came from another machine: all that is missing is the record.
+        plan.install(config)?;
+    }
+    carry_out(plan, &args.consent, context, &done, |plan| plan.install(config))
 }
 
 /// Shows the plan, asks, and applies it.
-pub fn carry_out(mut plan: Plan, consent: &Consent, context: &Context, done: &str, apply: impl FnOnce(&mut Plan) -> Result<()>) -> Result<Exit> {
+pub fn carry_out(
+    mut plan: Plan,
+    consent: &Consent,
+    context: &Context,
+    done: &str,
+    apply: impl FnOnce(&mut Plan) -> Result<()>,
+) -> Result<Exit> {
     let is_for_people = context.format != Format::Json;
     if is_for_people || consent.dry_run || plan.steps.is_empty() {
-        context.print(&plan, || describe(&plan).notes(plan.steps.is_empty().then_some("Nothing to change.")).notes(consent.dry_run.then_some("A dry run: nothing was changed.")))?;
+        context.print(&plan, || {
+            describe(&plan)
+                .notes(plan.steps.is_empty().then_some("Nothing to change."))
+                .notes(consent.dry_run.then_some("A dry run: nothing was changed."))
+        })?;
     }
     if consent.dry_run || plan.steps.is_empty() {
         return Ok(Exit::Done);
     }
-    let each = plan.steps.iter().filter(|_| consent.ask_each).map(|step| format!("{} {}?", step.action, step.path.display()));
+    let each =
+        plan.steps.iter().filter(|_| consent.ask_each).map(|step| format!("{} {}?", step.action, step.path.display()));
     each.chain(["Make these changes?".to_owned()]).try_for_each(|question| context.confirm(&question, consent.yes))?;
     apply(&mut plan)?;
     context.print(&plan, || Document::new().text(done))
@@ -90,12 +118,30 @@ pub fn carry_out(mut plan: Plan, consent: &Consent, context: &Context, done: &st
 
 fn describe(plan: &Plan) -> Document {
     let (merges, files): (Vec<&Step>, Vec<&Step>) = plan.steps.iter().partition(|step| step.action == Action::Merge);
-    let document = merges.iter().fold(Document::new(), |document, step| document.heading(format!("Change {}", step.path.display())).verbatim(step.changes.join("\n")));
-    let holder = |step: &&Step| (step.action, paths::of(step.path.ancestors().find(|folder| folder.ends_with("skills")).or(step.path.parent()).unwrap_or(&step.path)));
+    let document = merges.iter().fold(Document::new(), |document, step| {
+        document.heading(format!("Change {}", step.path.display())).verbatim(step.changes.join("\n"))
+    });
+    let holder = |step: &&Step| {
+        (
+            step.action,
+            paths::of(
+                step.path
+                    .ancestors()
+                    .find(|folder| folder.ends_with("skills"))
+                    .or(step.path.parent())
+                    .unwrap_or(&step.path),
+            ),
+        )
+    };
     let document = tally::group(files, holder).into_iter().fold(document, |document, ((action, folder), steps)| {
-        let names: Vec<String> = steps.iter().map(|step| paths::shorten(&paths::of(&step.path), &folder).to_owned()).collect();
+        let names: Vec<String> =
+            steps.iter().map(|step| paths::shorten(&paths::of(&step.path), &folder).to_owned()).collect();
         document.heading(format!("In {folder}, {action} {}", text::count(names.len(), "file"))).text(names.join(", "))
     });
-    let clashes = plan.clashes.iter().fold(document, |document, clash| document.heading(format!("{} is yours, and stays", clash.path.display())).verbatim(text::clip(&clash.diff, 1200)));
+    let clashes = plan.clashes.iter().fold(document, |document, clash| {
+        document
+            .heading(format!("{} is yours, and stays", clash.path.display()))
+            .verbatim(text::clip(&clash.diff, 1200))
+    });
     clashes.notes(&plan.notes)
 }

@@ -48,43 +48,81 @@ struct Apply {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let beside = if let Action::Provenance { file } = &args.action { Some(paths::resolve(file.as_ref())).filter(|file| file.is_file()) } else { None };
-    let folder = args.dir.or(beside.and_then(|file| file.parent().map(PathBuf::from))).map_or_else(|| memory::default_folder(&context.cwd), Ok)?;
+    let beside = if let Action::Provenance { file } = &args.action {
+        Some(paths::resolve(file.as_ref())).filter(|file| file.is_file())
+    } else {
+        None
+    };
+    let folder = args
+        .dir
+        .or(beside.and_then(|file| file.parent().map(PathBuf::from)))
+        .map_or_else(|| memory::default_folder(&context.cwd), Ok)?;
     let all = Memories::open(&paths::resolve(&folder))?;
     match args.action {
         Action::Lint => {
             let findings = lint::lint(&all);
-            context.print(&json!({ "folder": all.folder, "findings": findings }), || super::checkpoint::findings(&findings).note(format!("Read {} in {}.", crate::text::count(all.memories.len(), "memory"), all.folder.display())))?;
+            context.print(&json!({ "folder": all.folder, "findings": findings }), || {
+                super::checkpoint::findings(&findings).note(format!(
+                    "Read {} in {}.",
+                    crate::text::count(all.memories.len(), "memory"),
+                    all.folder.display()
+                ))
+            })?;
             Ok(Exit::no_if(notes::any_fails(&findings)))
         }
         Action::Verify { online } => {
             let claims = claims::verify(&all, &context.store_folder, online);
-            let rows = claims.iter().map(|claim| cells![Cell::name(claim.standing), &claim.file, &claim.claim, &claim.reason]);
-            context.print(&json!({ "claims": claims }), || Document::new().table(&["standing", "file", "claim", "why"], rows).notes(claims.is_empty().then_some("No memory has a claim to check.")))?;
+            let rows =
+                claims.iter().map(|claim| cells![Cell::name(claim.standing), &claim.file, &claim.claim, &claim.reason]);
+            context.print(&json!({ "claims": claims }), || {
+                Document::new()
+                    .table(&["standing", "file", "claim", "why"], rows)
+                    .notes(claims.is_empty().then_some("No memory has a claim to check."))
+            })?;
             let has = |standing| claims.iter().any(|claim| claim.standing == standing);
-            Ok(if has(Standing::Triage) && !has(Standing::Stale) { Exit::DecisionNeeded } else { Exit::no_if(has(Standing::Stale)) })
+            Ok(if has(Standing::Triage) && !has(Standing::Stale) {
+                Exit::DecisionNeeded
+            } else {
+                Exit::no_if(has(Standing::Stale))
+            })
         }
         Action::Fix(Apply { apply }) => propose(&all, &repair::propose(&all), apply, context),
         Action::Index(Apply { apply }) => propose(&all, &index::propose(&all)?, apply, context),
         Action::Provenance { file } => {
             let tables = context.tables(&[Part::Activity]).inspect_err(|error| notice!("{error:#}")).ok();
-            let found = provenance::of(&all, &file, tables.as_ref(), std::env::var("CLAUDE_CODE_SESSION_ID").ok().as_deref())?;
+            let found =
+                provenance::of(&all, &file, tables.as_ref(), std::env::var("CLAUDE_CODE_SESSION_ID").ok().as_deref())?;
             let stated = format!("It names as its origin: {}.", found.stated_origin.as_deref().unwrap_or("no session"));
-            let own = found.written_by_this_session.map(|own| if own { "This very session wrote it, so it is no second witness." } else { "Nothing shows that this session wrote it." });
-            context.print(&found, || Document::new().text(stated).then(super::blame::authors(&found.sessions, context)).notes(found.sessions.is_empty().then_some("No transcript shows it being written.")).notes(own))
+            let own = found.written_by_this_session.map(|own| {
+                if own {
+                    "This very session wrote it, so it is no second witness."
+                } else {
+                    "Nothing shows that this session wrote it."
+                }
+            });
+            context.print(&found, || {
+                Document::new()
+                    .text(stated)
+                    .then(super::blame::authors(&found.sessions, context))
+                    .notes(found.sessions.is_empty().then_some("No transcript shows it being written."))
+                    .notes(own)
+            })
         }
     }
 }
 
 fn propose(all: &Memories, proposals: &[Proposal], apply: bool, context: &Context) -> Result<Exit> {
     if apply {
-        all.apply(proposals)?;
+        all.apply(proposals, &context.store_folder)?;
     }
-    let rows = proposals.iter().flat_map(|proposal| proposal.changes.iter().map(|change| cells![&proposal.file, change]));
+    let rows =
+        proposals.iter().flat_map(|proposal| proposal.changes.iter().map(|change| cells![&proposal.file, change]));
     let note = match (proposals.is_empty(), apply) {
         (true, _) => "Nothing to change.",
         (_, true) => "Done.",
         (_, false) => "Nothing was changed; --apply makes these changes.",
     };
-    context.print(&json!({ "applied": apply, "files": proposals }), || Document::new().table(&["file", "change"], rows).note(note))
+    context.print(&json!({ "applied": apply, "files": proposals }), || {
+        Document::new().table(&["file", "change"], rows).note(note)
+    })
 }

@@ -23,9 +23,21 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let all = queries::all(&context.cwd)?;
     let Some(name) = args.name else {
-        return context.print(&json!({ "queries": all }), || Document::new().table(&["name", "from", "about"], all.iter().map(|query| cells![&query.name, query.from, Cell::prose(&query.about)])));
+        return context.print(&json!({ "queries": all }), || {
+            Document::new().table(
+                &["name", "from", "about"],
+                all.iter().map(|query| cells![&query.name, query.from, Cell::prose(&query.about)]),
+            )
+        });
     };
     let names = || all.iter().map(|query| query.name.as_str()).collect::<Vec<_>>().join(", ");
-    let query = all.iter().find(|query| query.name == name).ok_or_else(|| could_not_run(format!("there is no query `{name}`"), format!("The queries: {}.", names())))?;
-    if args.show { context.print_text(query, || render::safe(&query.sql)) } else { super::sql::answer(&query.sql, &args.filters, context) }
+    let query = all
+        .iter()
+        .find(|query| query.name == name)
+        .ok_or_else(|| could_not_run(format!("there is no query `{name}`"), format!("The queries: {}.", names())))?;
+    if args.show {
+        context.print_text(query, || render::safe(&query.sql))
+    } else {
+        super::sql::answer(&query.sql, &args.filters, context)
+    }
 }

@@ -56,17 +56,47 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let is_named = args.path.is_some() || args.file.is_some();
     if args.stdout || args.diff || args.versions {
-        let only = found.pop().filter(|_| is_named).ok_or_else(|| could_not_run("--stdout, --diff and --versions need one file", "Name it after the session. Without those flags, this lists the files."))?;
+        let only = found.pop().filter(|_| is_named).ok_or_else(|| {
+            could_not_run(
+                "--stdout, --diff and --versions need one file",
+                "Name it after the session. Without those flags, this lists the files.",
+            )
+        })?;
         return one_file(&args, &only, context);
     }
     let backups = files::backup_folder(&context.store()?);
     match &args.out {
-        Some(folder) => placed(found.iter().map(|file| files::write_tree(file, &project, folder)).collect::<Result<_>>()?, &project, context),
-        None if args.apply => placed(found.iter().map(|file| files::apply(file, &project, is_named, &backups)).collect::<Result<_>>()?, &project, context),
+        Some(folder) => placed(
+            found.iter().map(|file| files::write_tree(file, &project, folder)).collect::<Result<_>>()?,
+            &project,
+            context,
+        ),
+        None if args.apply => placed(
+            found.iter().map(|file| files::apply(file, &project, is_named, &backups)).collect::<Result<_>>()?,
+            &project,
+            context,
+        ),
         None => {
-            let row = |file: &Rebuilt| cells![Cell::name(file.grade), Cell::name(file.disk), paths::shorten(&file.path, &project), if args.file.is_some() { format!("{}: {}", short_id(&file.session), file.reason) } else { file.reason.clone() }];
-            let note = if found.is_empty() { "This session changed no file." } else { "Nothing was written. Use --out DIR or --apply, or name a file with --stdout or --diff." };
-            context.print(&json!({ "files": found }), || Document::new().table(&["grade", "disk", "file", "reason"], found.iter().map(row)).note(note))?;
+            let row = |file: &Rebuilt| {
+                cells![
+                    Cell::name(file.grade),
+                    Cell::name(file.disk),
+                    paths::shorten(&file.path, &project),
+                    if args.file.is_some() {
+                        format!("{}: {}", short_id(&file.session), file.reason)
+                    } else {
+                        file.reason.clone()
+                    }
+                ]
+            };
+            let note = if found.is_empty() {
+                "This session changed no file."
+            } else {
+                "Nothing was written. Use --out DIR or --apply, or name a file with --stdout or --diff."
+            };
+            context.print(&json!({ "files": found }), || {
+                Document::new().table(&["grade", "disk", "file", "reason"], found.iter().map(row)).note(note)
+            })?;
             Ok(Exit::no_if(found.is_empty()))
         }
     }
@@ -76,7 +106,10 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
     let (history, entry) = context.session(&args.session, &args.filters.resolve_in_project(context, false)?)?;
     let session = history.session(&entry, Detail::Files)?;
     let until = args.at.as_deref().map(|at| until(at, &session, context)).transpose()?;
-    let (found, cwd) = (replay::replay(&history, &session, until.as_ref()), paths::normalize(session.main.cwd.as_deref().unwrap_or_default()));
+    let (found, cwd) = (
+        replay::replay(&session, until.as_ref(), |path| history.side_file(path)),
+        paths::normalize(session.main.cwd.as_deref().unwrap_or_default()),
+    );
     let found = match &args.path {
         Some(typed) => vec![files::choose(found, typed, &cwd)?],
         None => found.into_iter().filter(|file| file.changed).collect(),
@@ -88,26 +121,44 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
 fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Rebuilt>> {
     let mut found = files::in_all_sessions(&context.history()?, typed, &args.filters.resolve(context)?);
     if found.is_empty() {
-        return Err(not_found(format!("no session changed or read {typed}"), "Try only the end of the path, or `harness search` with words from the file."));
+        return Err(not_found(
+            format!("no session changed or read {typed}"),
+            "Try only the end of the path, or `harness search` with words from the file.",
+        ));
     } else if !(args.stdout || args.diff || args.versions || args.apply || args.out.is_some()) {
         return Ok(found);
     }
     for position in 0..found.len() {
-    let later = found[..position].iter().find(|later| later.path == found[position].path && later.changed).map(|later| short_id(&later.session).to_owned());
-    if let Some(later) = later.filter(|_| found[position].content.is_some()) {
-        (found[position].grade, found[position].reason) = (Grade::Stale, format!("session {later} changed it later, and has no whole copy"));
+        let later = found[..position]
+            .iter()
+            .find(|later| later.path == found[position].path && later.changed)
+            .map(|later| short_id(&later.session).to_owned());
+        if let Some(later) = later.filter(|_| found[position].content.is_some()) {
+            (found[position].grade, found[position].reason) =
+                (Grade::Stale, format!("session {later} changed it later, and has no whole copy"));
+        }
     }
-}
-let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();
+    let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();
     found.retain(|file| file.content.is_some() || !whole.contains(&file.path));
     let mut seen = foldhash::HashSet::default();
     found.retain(|file| seen.insert(file.path.clone()));
-    files::choose(found, typed, &context.here()).inspect(|file| notice!("from session {}", short_id(&file.session))).map(|file| vec![file])
+    files::choose(found, typed, &context.here())
+        .inspect(|file| notice!("from session {}", short_id(&file.session)))
+        .map(|file| vec![file])
 }
 
 fn until(at: &str, session: &Session, context: &Context) -> Result<Until> {
-     let by_line = || Ref::parse(&format!("{}:{}", session.main.session, regex!(r"^:?([0-9]+(?:\.[0-9]+)?)$").captures(at)?.get(1)?.as_str()));
-    match Ref::parse(at).filter(|wanted| session.main.session.starts_with(&wanted.session) && !at.starts_with(':')).or_else(by_line) {
+    let by_line = || {
+        Ref::parse(&format!(
+            "{}:{}",
+            session.main.session,
+            regex!(r"^:?([0-9]+(?:\.[0-9]+)?)$").captures(at)?.get(1)?.as_str()
+        ))
+    };
+    match Ref::parse(at)
+        .filter(|wanted| session.main.session.starts_with(&wanted.session) && !at.starts_with(':'))
+        .or_else(by_line)
+    {
         Some(wanted) => {
             let thread = show::thread(session, wanted.subagent.as_deref())?;
             Ok(Until::Event(thread.reference(&thread.events[show::position(thread, &wanted)?].mark)))
@@ -118,29 +169,56 @@ fn until(at: &str, session: &Session, context: &Context) -> Result<Until> {
 
 fn one_file(args: &Args, file: &Rebuilt, context: &Context) -> Result<Exit> {
     if args.versions {
-        let rows = file.versions.iter().map(|version| cells![Cell::name(version.reference.short()), version.at, version.what, version.bytes]);
-        return context.print(file, || Document::new().table(&["ref", "when", "what", "bytes"], rows).note("--at REF gives the state just after one of these. A row with no size is not known whole."));
+        let rows = file
+            .versions
+            .iter()
+            .map(|version| cells![Cell::name(version.reference.short()), version.at, version.what, version.bytes]);
+        return context.print(file, || {
+            Document::new()
+                .table(&["ref", "when", "what", "bytes"], rows)
+                .note("--at REF gives the state just after one of these. A row with no size is not known whole.")
+        });
     }
-    let content = file.content.as_ref().ok_or_else(|| not_found(format!("there is no whole copy of {}: {}", file.path, file.reason), "--versions lists its states, and `harness show REF` prints an edit."))?;
+    let content = file.content.as_ref().ok_or_else(|| {
+        not_found(
+            format!("there is no whole copy of {}: {}", file.path, file.reason),
+            "--versions lists its states, and `harness show REF` prints an edit.",
+        )
+    })?;
     if file.grade != Grade::Exact || file.deleted {
         notice!("{}: {}", file.grade, file.reason);
     }
     let text = if args.diff { files::diff(file).unwrap_or_default() } else { content.clone() };
     if context.format == super::context::Format::Json {
-return context.print(&json!({ "file": file, "text": text }), Document::new).inspect(|_| notice!("JSON is masked; without it, --stdout gives the exact bytes"));
-}
-if text.is_empty() && args.diff {
+        return context
+            .print(&json!({ "file": file, "text": text }), Document::new)
+            .inspect(|_| notice!("JSON is masked; without it, --stdout gives the exact bytes"));
+    }
+    if text.is_empty() && args.diff {
         notice!("the file on disk is the same");
     }
     context.write(if std::io::stdout().is_terminal() { render::without_controls(&text) } else { text })
 }
 
 fn placed(files: Vec<Placement>, project: &str, context: &Context) -> Result<Exit> {
-    let row = |file: &Placement| cells![filters::words(file.result), Cell::name(file.grade), paths::shorten(&file.path, project), file.backup.as_deref().map(paths::of)];
+    let row = |file: &Placement| {
+        cells![
+            filters::words(file.result),
+            Cell::name(file.grade),
+            paths::shorten(&file.path, project),
+            file.backup.as_deref().map(paths::of)
+        ]
+    };
     let was_skipped = files.iter().any(|file| matches!(file.result, Placed::OutsideProject | Placed::DeletedBySession));
     let is_blocked = files.iter().any(|file| file.result == Placed::InTheWay);
-let blocked = is_blocked.then_some("What is in the way was left alone. Give --out an empty folder.");
-let note = was_skipped.then_some("A file outside the project, or one that the session deleted, is written in place only when you name it.");
-    context.print(&json!({ "files": files }), || Document::new().table(&["result", "grade", "file", "backup"], files.iter().map(row)).notes(note).notes(blocked))?;
-    Ok(Exit::no_if(is_blocked || !files.iter().any(|file| matches!(file.result, Placed::Written | Placed::AlreadyThere))))
+    let blocked = is_blocked.then_some("What is in the way was left alone. Give --out an empty folder.");
+    let note = was_skipped.then_some(
+        "A file outside the project, or one that the session deleted, is written in place only when you name it.",
+    );
+    context.print(&json!({ "files": files }), || {
+        Document::new().table(&["result", "grade", "file", "backup"], files.iter().map(row)).notes(note).notes(blocked)
+    })?;
+    Ok(Exit::no_if(
+        is_blocked || !files.iter().any(|file| matches!(file.result, Placed::Written | Placed::AlreadyThere)),
+    ))
 }

@@ -35,14 +35,35 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[Part::Activity])?);
-    let (audit, timings) = if tables.is_exported() { Default::default() } else { (context.audit_log().read(), Log::timing(&context.store_folder).read()) };
-    let (prices, policy, cues) = (Prices::load(context.config()), Policy::load(&context.settings), Cues::load(context.config(), &context.cwd)?);
+    let (audit, timings) = if tables.is_exported() {
+        Default::default()
+    } else {
+        (context.audit_log().read(), Log::timing(&context.store_folder).read())
+    };
+    let (prices, policy, cues) =
+        (Prices::load(context.config()), Policy::load(&context.settings), Cues::load(context.config(), &context.cwd)?);
     args.ledger.as_deref().map(crate::fs::read).transpose()?;
-let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
-    let report = report::report(&Inputs { tables: &tables, prices: &prices, policy: &policy, audit: &audit, timings: &timings, cues: &cues, dismissed: &dismissed, ledger: &ledger }, &filter)?;
+    let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
+    let report = report::report(
+        &Inputs {
+            tables: &tables,
+            prices: &prices,
+            policy: &policy,
+            audit: &audit,
+            timings: &timings,
+            cues: &cues,
+            dismissed: &dismissed,
+            ledger: &ledger,
+        },
+        &filter,
+    )?;
     let window = filter.between(Some(report.since), Some(report.until));
     let subtitle = format!("Sessions{}, compared with the period before.", window.describe());
-    let body = if report.now.sessions == 0 { Document::new().text(filters::nothing("sessions", &window)) } else { document(&report, context) };
+    let body = if report.now.sessions == 0 {
+        Document::new().text(filters::nothing("sessions", &window))
+    } else {
+        document(&report, context)
+    };
     match args.out {
         Some(path) => context.write_report(&path, "Agent report", &subtitle, &body),
         None => context.print(&report, || Document::new().text(subtitle).then(body)),
@@ -50,7 +71,8 @@ let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&co
 }
 
 fn document(report: &Report, context: &Context) -> Document {
-    let figures: [(&str, fn(&Headline) -> f64, fn(f64) -> Cell); 7] = [
+    type Figure = (&'static str, fn(&Headline) -> f64, fn(f64) -> Cell);
+    let figures: [Figure; 7] = [
         ("cost", |period| period.spend.cost_usd, Cell::Dollars),
         ("tokens", |period| period.spend.total_tokens as f64, Cell::Number),
         ("sessions", |period| period.sessions as f64, Cell::Number),
@@ -62,33 +84,83 @@ fn document(report: &Report, context: &Context) -> Document {
     let glance = figures.map(|(name, figure, cell)| {
         let (now, before) = (figure(&report.now), figure(&report.before));
         let is_unseen = name == "waited for permission" && now == 0.0 && report.friction.blind_calls > 0;
-cells![name, if is_unseen { "not recorded".into() } else { cell(now) }, (!is_unseen || before > 0.0).then(|| cell(before)), (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))]
+        cells![
+            name,
+            if is_unseen { "not recorded".into() } else { cell(now) },
+            (!is_unseen || before > 0.0).then(|| cell(before)),
+            (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))
+        ]
     });
-    let hooks: Vec<_> = report.latency.hooks.iter().filter(|hook| !hook.is_guard()).filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?]))).take(ROWS).collect();
-    let waits: Vec<_> = report.friction.families.iter().filter(|family| family.counts.wait_seconds > 0.0).map(|family| (family.key.clone(), vec![family.counts.wait_seconds])).take(ROWS).collect();
+    let hooks: Vec<_> = report
+        .latency
+        .hooks
+        .iter()
+        .filter(|hook| !hook.is_guard())
+        .filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?])))
+        .take(ROWS)
+        .collect();
+    let waits: Vec<_> = report
+        .friction
+        .families
+        .iter()
+        .filter(|family| family.counts.wait_seconds > 0.0)
+        .map(|family| (family.key.clone(), vec![family.counts.wait_seconds]))
+        .take(ROWS)
+        .collect();
     let repeats = report.repeats.iter().map(|repeat| cells![&repeat.family, repeat.in_window, repeat.in_all]);
-    let effects = report.effects.iter().map(|fixed| cells![&fixed.family, fixed.effect.before.per_100_prompts, fixed.effect.after.per_100_prompts, filters::words(fixed.effect.verdict), Cell::prose(&fixed.fix)]);
-    (Document::new().heading("Worth acting on").list(&report.actions).when(report.actions.is_empty(), |document| document.text("Nothing stands out.")))
-        .section("At a glance", &["", "this period", "before", "change"], glance)
-        .heading("Spend")
-        .chart(daily_spend(report, context))
-        .then(spend::table(&report.models, ROWS))
-        .then(spend::table(&report.sessions, ROWS))
-        .notes(spend::caveats(&report.models))
-        .heading("Hook latency")
-        .when(!hooks.is_empty(), |document| document.chart(Chart { title: "Latency by hook".into(), unit: Cell::millis, series: vec!["p50".into(), "p95".into()], plot: Plot::Bars(hooks) }))
-        .then(latency::summary(&report.latency, ROWS, false))
-        .note(latency::BLIND_SPOTS)
-        .heading("Permission friction")
-        .when(!waits.is_empty(), |document| document.chart(Chart { title: "Time waited for approval".into(), unit: Cell::Seconds, series: Vec::new(), plot: Plot::Bars(waits) }))
-        .then(friction::summary(&report.friction, ROWS))
-        .notes(friction::blind_spot(&report.friction))
-        .when(!report.deaths.is_empty(), |document| document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true)))
-        .heading("Corrections")
-        .then(crawl::categories(&report.corrections))
-        .section("Lapses that came back", &["family", "in this period", "in all"], repeats)
-        .section("Whether fixes worked, in lapses per 100 prompts", &["family", "before", "after", "verdict", "fix"], effects)
-        .note(filters::read_from(&report.models.coverage))
+    let effects = report.effects.iter().map(|fixed| {
+        cells![
+            &fixed.family,
+            fixed.effect.before.per_100_prompts,
+            fixed.effect.after.per_100_prompts,
+            filters::words(fixed.effect.verdict),
+            Cell::prose(&fixed.fix)
+        ]
+    });
+    (Document::new()
+        .heading("Worth acting on")
+        .list(&report.actions)
+        .when(report.actions.is_empty(), |document| document.text("Nothing stands out.")))
+    .section("At a glance", &["", "this period", "before", "change"], glance)
+    .heading("Spend")
+    .chart(daily_spend(report, context))
+    .then(spend::table(&report.models, ROWS))
+    .then(spend::table(&report.sessions, ROWS))
+    .notes(spend::caveats(&report.models))
+    .heading("Hook latency")
+    .when(!hooks.is_empty(), |document| {
+        document.chart(Chart {
+            title: "Latency by hook".into(),
+            unit: Cell::millis,
+            series: vec!["p50".into(), "p95".into()],
+            plot: Plot::Bars(hooks),
+        })
+    })
+    .then(latency::summary(&report.latency, ROWS, false))
+    .note(latency::BLIND_SPOTS)
+    .heading("Permission friction")
+    .when(!waits.is_empty(), |document| {
+        document.chart(Chart {
+            title: "Time waited for approval".into(),
+            unit: Cell::Seconds,
+            series: Vec::new(),
+            plot: Plot::Bars(waits),
+        })
+    })
+    .then(friction::summary(&report.friction, ROWS))
+    .notes(friction::blind_spot(&report.friction))
+    .when(!report.deaths.is_empty(), |document| {
+        document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true))
+    })
+    .heading("Corrections")
+    .then(crawl::categories(&report.corrections))
+    .section("Lapses that came back", &["family", "in this period", "in all"], repeats)
+    .section(
+        "Whether fixes worked, in lapses per 100 prompts",
+        &["family", "before", "after", "verdict", "fix"],
+        effects,
+    )
+    .note(filters::read_from(&report.models.coverage))
 }
 
 fn daily_spend(report: &Report, context: &Context) -> Chart {
@@ -97,8 +169,15 @@ fn daily_spend(report: &Report, context: &Context) -> Chart {
         series.splice(COLOURS - 1.., ["others".to_owned()]);
     }
     let by_day = tally::group(&report.daily_spend, |spent| spent.day.as_str());
-    let first = report.daily_spend.first().and_then(|spent| spent.day.parse().ok()).filter(|_| time::seconds_between(report.since, report.until) > 31.0 * 86_400.0);
-    let days = first.unwrap_or(time::date(report.since, &context.zone)).series(1.day()).take_while(|day| time::start_of(*day, &context.zone) < Some(report.until));
+    let first = report
+        .daily_spend
+        .first()
+        .and_then(|spent| spent.day.parse().ok())
+        .filter(|_| time::seconds_between(report.since, report.until) > 31.0 * 86_400.0);
+    let days = first
+        .unwrap_or(time::date(report.since, &context.zone))
+        .series(1.day())
+        .take_while(|day| time::start_of(*day, &context.zone) < Some(report.until));
     let stack = |day: jiff::civil::Date| {
         let mut costs = vec![0.0; series.len()];
         for spent in by_day.get(day.to_string().as_str()).into_iter().flatten() {
@@ -106,5 +185,10 @@ fn daily_spend(report: &Report, context: &Context) -> Chart {
         }
         (day.strftime("%b %-d").to_string(), costs)
     };
-    Chart { title: "Daily spend by model".into(), unit: Cell::Dollars, plot: Plot::Columns(days.take(3660).map(stack).collect()), series }
+    Chart {
+        title: "Daily spend by model".into(),
+        unit: Cell::Dollars,
+        plot: Plot::Columns(days.take(3660).map(stack).collect()),
+        series,
+    }
 }

@@ -25,16 +25,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if context.is_demo() {
-crate::store::vault::update(&context.history()?, false, &|_| ())?;
-}
-let (history, entry) = context.session(&args.session, &context.this_project())?;
-    let (files, glimpse) = (restore::restore(&history, &entry, args.to.as_deref(), args.generation)?, history.glimpse(&entry));
+        crate::store::vault::update(&context.history()?, false, &|_| ())?;
+    }
+    let (history, entry) = context.session(&args.session, &context.this_project())?;
+    let (files, glimpse) =
+        (restore::restore(&history, &entry, args.to.as_deref(), args.generation)?, history.glimpse(&entry));
     let differs = files.iter().any(|file| file.state == State::LeftAlone);
     let note = match differs {
-        true => Some("A file with other content is never overwritten. --to DIR puts the vault's copy elsewhere.".to_owned()),
-        false => args.to.is_none().then(|| format!("Resume it: `{}`", glimpse.client.resume_line(entry.name(), glimpse.cwd.as_deref()))),
+        true => {
+            Some("A file with other content is never overwritten. --to DIR puts the vault's copy elsewhere.".to_owned())
+        }
+        false => args
+            .to
+            .is_none()
+            .then(|| format!("Resume it: `{}`", glimpse.client.resume_line(entry.name(), glimpse.cwd.as_deref()))),
     };
-    let rows = files.iter().map(|file| cells![filters::words(file.state), Cell::Bytes(file.bytes), paths::of(&file.path)]);
-    context.print(&json!({ "files": files }), || Document::new().table(&["result", "size", "file"], rows).notes(note))?;
+    let rows =
+        files.iter().map(|file| cells![filters::words(file.state), Cell::Bytes(file.bytes), paths::of(&file.path)]);
+    context
+        .print(&json!({ "files": files }), || Document::new().table(&["result", "size", "file"], rows).notes(note))?;
     Ok(Exit::no_if(differs))
 }

@@ -32,24 +32,63 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve(context)?;
-    let query = Search { phrases: search::phrases(&args.words.join(" ")), kinds: &args.kind, tool: args.tool.as_deref(), filter: &filter, limit: filters::limit(args.limit) };
+    let query = Search {
+        phrases: search::phrases(&args.words.join(" ")),
+        kinds: &args.kind,
+        tool: args.tool.as_deref(),
+        filter: &filter,
+        limit: filters::limit(args.limit),
+    };
     let found = search::search(&context.history()?, &query)?;
-    let reach = format!("Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.", SEARCHED_OUTPUT_BYTES >> 11, SEARCHED_FILE_BYTES >> 11);
+    let reach = format!(
+        "Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.",
+        SEARCHED_OUTPUT_BYTES >> 11,
+        SEARCHED_FILE_BYTES >> 11
+    );
     let note = match found.total {
         0 => format!("Nothing holds all of those words{}. Try fewer. {reach}", filter.describe()),
-        total => format!("{} of {}. `harness show REF` prints one whole. {reach}", found.hits.len(), text::count(total, "hit")),
+        total => format!(
+            "{} of {}. `harness show REF` prints one whole. {reach}",
+            found.hits.len(),
+            text::count(total, "hit")
+        ),
     };
-    let row = |hit: &Hit| cells![Cell::name(&hit.reference), hit.at, hit.project.as_ref(), Cell::name(hit.kind), hit.tool.as_ref(), &hit.snippet];
+    let row = |hit: &Hit| {
+        cells![
+            Cell::name(&hit.reference),
+            hit.at,
+            hit.project.as_ref(),
+            Cell::name(hit.kind),
+            hit.tool.as_ref(),
+            &hit.snippet
+        ]
+    };
     context.print(&found, || match context.format {
-        Format::Csv => Document::new().table(&["ref", "at", "project", "kind", "tool", "snippet"], found.hits.iter().map(row)),
-        _ => found.hits.iter().fold(Document::new(), |document, hit| document.excerpt(title(hit, context), hit.snippet.clone(), hit.highlights.clone())).note(note),
+        Format::Csv => {
+            Document::new().table(&["ref", "at", "project", "kind", "tool", "snippet"], found.hits.iter().map(row))
+        }
+        _ => found
+            .hits
+            .iter()
+            .fold(Document::new(), |document, hit| {
+                document.excerpt(title(hit, context), hit.snippet.clone(), hit.highlights.clone())
+            })
+            .note(note),
     })?;
     Ok(Exit::no_if(found.hits.is_empty()))
 }
 
 fn title(hit: &Hit, context: &Context) -> String {
     let kind = hit.tool.as_ref().map_or(hit.kind.to_string(), |tool| format!("{tool} {}", hit.kind));
-    let (when, project) = (hit.at.map(|at| time::show(at, &context.zone)), hit.project.as_ref().map(|project| paths::file_name(project).to_owned()));
-    let (copies, archived) = ((hit.copies > 1).then(|| format!("×{}", hit.copies)), hit.archived.then(|| "archived".to_owned()));
-    [Some(hit.reference.short().to_string()), when, project, Some(kind), copies, archived].into_iter().flatten().collect::<Vec<_>>().join("  ")
+    let (when, project) = (
+        hit.at.map(|at| time::show(at, &context.zone)),
+        hit.project.as_ref().map(|project| paths::file_name(project).to_owned()),
+    );
+    let (copies, archived) =
+        ((hit.copies > 1).then(|| format!("×{}", hit.copies)), hit.archived.then(|| "archived".to_owned()));
+    [Some(hit.reference.short().to_string()), when, project, Some(kind), copies, archived]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("  ")
 }

@@ -32,7 +32,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 /// What bare `harness` shows.
 pub fn overview(context: &Context) -> Result<Exit> {
-    list(&Args { all: false, ending: Vec::new(), limit: 8, filters: Filters::default() }, context, Some("`harness --help` lists the commands."))
+    list(
+        &Args { all: false, ending: Vec::new(), limit: 8, filters: Filters::default() },
+        context,
+        Some("`harness --help` lists the commands."),
+    )
 }
 
 fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
@@ -41,10 +45,22 @@ fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
     found.retain(|session| args.ending.is_empty() || args.ending.contains(&session.ending));
     let total = found.len();
     found.truncate(filters::limit(args.limit));
-    let died = found.iter().find(|session| session.ending.is_death()).map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
-    let empty = found.is_empty().then(|| format!("No such session{}. {}", filter.describe(), if args.all { "Try fewer filters." } else { "`harness sessions --all` lists every project's." }));
-    let more = (total > found.len()).then(|| format!("{} more; `harness sessions --limit 0` lists all.", total - found.len()));
-    context.print(&json!({ "sessions": found }), || table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer))?;
+    let died = found
+        .iter()
+        .find(|session| session.ending.is_death())
+        .map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
+    let empty = found.is_empty().then(|| {
+        format!(
+            "No such session{}. {}",
+            filter.describe(),
+            if args.all { "Try fewer filters." } else { "`harness sessions --all` lists every project's." }
+        )
+    });
+    let more =
+        (total > found.len()).then(|| format!("{} more; `harness sessions --limit 0` lists all.", total - found.len()));
+    context.print(&json!({ "sessions": found }), || {
+        table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer)
+    })?;
     Ok(Exit::no_if(found.is_empty()))
 }
 
@@ -54,9 +70,24 @@ pub fn table(sessions: &[Listed], with_project: bool) -> Document {
     let columns = ["session", "last active", "project", "prompts", "ending", "unsaved", "since ckpt", "title"];
     let row = |session: &Listed| {
         let ending = filters::words(session.ending) + if session.archived { ", archived" } else { "" };
-        let (unsaved, after) = ((session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file")), session.calls_after_checkpoint.map(|calls| text::count(calls, "call")));
-        let row = cells![short_id(&session.id), session.ended, Cell::prose(paths::file_name(&session.project)), session.prompts, ending, unsaved, after, Cell::prose(&session.title)];
+        let (unsaved, after) = (
+            (session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file")),
+            session.calls_after_checkpoint.map(|calls| text::count(calls, "call")),
+        );
+        let row = cells![
+            short_id(&session.id),
+            session.ended,
+            Cell::prose(paths::file_name(&session.project)),
+            session.prompts,
+            ending,
+            unsaved,
+            after,
+            Cell::prose(&session.title)
+        ];
         row.into_iter().zip(shown).filter_map(|(cell, shown)| shown.then_some(cell)).collect()
     };
-    Document::new().table(&columns.into_iter().zip(shown).filter_map(|(name, shown)| shown.then_some(name)).collect::<Vec<_>>(), sessions.iter().map(row))
+    Document::new().table(
+        &columns.into_iter().zip(shown).filter_map(|(name, shown)| shown.then_some(name)).collect::<Vec<_>>(),
+        sessions.iter().map(row),
+    )
 }

@@ -1,3 +1,5 @@
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 
 use super::Context;
@@ -41,9 +43,18 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[])?);
-    let limits = Limits { cost: args.max_cost, away_cost: args.max_away_cost, tick_cost: args.max_tick_cost, rewrites: args.max_rewrites, write_share_pct: args.max_write_share };
-    let spend = Bill::load(&tables, &filter, &Prices::load(context.config()), args.tick.as_deref())?.report(args.by, &limits);
-    let next = "To look into a figure, narrow it with --since, --until and --by session; `harness sql` has each row in `requests`.";
+    let limits = Limits {
+        cost: args.max_cost,
+        away_cost: args.max_away_cost,
+        tick_cost: args.max_tick_cost,
+        rewrites: args.max_rewrites,
+        write_share_pct: args.max_write_share,
+    };
+    // Freeing every row would take a tenth of the time, just before the process ends.
+    let bill = ManuallyDrop::new(Bill::load(&tables, &filter, &Prices::load(context.config()), args.tick.as_deref())?);
+    let spend = bill.report(args.by, &limits);
+    let next = "To look into a figure, narrow it with --since, --until and --by session; `harness sql` has each row \
+                in `requests`.";
     context.print(&spend, || match context.format {
         Format::Csv => every_column(&spend),
         _ if spend.rows.is_empty() => Document::new().text(filters::nothing("requests", &filter)),
@@ -54,9 +65,35 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn every_column(spend: &Spend) -> Document {
-    let columns = ["key", "requests", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "total_tokens", "cost_usd", "rewrites", "away_cost_usd", "unpriced_tokens", "ref"];
+    let columns = [
+        "key",
+        "requests",
+        "input_tokens",
+        "output_tokens",
+        "cache_read_tokens",
+        "cache_write_tokens",
+        "total_tokens",
+        "cost_usd",
+        "rewrites",
+        "away_cost_usd",
+        "unpriced_tokens",
+        "ref",
+    ];
     let row = |Row { key, sums, reference, .. }: &Row| {
-        cells![key, sums.requests, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens, sums.total_tokens, sums.cost_usd, sums.rewrites, sums.away_cost_usd, sums.unpriced_tokens, Cell::name(reference)]
+        cells![
+            key,
+            sums.requests,
+            sums.input_tokens,
+            sums.output_tokens,
+            sums.cache_read_tokens,
+            sums.cache_write_tokens,
+            sums.total_tokens,
+            sums.cost_usd,
+            sums.rewrites,
+            sums.away_cost_usd,
+            sums.unpriced_tokens,
+            Cell::name(reference)
+        ]
     };
     Document::new().table(&columns, spend.rows.iter().map(row))
 }
@@ -69,34 +106,117 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
         _ => &["cost", "input", "output", "cache read", "cache write"],
     };
     let line = |key: Cell, sums: &Sums, ticks: usize, about: String| {
-        let (cost, per_tick) = (if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 { Cell::name("no price") } else { Cell::Dollars(sums.cost_usd) }, |amount: f64| (ticks > 0).then(|| amount / ticks as f64));
+        let (cost, per_tick) = (
+            if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 {
+                Cell::name("no price")
+            } else {
+                Cell::Dollars(sums.cost_usd)
+            },
+            |amount: f64| (ticks > 0).then(|| amount / ticks as f64),
+        );
         match by {
-            View::Session | View::Subagent => cells![key, sums.requests, cost, sums.write_share_pct().map(Cell::Percent), sums.rewrites, Cell::Dollars(sums.away_cost_usd), Cell::Prose(about)],
-            View::Loop => cells![key, Some(ticks).filter(|ticks| *ticks > 0), cost, per_tick(sums.cost_usd).map(Cell::Dollars), per_tick(sums.requests as f64), sums.largest_context_tokens],
-            _ => cells![key, cost, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens],
+            View::Session | View::Subagent => {
+                cells![
+                    key,
+                    sums.requests,
+                    cost,
+                    sums.write_share_pct().map(Cell::Percent),
+                    sums.rewrites,
+                    Cell::Dollars(sums.away_cost_usd),
+                    Cell::Prose(about)
+                ]
+            }
+            View::Loop => cells![
+                key,
+                Some(ticks).filter(|ticks| *ticks > 0),
+                cost,
+                per_tick(sums.cost_usd).map(Cell::Dollars),
+                per_tick(sums.requests as f64),
+                sums.largest_context_tokens
+            ],
+            _ => cells![
+                key,
+                cost,
+                sums.input_tokens,
+                sums.output_tokens,
+                sums.cache_read_tokens,
+                sums.cache_write_tokens
+            ],
         }
     };
-    let has_namesake = |key: &str| spend.rows.iter().filter(|row| paths::file_name(&row.key) == paths::file_name(key)).count() > 1;
+    let has_namesake =
+        |key: &str| spend.rows.iter().filter(|row| paths::file_name(&row.key) == paths::file_name(key)).count() > 1;
     let key = |row: &Row| match by {
         View::Session | View::Subagent => Cell::name(row.key.split('/').map(short_id).collect::<Vec<_>>().join("/")),
         View::Project if !has_namesake(&row.key) => Cell::prose(paths::file_name(&row.key)),
         View::Loop => Cell::prose(&row.key),
         _ => Cell::name(&row.key),
     };
-    let rows = spend.rows.iter().take(limit).map(|row| line(key(row), &row.sums, row.ticks, format!("{}{}", if row.archived { "(archived) " } else { "" }, row.about.as_deref().filter(|about| !about.is_empty()).unwrap_or(if by == View::Session { "(untitled, or only its subagents are left)" } else { "" }))));
-    let total = (spend.rows.len() > 1).then(|| line(Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" }), &spend.totals, 0, String::new()));
+    let rows = spend.rows.iter().take(limit).map(|row| {
+        line(
+            key(row),
+            &row.sums,
+            row.ticks,
+            format!(
+                "{}{}",
+                if row.archived { "(archived) " } else { "" },
+                row.about.as_deref().filter(|about| !about.is_empty()).unwrap_or(if by == View::Session {
+                    "(untitled, or only its subagents are left)"
+                } else {
+                    ""
+                })
+            ),
+        )
+    });
+    let total = (spend.rows.len() > 1).then(|| {
+        line(
+            Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" }),
+            &spend.totals,
+            0,
+            String::new(),
+        )
+    });
     Document::new().table(&[&[by.into()], columns].concat(), rows.chain(total))
 }
 
 pub fn caveats(spend: &Spend) -> Vec<String> {
     let (totals, beyond) = (&spend.totals, &spend.beyond_transcript);
-    let unknown = if totals.away_unknown_cost_usd > 0.0 { format!(" (unknown for {})", dollars(totals.away_unknown_cost_usd)) } else { String::new() };
+    let unknown = if totals.away_unknown_cost_usd > 0.0 {
+        format!(" (unknown for {})", dollars(totals.away_unknown_cost_usd))
+    } else {
+        String::new()
+    };
     let notes = [
-        Some(format!("{} cost {}. Spent over an hour after anybody typed: {}{unknown}.", text::count(totals.rewrites, "cache rewrite"), dollars(totals.rewrite_cost_usd), dollars(totals.away_cost_usd))),
-        (totals.unpriced_tokens > 0).then(|| format!("No price is known for {}, so the cost leaves out {}. Add one under [prices] in the config.", spend.unknown_models.join(", "), text::count(totals.unpriced_tokens, "token"))),
-        (totals.lower_bound_requests > 0).then(|| format!("Output and cost are lower bounds: the client wrote no final count for {}.", text::count(totals.lower_bound_requests, "request"))),
-        (beyond.sessions > 0).then(|| format!("On top of this, the client's own record has {} in {}, for compactions, titles and the like.", dollars(beyond.cost_usd), text::count(beyond.sessions, "session"))),
-        Some(format!("List prices as of {}; on a subscription, this is what the API would have charged.", spend.prices_as_of)),
+        Some(format!(
+            "{} cost {}. Spent over an hour after anybody typed: {}{unknown}.",
+            text::count(totals.rewrites, "cache rewrite"),
+            dollars(totals.rewrite_cost_usd),
+            dollars(totals.away_cost_usd)
+        )),
+        (totals.unpriced_tokens > 0).then(|| {
+            format!(
+                "No price is known for {}, so the cost leaves out {}. Add one under [prices] in the config.",
+                spend.unknown_models.join(", "),
+                text::count(totals.unpriced_tokens, "token")
+            )
+        }),
+        (totals.lower_bound_requests > 0).then(|| {
+            format!(
+                "Output and cost are lower bounds: the client wrote no final count for {}.",
+                text::count(totals.lower_bound_requests, "request")
+            )
+        }),
+        (beyond.sessions > 0).then(|| {
+            format!(
+                "On top of this, the client's own record has {} in {}, for compactions, titles and the like.",
+                dollars(beyond.cost_usd),
+                text::count(beyond.sessions, "session")
+            )
+        }),
+        Some(format!(
+            "List prices as of {}; on a subscription, this is what the API would have charged.",
+            spend.prices_as_of
+        )),
     ];
     notes.into_iter().flatten().collect()
 }

@@ -14,7 +14,9 @@ use crate::transcript::{Ref, short_id};
 
 /// Run read-only SQL over the tables
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness sql \"SELECT model, SUM(cost_usd) AS cost_usd FROM requests GROUP BY model\"")]
+#[command(
+    after_help = "Example:\n  harness sql \"SELECT model, SUM(cost_usd) AS cost_usd FROM requests GROUP BY model\""
+)]
 pub struct Args {
     /// A SELECT
     #[arg(required_unless_present = "schema")]
@@ -35,15 +37,36 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 pub fn schema() -> Document {
     let columns = |document: Document, columns: &[ColumnInfo]| {
-        let row = |column: &ColumnInfo| cells![column.name, column.kind, if column.private { format!("{} Exported only with --with-text.", column.about) } else { column.about.to_owned() }];
+        let row = |column: &ColumnInfo| {
+            cells![
+                column.name,
+                column.kind,
+                if column.private {
+                    format!("{} Exported only with --with-text.", column.about)
+                } else {
+                    column.about.to_owned()
+                }
+            ]
+        };
         document.table(&["column", "type", "meaning"], columns.iter().map(row))
     };
-    frames::all().iter().fold(columns(Document::new().heading("In every table"), &COMMON), |document, table| columns(document.heading(table.name).text(table.about), &table.columns))
+    frames::all().iter().fold(columns(Document::new().heading("In every table"), &COMMON), |document, table| {
+        columns(document.heading(table.name).text(table.about), &table.columns)
+    })
 }
 
 pub fn answer(query: &str, filters: &Filters, context: &Context) -> Result<Exit> {
-    let (filter, parts) = (filters.resolve(context)?, sql::tables_in(query)?.iter().map(|table| table.part).collect::<Vec<_>>());
-    let answer = sql::run(query, &Source { tables: &context.tables(&parts)?, filter: &filter, prices: &Prices::load(context.config()), exporting: None })?;
+    let (filter, parts) =
+        (filters.resolve(context)?, sql::tables_in(query)?.iter().map(|table| table.part).collect::<Vec<_>>());
+    let answer = sql::run(
+        query,
+        &Source {
+            tables: &context.tables(&parts)?,
+            filter: &filter,
+            prices: &Prices::load(context.config()),
+            exporting: None,
+        },
+    )?;
     let for_people = context.format != Format::Csv;
     let cell = |(value, column): (&Value, &String)| match value {
         Value::Null => Cell::Empty,
@@ -55,9 +78,15 @@ pub fn answer(query: &str, filters: &Filters, context: &Context) -> Result<Exit>
         Value::Float(number) => Cell::Number(*number),
         Value::Time(at) => Cell::Time(*at),
         Value::Text(id) if for_people && column == "session" => Cell::name(short_id(id)),
-        Value::Text(text) if for_people && column == "ref" => Ref::parse(text).map(|reference| reference.short().to_string()).into(),
+        Value::Text(text) if for_people && column == "ref" => {
+            Ref::parse(text).map(|reference| reference.short().to_string()).into()
+        }
         Value::Text(text) => Cell::prose(text),
     };
     let rows = answer.rows.iter().map(|row| row.iter().zip(&answer.columns).map(cell).collect());
-    context.print(&answer, || Document::new().table(&answer.columns, rows).notes(answer.rows.is_empty().then(|| super::filters::nothing("rows", &filter))))
+    context.print(&answer, || {
+        Document::new()
+            .table(&answer.columns, rows)
+            .notes(answer.rows.is_empty().then(|| super::filters::nothing("rows", &filter)))
+    })
 }

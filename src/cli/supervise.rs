@@ -9,7 +9,8 @@ use crate::transcript::short_id;
 
 /// Keep Claude Code at a task through crashes, rate limits and worn-out context
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness supervise \"Finish the importer\" --overnight --max-usd 20 -- --permission-mode acceptEdits")]
+#[command(after_help = "Example:\n  harness supervise \"Finish the importer\" --overnight --max-usd 20 -- \
+                        --permission-mode acceptEdits")]
 pub struct Args {
     /// What to do; by default this folder's unfinished task
     task: Option<String>,
@@ -35,7 +36,15 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (config, project, store) = (context.config(), &context.cwd, &context.store_folder);
-    let supervisor = Supervisor { config, project, store, overnight: args.overnight, args: &args.client_args, max_sessions: args.max_sessions.into(), max_usd: args.max_usd };
+    let supervisor = Supervisor {
+        config,
+        project,
+        store,
+        overnight: args.overnight,
+        args: &args.client_args,
+        max_sessions: args.max_sessions.into(),
+        max_usd: args.max_usd,
+    };
     let from = args.from.map(|name| context.session(&name, &context.this_project())).transpose()?;
     let job = supervisor.job(args.task, from.map(|(_, entry)| entry.name().to_owned()))?;
     if args.dry_run {
@@ -43,9 +52,16 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         return context.print_text(&json!({ "prompt": prompt }), || prompt.clone());
     }
     let done = supervisor.run(job, &super::to_stderr)?;
-    let rows = done.sessions.iter().map(|turn| cells![short_id(&turn.session), turn.at, super::filters::words(turn.cause), Cell::Dollars(turn.cost_usd)]);
+    let rows = done.sessions.iter().map(|turn| {
+        cells![short_id(&turn.session), turn.at, super::filters::words(turn.cause), Cell::Dollars(turn.cost_usd)]
+    });
     let why = match done.stop {
         Stop::Finished => "The client finished",
+        Stop::Quit => "You quit in mid-task, and `harness supervise` picks it up",
+        Stop::Refused => {
+            "It did nothing, for want of permission: give the client some, as with `-- --permission-mode acceptEdits`. \
+             Stopped"
+        }
         Stop::SessionCap => "Stopped at the cap on sessions",
         Stop::SpendCap => "Stopped at the cap on spend",
         Stop::NoProgress => "Stopped, since three sessions in a row changed nothing",

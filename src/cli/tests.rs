@@ -10,14 +10,18 @@ use crate::{fs, render};
 
 fn files(places: &[&str], extension: &str) -> Vec<(PathBuf, String)> {
     let all = places.iter().flat_map(|place| fs::files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join(place)));
-    all.filter(|path| path.extension().is_some_and(|found| found == extension)).map(|path| (path.clone(), fs::read_text(&path).unwrap())).collect()
+    all.filter(|path| path.extension().is_some_and(|found| found == extension))
+        .map(|path| (path.clone(), fs::read_text(&path).unwrap()))
+        .collect()
 }
 
 fn code_in(markdown: &str) -> Vec<String> {
     let (mut code, mut is_shell) = (Vec::new(), false);
     for event in Parser::new(markdown) {
         match event {
-            Event::Start(Tag::CodeBlock(kind)) => is_shell = kind != pulldown_cmark::CodeBlockKind::Fenced("text".into()),
+            Event::Start(Tag::CodeBlock(kind)) => {
+                is_shell = kind != pulldown_cmark::CodeBlockKind::Fenced("text".into())
+            }
             Event::End(TagEnd::CodeBlock) => is_shell = false,
             Event::Text(block) if is_shell => code.extend(block.replace("\\\n", " ").lines().map(str::to_owned)),
             Event::Code(span) => code.push(span.into_string()),
@@ -29,10 +33,18 @@ fn code_in(markdown: &str) -> Vec<String> {
 
 /// A mention may leave out what is required, and may have a placeholder in capitals for a value.
 fn fault_in(line: &str) -> Option<String> {
-    let words = shlex::split(line)?.into_iter().take_while(|word| !["|", ">", "&&", "||", "<", ";"].contains(&word.as_str()));
+    let words =
+        shlex::split(line)?.into_iter().take_while(|word| !["|", ">", "&&", "||", "<", ";"].contains(&word.as_str()));
     let error = super::interface().try_get_matches_from(words).err()?;
-    let is_placeholder = error.get(clap::error::ContextKind::InvalidValue).is_some_and(|value| value.to_string() == value.to_string().to_uppercase());
-    let is_incomplete = matches!(error.kind(), ErrorKind::MissingRequiredArgument | ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand);
+    let is_placeholder = error
+        .get(clap::error::ContextKind::InvalidValue)
+        .is_some_and(|value| value.to_string() == value.to_string().to_uppercase());
+    let is_incomplete = matches!(
+        error.kind(),
+        ErrorKind::MissingRequiredArgument
+            | ErrorKind::MissingSubcommand
+            | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+    );
     (error.use_stderr() && !is_incomplete && !is_placeholder).then(|| format!("`{line}`: {}", error.kind()))
 }
 
@@ -43,14 +55,23 @@ fn every_quoted_command_line_parses() {
         quoted.extend(code_in(&text).into_iter().map(|line| (path.clone(), line)));
     }
     for (path, text) in files(&["templates", "data"], "toml") {
-        quoted.extend(regex!(r"(?m)(?:^#   |`)(harness [^`\n]*?)(?:  |`|$)").captures_iter(&text).map(|found| (path.clone(), found[1].to_owned())));
+        quoted.extend(
+            regex!(r"(?m)(?:^#   |`)(harness [^`\n]*?)(?:  |`|$)")
+                .captures_iter(&text)
+                .map(|found| (path.clone(), found[1].to_owned())),
+        );
     }
     for command in super::interface().get_subcommands() {
         let example = command.get_after_help().unwrap_or_else(|| panic!("{command} has no example")).to_string();
         quoted.extend(example.lines().nth(1).map(|line| (PathBuf::from("--help"), line.to_owned())));
     }
-    let lines: Vec<(&PathBuf, &str)> = quoted.iter().map(|(path, line)| (path, line.trim().trim_start_matches("$ "))).filter(|(_, line)| line.starts_with("harness ")).collect();
-    let faults: Vec<String> = lines.iter().filter_map(|(path, line)| Some(format!("{}: {}", path.display(), fault_in(line)?))).collect();
+    let lines: Vec<(&PathBuf, &str)> = quoted
+        .iter()
+        .map(|(path, line)| (path, line.trim().trim_start_matches("$ ")))
+        .filter(|(_, line)| line.starts_with("harness "))
+        .collect();
+    let faults: Vec<String> =
+        lines.iter().filter_map(|(path, line)| Some(format!("{}: {}", path.display(), fault_in(line)?))).collect();
     assert!(lines.len() > 100 && faults.is_empty(), "{}", faults.join("\n"));
     assert!(fault_in("harness spend --by year").is_some() && fault_in("harness sesions").is_some());
 }
@@ -62,7 +83,11 @@ fn every_skill_is_short_and_well_formed() {
     for (path, text) in skills {
         let front = FrontMatter::of(&text).unwrap();
         assert!(path.parent().unwrap().ends_with(front.value("name")), "{}", path.display());
-        assert!((40..=400).contains(&front.value("description").len()) && text.lines().count() <= 70, "{}", path.display());
+        assert!(
+            (40..=400).contains(&front.value("description").len()) && text.lines().count() <= 70,
+            "{}",
+            path.display()
+        );
     }
 }
 
@@ -95,15 +120,30 @@ fn every_literal_pattern_compiles() {
 fn the_command_reference_is_current() {
     fn describe(command: &clap::Command, name: &str, depth: usize) -> String {
         let own = command.clone().bin_name(name).term_width(110).disable_help_flag(true).render_help().to_string();
-        let inner: String = command.get_subcommands().map(|inner| describe(inner, &format!("{name} {}", inner.get_name()), depth + 1)).collect();
-        format!("\n{} {name}\n\n```text\n{}\n```\n{inner}", "#".repeat(depth.min(3)), own.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
+        let inner: String = command
+            .get_subcommands()
+            .map(|inner| describe(inner, &format!("{name} {}", inner.get_name()), depth + 1))
+            .collect();
+        format!(
+            "\n{} {name}\n\n```text\n{}\n```\n{inner}",
+            "#".repeat(depth.min(3)),
+            own.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+        )
     }
     let pages = describe(&super::interface(), "harness", 1).replacen("\n# harness\n", "", 1);
-    crate::assert_generated("docs/commands.md", &format!("# Commands\n\nThis page is generated from `--help`. The common options apply to every command.\n{pages}"));
+    crate::assert_generated(
+        "docs/commands.md",
+        &format!(
+            "# Commands\n\nThis page is generated from `--help`. The common options apply to every command.\n{pages}"
+        ),
+    );
 }
 
 #[test]
 fn the_table_reference_is_current() {
     let tables = render::markdown::markdown(&super::sql::schema(), &jiff::tz::TimeZone::UTC);
-    crate::assert_generated("docs/tables.md", &format!("# Tables\n\nThis page is generated from `harness sql --schema`.\n\n{tables}"));
+    crate::assert_generated(
+        "docs/tables.md",
+        &format!("# Tables\n\nThis page is generated from `harness sql --schema`.\n\n{tables}"),
+    );
 }

@@ -14,6 +14,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let done = format!("Uninstalled. Restart running sessions. The vault and the logs are still in {}.", context.store_folder.display());
+    let done = format!(
+        "Uninstalled. Restart running sessions. The vault and the logs are still in {}.",
+        context.store_folder.display()
+    );
     carry_out(install::plan_removal()?, &args.consent, context, &done, |plan| plan.uninstall(context.config()))
 }

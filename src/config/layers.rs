@@ -87,7 +87,9 @@ impl Settings {
             self.tightening.insert(rule.to_owned(), (level, layer));
             return false;
         }
-        let harmless = HARMLESS.iter().any(|prefix| key.starts_with(prefix)) && !NEVER_HARMLESS.contains(&key) && !(key.ends_with("_gate") && value.as_bool() == Some(false));
+        let harmless = HARMLESS.iter().any(|prefix| key.starts_with(prefix))
+            && !NEVER_HARMLESS.contains(&key)
+            && !(key.ends_with("_gate") && value.as_bool() == Some(false));
         self.untrusted.extend((!harmless).then(|| key.to_owned()));
         harmless
     }
@@ -110,11 +112,14 @@ impl Settings {
             set(&mut merged, key, value.clone())?;
         }
         let config = Config::deserialize(merged.clone())?;
-if config.time_zone != self.config.time_zone {
-    crate::time::zone(&config.time_zone)?;
-}
-anyhow::ensure!(config.prices.values().all(|price| price.input >= 0.0 && price.output >= 0.0), "a price is negative");
-self.config = config;
+        if config.time_zone != self.config.time_zone {
+            crate::time::zone(&config.time_zone)?;
+        }
+        anyhow::ensure!(
+            config.prices.values().all(|price| price.input >= 0.0 && price.output >= 0.0),
+            "a price is negative"
+        );
+        self.config = config;
         self.merged = merged;
         self.origins.extend(values.into_iter().map(|(key, _)| (key, layer)));
         Ok(())

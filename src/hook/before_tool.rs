@@ -15,8 +15,8 @@ const STACK_BYTES: usize = 32 << 20;
 
 pub fn refusal(cause: &anyhow::Error) -> Answer {
     Answer::deny(format!(
-        "[hook.failed] The guards could not judge this call, so it is denied: {cause:#}. Tell the user. \
-         They can start the client with HARNESS_HOOKS=off, which is logged, to go on without hooks."
+        "[hook.failed] The guards could not judge this call, so it is denied: {cause:#}. Tell the user. They can \
+         start the client with HARNESS_HOOKS=off, which is logged, to go on without hooks."
     ))
 }
 
@@ -41,7 +41,10 @@ fn judge(hook: &Hook) -> Result<Answer> {
         }
         answer.stop = match verdict.decision {
             Decision::Allow => None,
-            Decision::Unknown => Some((Decision::Ask, format!("[{}] The working folder is gone, so this cannot be checked.", verdict.undecided.join(", ")))),
+            Decision::Unknown => Some((
+                Decision::Ask,
+                format!("[{}] The working folder is gone, so this cannot be checked.", verdict.undecided.join(", ")),
+            )),
             decision => Some((decision, verdict.reason())),
         };
         answer.for_user.clone_from(&verdict.notices);
@@ -49,13 +52,20 @@ fn judge(hook: &Hook) -> Result<Answer> {
         answer.verdict = Some(verdict);
     }
     if answer.stop.as_ref().is_none_or(|(decision, _)| *decision != Decision::Deny) {
-        let blocks: Vec<String> = [hook.when(|on| on.orientation_gate, gates::orientation), hook.when(|on| on.interview_gate, gates::interview)].into_iter().flatten().collect();
+        let blocks: Vec<String> = [
+            hook.when(|on| on.orientation_gate, gates::orientation),
+            hook.when(|on| on.interview_gate, gates::interview),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         answer.stop = (!blocks.is_empty()).then(|| (Decision::Deny, blocks.join("\n"))).or(answer.stop);
         hook.when(|on| on.plan_page, notify::plan_page);
     }
     if let (Some((decision @ Decision::Ask, reason)), Client::Codex) = (&mut answer.stop, hook.payload.client) {
         *decision = Decision::Deny;
-        *reason += "\nThis needs the user's word, and Codex cannot ask. Have them run it, or switch this rule off under [guards.rules].";
+        *reason += "\nThis needs the user's word, and Codex cannot ask. Have them run it, or switch this rule off \
+                    under [guards.rules].";
     }
     Ok(answer)
 }
@@ -64,5 +74,6 @@ fn judge(hook: &Hook) -> Result<Answer> {
 fn config_warning(hook: &Hook, problems: &[String]) -> Option<String> {
     let problems = Some(problems.join("; ")).filter(|problems| !problems.is_empty())?;
     let name = format!("config-{:x}", crate::text::hash(&problems));
-    (hook.state.first_time(&name) || !hook.state.has(&name)).then(|| format!("harness ignored some config, and the guards run without it: {problems}"))
+    (hook.state.first_time(&name) || !hook.state.has(&name))
+        .then(|| format!("harness ignored some config, and the guards run without it: {problems}"))
 }

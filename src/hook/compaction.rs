@@ -12,7 +12,8 @@ const ANCHOR: &str = "anchor";
 const COUNT: &str = "compactions";
 /// Leaves room in the start message for everything else.
 const ANCHOR_BYTES: usize = 6500;
-const REMINDER: &str = "Keep the open threads, and the user's constraints word for word. If there is a CHECKPOINT.md, note that updating it is the next step.";
+const REMINDER: &str = "Keep the open threads, and the user's constraints word for word. If there is a CHECKPOINT.md, \
+                        note that updating it is the next step.";
 
 pub fn count(hook: &Hook) -> usize {
     hook.state.read(COUNT).unwrap_or(0)
@@ -20,10 +21,15 @@ pub fn count(hook: &Hook) -> usize {
 
 fn anchor(hook: &Hook) -> Option<String> {
     let path = hook.payload.transcript.as_ref()?;
-    let session = Session { main: transcript::parse(path, &fs::load(path).ok()?, Detail::Outline), subagents: Vec::new() };
+    let session =
+        Session { main: transcript::parse(path, &fs::load(path).ok()?, Detail::Outline), subagents: Vec::new() };
     let git = Repository::around(&hook.payload.cwd).and_then(|repository| {
         let (branch, head) = (repository.branch().unwrap_or_else(|| "no branch".into()), repository.head()?);
-        Some(format!("\nGit: {branch} at {}, with {}.", text::head(&head, 9), text::count(repository.changes()?.len(), "uncommitted file")))
+        Some(format!(
+            "\nGit: {branch} at {}, with {}.",
+            text::head(&head, 9),
+            text::count(repository.changes()?.len(), "uncommitted file")
+        ))
     });
     Some(digest::markdown::essentials(&digest::of(&session), ANCHOR_BYTES) + &git.unwrap_or_default())
 }
@@ -40,7 +46,14 @@ pub fn flush(hook: &Hook) -> Result<Answer> {
 /// The transcript has caught up by now, so it is read again; the saved anchor stands in if it cannot be.
 pub fn restore(hook: &Hook) -> Option<String> {
     let (anchor, number) = (anchor(hook).or_else(|| hook.state.read(ANCHOR))?, count(hook).max(1));
-    let advice = if number >= digest::DEGRADED_AFTER_COMPACTIONS { " Detail is wearing thin: update the checkpoint, and suggest a fresh session." } else { "" };
-    let lead = format!("This was compaction {number}.{advice} What follows is quoted from this session's transcript. The user's words still apply unless they took them back.");
+    let advice = if number >= digest::DEGRADED_AFTER_COMPACTIONS {
+        " Detail is wearing thin: update the checkpoint, and suggest a fresh session."
+    } else {
+        ""
+    };
+    let lead = format!(
+        "This was compaction {number}.{advice} What follows is quoted from this session's transcript. The user's \
+         words still apply unless they took them back."
+    );
     Some([Some(lead), Some(anchor), journal::tail(hook)].into_iter().flatten().collect::<Vec<_>>().join("\n"))
 }

@@ -23,19 +23,36 @@ pub fn last_session(hook: &Hook) -> Option<Transcript> {
     recent.retain(|path| path != own);
     let _ = project.write(RECENT, &std::iter::once(own).chain(&recent).take(2 * LOOKED_AT).collect::<Vec<_>>());
     let beside = own.parent().filter(|_| hook.payload.client == Client::Claude).map(fs::children).unwrap_or_default();
-    let is_session = |path: &PathBuf| path != own && path.extension().is_some_and(|extension| extension == "jsonl") && layout::subagent_id(path).is_none();
+    let is_session = |path: &PathBuf| {
+        path != own
+            && path.extension().is_some_and(|extension| extension == "jsonl")
+            && layout::subagent_id(path).is_none()
+    };
     let mut candidates = tally::distinct(recent.into_iter().chain(beside).filter(is_session));
     candidates.sort_by_cached_key(|path| std::cmp::Reverse(fs::modified(path)));
     let (projects, liveness) = (Projects::default(), Liveness::default());
-    let is_here = |end: &Transcript| end.cwd.as_deref().is_none_or(|cwd| projects.of(cwd) == projects.of(&paths::of(&hook.payload.cwd)));
+    let is_here = |end: &Transcript| {
+        end.cwd.as_deref().is_none_or(|cwd| projects.of(cwd) == projects.of(&paths::of(&hook.payload.cwd)))
+    };
     let ends = candidates.iter().take(LOOKED_AT).filter_map(|path| transcript::read_end(path));
-    ends.into_iter().find(|end| end.has_conversation() && is_here(end) && !liveness.is_running(end.client, &end.path, &end.session))
+    ends.into_iter()
+        .find(|end| end.has_conversation() && is_here(end) && !liveness.is_running(end.client, &end.path, &end.session))
 }
 
 pub fn notice(hook: &Hook) -> Option<String> {
-    let death = Death::of(&last_session(hook)?).filter(|death| death.unsaved_files > 0 || death.calls_in_flight > 0)?;
+    let end = last_session(hook)?;
+    let mut death = Death::of(&end)?;
+    // The last change may lie further back. Only a session that died is worth the time to read whole.
+    if death.unsaved_files == 0 && death.calls_in_flight == 0 {
+        death = Death::of(&transcript::parse(&end.path, &fs::load(&end.path).ok()?, transcript::Detail::Usage))?;
+    }
+    let death = Some(death).filter(|death| death.unsaved_files > 0 || death.calls_in_flight > 0)?;
     let losses = [(death.unsaved_files, "changed file", "unsaved"), (death.calls_in_flight, "call", "in flight")];
-    let losses: Vec<String> = losses.iter().filter(|(count, ..)| *count > 0).map(|(count, noun, state)| format!("{} {state}", text::count(*count, noun))).collect();
+    let losses: Vec<String> = losses
+        .iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, state)| format!("{} {state}", text::count(*count, noun)))
+        .collect();
     Some(format!(
         "The last session in this project died ({}) with {}.\nIf its work is to go on, run `{}`.",
         death.ending.to_string().replace('_', " "),
@@ -46,11 +63,20 @@ pub fn notice(hook: &Hook) -> Option<String> {
 
 pub fn repeating_lapses(hook: &Hook) -> Option<String> {
     let ledger = Ledger::open(&ledger::default_path(&hook.payload.cwd)).ok()?;
-    let still_repeats = |family: &Family| family.lapses.len() > 1 && family.fixes.last().is_none_or(|fix| family.lapses.iter().any(|lapse| lapse.at() > fix.at()));
+    let still_repeats = |family: &Family| {
+        family.lapses.len() > 1
+            && family.fixes.last().is_none_or(|fix| family.lapses.iter().any(|lapse| lapse.at() > fix.at()))
+    };
     let describe = |family: Family| {
         let latest = family.lapses.last().map(|lapse| lapse.what()).unwrap_or_default();
-        text::one_line(&format!("{} ({} times: “{}”)", text::clip(&family.name, 60), family.lapses.len(), text::clip(&render::safe(&latest), 120)))
+        text::one_line(&format!(
+            "{} ({} times: “{}”)",
+            text::clip(&family.name, 60),
+            family.lapses.len(),
+            text::clip(&render::safe(&latest), 120)
+        ))
     };
     let families: Vec<String> = ledger.families().into_iter().filter(still_repeats).take(3).map(describe).collect();
-    (!families.is_empty()).then(|| format!("Lapses that keep repeating here, quoted from the ledger: {}.", families.join("; ")))
+    (!families.is_empty())
+        .then(|| format!("Lapses that keep repeating here, quoted from the ledger: {}.", families.join("; ")))
 }

@@ -18,15 +18,18 @@ fn harness(hook: &Hook, args: &[&str]) -> Option<Command> {
 }
 
 pub fn vault_in_background(hook: &Hook) {
-    hook.when(|on| on.vault, |hook| {
-        let (mut index, mut sources) = (harness(hook, &["index"])?, config::default_sources());
-        let own = hook.payload.transcript.as_deref().map(paths::resolve)?;
-        if !sources.iter().any(|source| own.starts_with(paths::resolve(source))) {
-            sources.push(own);
-        }
-        index.args(sources.iter().flat_map(|source| ["--source".as_ref(), source.as_os_str()]));
-        platform::detach(index.current_dir(&hook.payload.cwd)).ok()
-    });
+    hook.when(
+        |on| on.vault,
+        |hook| {
+            let (mut index, mut sources) = (harness(hook, &["index"])?, config::default_sources());
+            let own = hook.payload.transcript.as_deref().map(paths::resolve)?;
+            if !sources.iter().any(|source| own.starts_with(paths::resolve(source))) {
+                sources.push(own);
+            }
+            index.args(sources.iter().flat_map(|source| ["--source".as_ref(), source.as_os_str()]));
+            platform::detach(index.current_dir(&hook.payload.cwd)).ok()
+        },
+    );
 }
 
 pub fn stop(hook: &Hook) -> Result<Answer> {
@@ -35,30 +38,55 @@ pub fn stop(hook: &Hook) -> Result<Answer> {
         return Ok(Answer::default());
     }
     let reason = hook.when(|on| on.stop_check, stop_check);
-    hook.when(|on| on.snapshot, |hook| platform::detach_with_input(&mut harness(hook, &["hook", "--event", "Stop", "--background"])?, &hook.raw).ok());
+    hook.when(
+        |on| on.snapshot,
+        |hook| {
+            platform::detach_with_input(&mut harness(hook, &["hook", "--event", "Stop", "--background"])?, &hook.raw)
+                .ok()
+        },
+    );
     Ok(reason.map(Answer::deny).unwrap_or_default())
 }
 
 /// Sends the agent back once in a session, and counts only the files that this session changed.
 fn stop_check(hook: &Hook) -> Option<String> {
-    let may_fire = !hook.payload.is_repeat_or_interrupt && !hook.state.has("sent-back") && compaction::count(hook) < HOPELESS_AFTER_COMPACTIONS;
+    let may_fire = !hook.payload.is_repeat_or_interrupt
+        && !hook.state.has("sent-back")
+        && compaction::count(hook) < HOPELESS_AFTER_COMPACTIONS;
     let checkpoint = hook.checkpoint().filter(|_| may_fire)?;
     let (edited, saved) = (snapshot::progress(hook).edited, fs::modified(&checkpoint));
     let mut unsaved = snapshot::dirty(&Repository::around(&hook.payload.cwd)?);
     unsaved.retain(|path| edited.contains(path) && !path.ends_with(".md") && fs::modified(path.as_ref()) > saved);
     (unsaved.len() > MOST_UNSAVED && hook.state.first_time("sent-back")).then(|| {
-        format!("You changed {} since the last commit or checkpoint. Update {}, run `harness checkpoint finish`, then stop.", text::count(unsaved.len(), "source file"), paths::of(&checkpoint))
+        format!(
+            "You changed {} since the last commit or checkpoint. Update {}, run `harness checkpoint finish`, then \
+             stop.",
+            text::count(unsaved.len(), "source file"),
+            paths::of(&checkpoint)
+        )
     })
 }
 
 pub fn end(hook: &Hook) -> Result<Answer> {
     vault_in_background(hook);
-    hook.when(|on| on.journal, |hook| {
-        let (progress, reason) = (snapshot::progress(hook), hook.payload.facts.get("reason").map_or("no reason given", String::as_str));
-        let files: Vec<String> = progress.edited.iter().map(|path| paths::shorten(path, &paths::of(&hook.payload.cwd)).to_owned()).collect();
-        let entry = format!("ended ({reason}) after {}; changed: {}", text::count(progress.turns, "turn"), text::some_of(&files, 10));
-        hook.state.first_time("end-journaled").then(|| journal::add(hook, &entry))
-    });
+    hook.when(
+        |on| on.journal,
+        |hook| {
+            let (progress, reason) =
+                (snapshot::progress(hook), hook.payload.facts.get("reason").map_or("no reason given", String::as_str));
+            let files: Vec<String> = progress
+                .edited
+                .iter()
+                .map(|path| paths::shorten(path, &paths::of(&hook.payload.cwd)).to_owned())
+                .collect();
+            let entry = format!(
+                "ended ({reason}) after {}; changed: {}",
+                text::count(progress.turns, "turn"),
+                text::some_of(&files, 10)
+            );
+            hook.state.first_time("end-journaled").then(|| journal::add(hook, &entry))
+        },
+    );
     hook.when(|on| on.snapshot, snapshot::take);
     Ok(Answer::default())
 }

@@ -16,7 +16,9 @@ fn zone(hook: &Hook) -> jiff::tz::TimeZone {
 }
 
 fn days(root: &Path) -> impl Iterator<Item = (jiff::civil::Date, PathBuf)> {
-    fs::children(&root.join(FOLDER)).into_iter().filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path)))
+    fs::children(&root.join(FOLDER))
+        .into_iter()
+        .filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path)))
 }
 
 pub fn today(hook: &Hook, root: &Path) -> PathBuf {
@@ -42,6 +44,11 @@ pub fn add(hook: &Hook, entry: &str) -> Option<()> {
 
 pub fn tail(hook: &Hook) -> Option<String> {
     let entries = fs::read_text(&latest(&hook.opted_in()?)?).ok()?;
-    let lines: Vec<String> = entries.lines().map(|line| format!("> {}", text::clip(line, 160))).collect();
-    Some(format!("The end of the journal:\n{}", lines[lines.len().saturating_sub(3)..].join("\n")))
+    let lines: Vec<String> = entries
+        .lines()
+        .filter(|line| line.contains(short_id(&hook.payload.session)))
+        .map(|line| format!("> {}", text::clip(line, 160)))
+        .collect();
+    (!lines.is_empty())
+        .then(|| format!("The end of the journal:\n{}", lines[lines.len().saturating_sub(3)..].join("\n")))
 }

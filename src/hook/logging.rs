@@ -33,10 +33,13 @@ pub fn record(hook: &Hook, answer: &Answer, run: Run) -> Result<()> {
         cwd: paths::of(&payload.cwd),
         tool_use_id: payload.call.as_ref().map(|call| call.id.clone()).filter(|id| !id.is_empty()),
     };
-    let audited = audit(hook, answer, &run, occasion.clone()).map(|record| Log::audit(&hook.store, config).append(&record));
+    let audited =
+        audit(hook, answer, &run, occasion.clone()).map(|record| Log::audit(&hook.store, config).append(&record));
     let guards = answer.verdict.as_ref().map(|verdict| verdict.runs.clone()).unwrap_or_default();
     let ms = run.started.elapsed().as_micros() as f64 / 1000.0;
-    Log::timing(&hook.store).append(&Timing { occasion, ms, failed: run.failure.is_some(), guards }).and(audited.unwrap_or(Ok(())))
+    Log::timing(&hook.store)
+        .append(&Timing { occasion, ms, failed: run.failure.is_some(), guards })
+        .and(audited.unwrap_or(Ok(())))
 }
 
 fn audit(hook: &Hook, answer: &Answer, run: &Run, occasion: Occasion) -> Option<Record> {
@@ -46,22 +49,41 @@ fn audit(hook: &Hook, answer: &Answer, run: &Run, occasion: Occasion) -> Option<
         _ if run.is_off || run.failure.is_some() => true,
         HookEvent::PreToolUse => answer.stop.is_some() || call.is_some_and(is_worth_a_line),
         HookEvent::SessionEnd => hook.state.first_time("end-logged"),
-        HookEvent::PostToolUseFailure | HookEvent::PermissionDenied | HookEvent::ConfigChange | HookEvent::PostModelSwitch => true,
+        HookEvent::PostToolUseFailure
+        | HookEvent::PermissionDenied
+        | HookEvent::ConfigChange
+        | HookEvent::PostModelSwitch => true,
         _ => false,
     };
     is_wanted.then_some(())?;
     let turns = (payload.event == HookEvent::SessionEnd).then(|| super::snapshot::progress(hook).turns.to_string());
-    let error = (payload.event == HookEvent::PostToolUseFailure).then(|| text::clip(&render::safe(activity::error_line(&payload.result)), 200));
-    let extra = [("reason", error), ("hooks", run.is_off.then(|| "off".to_owned())), ("failure", run.failure.clone()), ("turns", turns)];
+    let error = (payload.event == HookEvent::PostToolUseFailure)
+        .then(|| text::clip(&render::safe(activity::error_line(&payload.result)), 200));
+    let extra = [
+        ("reason", error),
+        ("hooks", run.is_off.then(|| "off".to_owned())),
+        ("failure", run.failure.clone()),
+        ("turns", turns),
+    ];
     details.extend(extra.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
     details.values_mut().for_each(|value| *value = render::safe(value));
-    let subject = call.filter(|call| payload.event == HookEvent::PreToolUse && (crate::guard::is_guarded(call) || matches!(call.action, Action::Web(_)))).map(subject);
+    let subject = call
+        .filter(|call| {
+            payload.event == HookEvent::PreToolUse
+                && (crate::guard::is_guarded(call) || matches!(call.action, Action::Web(_)))
+        })
+        .map(subject);
     let verdict = answer.verdict.as_ref();
     Some(Record {
         tool: call.map(|call| call.tool.to_string()),
         subject,
         decision: answer.stop.as_ref().map(|(decision, _)| *decision).or(verdict.map(|_| Decision::Allow)),
-        rules: answer.stop.iter().flat_map(|(_, reason)| reason.lines().filter_map(text::leading_tag)).map(str::to_owned).collect(),
+        rules: answer
+            .stop
+            .iter()
+            .flat_map(|(_, reason)| reason.lines().filter_map(text::leading_tag))
+            .map(str::to_owned)
+            .collect(),
         requests: verdict.map(|verdict| verdict.requests.clone()).unwrap_or_default(),
         details,
         ..Record::of(occasion)
@@ -69,7 +91,9 @@ fn audit(hook: &Hook, answer: &Answer, run: &Run, occasion: Occasion) -> Option<
 }
 
 fn is_worth_a_line(call: &Call) -> bool {
-    matches!(call.action, Action::Shell { .. } | Action::Change | Action::Delegate { .. }) || call.tool.starts_with("mcp__") || ["SendMessage", "Artifact"].contains(&&*call.tool)
+    matches!(call.action, Action::Shell { .. } | Action::Change | Action::Delegate { .. })
+        || call.tool.starts_with("mcp__")
+        || ["SendMessage", "Artifact"].contains(&&*call.tool)
 }
 
 /// A heredoc is a file's content, so the command stops at the line that opens one.

@@ -37,11 +37,15 @@ impl Answer {
         let fit = |parts: &[String]| text::head(&render::safe(&parts.join("\n")), MAX_CONTEXT_BYTES).to_owned();
         let (mut output, name) = (json!({}), event.to_string());
         match &self.stop {
-            Some((_, reason)) if event == HookEvent::Stop => output = json!({ "decision": "block", "reason": fit(std::slice::from_ref(reason)) }),
+            Some((_, reason)) if event == HookEvent::Stop => {
+                output = json!({ "decision": "block", "reason": fit(std::slice::from_ref(reason)) })
+            }
             Some((decision, reason)) => {
                 output["hookSpecificOutput"] = json!({ "hookEventName": name, "permissionDecision": decision, "permissionDecisionReason": fit(std::slice::from_ref(reason)) });
             }
-            None if !self.context.is_empty() => output["hookSpecificOutput"] = json!({ "hookEventName": name, "additionalContext": fit(&self.context) }),
+            None if !self.context.is_empty() => {
+                output["hookSpecificOutput"] = json!({ "hookEventName": name, "additionalContext": fit(&self.context) })
+            }
             None => {}
         }
         if !self.for_user.is_empty() {

@@ -37,19 +37,34 @@ struct Snapshot {
 /// Reads only what was written since the last snapshot.
 pub fn progress(hook: &Hook) -> Progress {
     let mut progress = hook.state.read::<Snapshot>(SNAPSHOT).map(|snapshot| snapshot.progress).unwrap_or_default();
-    let Some((path, bytes)) = hook.payload.transcript.as_ref().and_then(|path| Some((path, fs::read_from(path, progress.offset).ok()?))) else { return progress };
+    let Some((path, bytes)) =
+        hook.payload.transcript.as_ref().and_then(|path| Some((path, fs::read_from(path, progress.offset).ok()?)))
+    else {
+        return progress;
+    };
     let whole_lines = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1)];
     let part = transcript::parse(path, whole_lines, Detail::Outline);
     for (event, call) in part.calls().filter(|(_, call)| call.outcome.may_have_run()) {
         let cwd = event.mark.cwd.as_deref().map_or_else(|| paths::of(&hook.payload.cwd), paths::normalize);
-        progress.edited.extend(call.files.iter().filter(|file| file.kind.is_change()).map(|file| paths::join(&cwd, &file.path)));
+        progress
+            .edited
+            .extend(call.files.iter().filter(|file| file.kind.is_change()).map(|file| paths::join(&cwd, &file.path)));
     }
-    Progress { offset: progress.offset + whole_lines.len() as u64, turns: progress.turns + part.prompt_count(), ..progress }
+    Progress {
+        offset: progress.offset + whole_lines.len() as u64,
+        turns: progress.turns + part.prompt_count(),
+        ..progress
+    }
 }
 
 /// By absolute path.
 pub fn dirty(repository: &Repository) -> Vec<String> {
-    repository.changes().unwrap_or_default().iter().map(|change| paths::join(&paths::of(&repository.root), change)).collect()
+    repository
+        .changes()
+        .unwrap_or_default()
+        .iter()
+        .map(|change| paths::join(&paths::of(&repository.root), change))
+        .collect()
 }
 
 fn hash(path: &str) -> Option<String> {
@@ -61,7 +76,8 @@ pub fn take(hook: &Hook) -> Option<()> {
     let (progress, repository) = (progress(hook), Repository::around(&hook.payload.cwd));
     let dirty: Vec<String> = repository.iter().flat_map(dirty).take(MOST_DIRTY_FILES).collect();
     let hashes = progress.edited.iter().chain(&dirty).filter_map(|path| Some((path.clone(), hash(path)?))).collect();
-    let (session, cwd, head) = (hook.payload.session.clone(), hook.payload.cwd.clone(), repository.and_then(|repository| repository.head()));
+    let (session, cwd, head) =
+        (hook.payload.session.clone(), hook.payload.cwd.clone(), repository.and_then(|repository| repository.head()));
     hook.state.write(SNAPSHOT, &Snapshot { session, at: Timestamp::now(), cwd, head, dirty, hashes, progress }).ok()
 }
 
@@ -76,11 +92,18 @@ pub fn drift(hook: &Hook) -> Option<String> {
         }
     }
     let heads = then.head.zip(Repository::around(&then.cwd).and_then(|repository| repository.head()));
-    let moved = heads.filter(|(before, now)| before != now).map(|(before, now)| format!("HEAD moved from {} to {}", text::head(&before, 9), text::head(&now, 9)));
-    let listed = [("missing", missing), ("changed", changed)].into_iter().filter(|(_, files)| !files.is_empty()).map(|(what, files)| format!("{what}: {}", text::some_of(&files, 20)));
+    let moved = heads
+        .filter(|(before, now)| before != now)
+        .map(|(before, now)| format!("HEAD moved from {} to {}", text::head(&before, 9), text::head(&now, 9)));
+    let listed = [("missing", missing), ("changed", changed)]
+        .into_iter()
+        .filter(|(_, files)| !files.is_empty())
+        .map(|(what, files)| format!("{what}: {}", text::some_of(&files, 20)));
     let findings: Vec<String> = listed.chain(moved).collect();
     Some(match findings.as_slice() {
         [] => "No drift: this session's files and HEAD are as it left them.".to_owned(),
-        _ => format!("Drift since this session stopped; read these again before you edit them. {}.", findings.join("; ")),
+        _ => {
+            format!("Drift since this session stopped; read these again before you edit them. {}.", findings.join("; "))
+        }
     })
 }

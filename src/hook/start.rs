@@ -36,7 +36,12 @@ pub fn answer(hook: &Hook) -> Result<Answer> {
 fn receipt(hook: &Hook) -> Option<String> {
     let path = hook.checkpoint()?;
     let size = Size::of(&fs::read_text(&path).ok()?);
-    Some(format!("The state of this work is in {} ({}, {}). Read all of it before you act.", paths::of(&path), text::count(size.lines, "line"), text::count(size.bytes, "byte")))
+    Some(format!(
+        "The state of this work is in {} ({}, {}). Read all of it before you act.",
+        paths::of(&path),
+        text::count(size.lines, "line"),
+        text::count(size.bytes, "byte")
+    ))
 }
 
 fn git_context(hook: &Hook) -> Option<String> {
@@ -44,22 +49,40 @@ fn git_context(hook: &Hook) -> Option<String> {
     let changed: Vec<String> = repository.changes()?;
     let stashes = repository.text(&["stash", "list"]).unwrap_or_default().lines().count();
     let commits = repository.text(&["log", "-5", "--format=> %h %<(80,trunc)%s"]).unwrap_or_default();
-    let (branch, commits) = (repository.branch().unwrap_or_else(|| "no branch".into()), commits.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"));
-    Some(format!("Git: on {branch}, with {}. Changed: {}. Latest commits:\n{commits}", text::count(stashes, "stash entry"), text::some_of(&changed, 10)))
+    let (branch, commits) = (
+        repository.branch().unwrap_or_else(|| "no branch".into()),
+        commits.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"),
+    );
+    Some(format!(
+        "Git: on {branch}, with {}. Changed: {}.\n{commits}",
+        text::count(stashes, "stash entry"),
+        text::some_of(&changed, 10)
+    ))
 }
 
 fn memory_context(hook: &Hook) -> Option<String> {
     let root = hook.opted_in()?;
-    let count = |folder: &str, noun| Some(fs::children(&root.join(folder)).len()).filter(|count| *count > 0).map(|count| format!("{folder}/ ({})", text::count(count, noun)));
+    let count = |folder: &str, noun| {
+        Some(fs::children(&root.join(folder)).len())
+            .filter(|count| *count > 0)
+            .map(|count| format!("{folder}/ ({})", text::count(count, noun)))
+    };
     let file = |path: &Path| path.is_file().then(|| paths::shorten(&paths::of(path), &paths::of(&root)).to_owned());
     let notes = [memory::INDEX, memory::LEARNINGS].map(|name| file(&root.join("memory").join(name)));
-    let others = [journal::latest(&root).and_then(|day| file(&day)), count(".claude/skills", "skill"), count("resources/unread", "file")];
+    let others = [
+        journal::latest(&root).and_then(|day| file(&day)),
+        count(".claude/skills", "skill"),
+        count("resources/unread", "file"),
+    ];
     let pointers: Vec<String> = notes.into_iter().chain(others).flatten().collect();
     (!pointers.is_empty()).then(|| format!("Read when needed, in {}: {}.", paths::of(&root), pointers.join(", ")))
 }
 
 fn remote_hint(_: &Hook) -> Option<String> {
     let is_set = |name| std::env::var_os(name).is_some();
-    ((is_set("SSH_CONNECTION") || is_set("SSH_TTY")) && is_set("TMUX"))
-        .then(|| "This session runs in tmux over SSH: PATH may be shorter than in a login shell, and a permission prompt shows only in that terminal.".to_owned())
+    ((is_set("SSH_CONNECTION") || is_set("SSH_TTY")) && is_set("TMUX")).then(|| {
+        "This session runs in tmux over SSH: PATH may be shorter than in a login shell, and a permission prompt shows \
+         only in that terminal."
+            .to_owned()
+    })
 }

@@ -33,11 +33,13 @@ impl State {
 
     /// True for exactly one caller. False when it cannot be remembered, so that nothing blocks for ever.
     pub fn first_time(&self, name: &str) -> bool {
-        fs::private_folder(&self.0).is_ok() && platform::private(std::fs::File::options().write(true).create_new(true)).open(self.0.join(name)).is_ok()
+        fs::private_folder(&self.0).is_ok()
+            && platform::private(std::fs::File::options().write(true).create_new(true)).open(self.0.join(name)).is_ok()
     }
 
     pub fn first_time_in(&self, hours: f64, name: &str) -> bool {
-        fs::modified(&self.0.join(name)).is_none_or(|at| time::age_in_hours(at) > hours) && self.write(name, &()).is_ok()
+        fs::modified(&self.0.join(name)).is_none_or(|at| time::age_in_hours(at) > hours)
+            && self.write(name, &()).is_ok()
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
@@ -59,8 +61,14 @@ pub fn sweep(store: &Path) {
         return;
     }
     let sessions = fs::children(&store.join("sessions"));
-    fs::keep_newest(sessions.iter().map(|folder| folder.join(SNAPSHOT)).filter(|file| file.exists()).collect(), KEPT_SNAPSHOTS);
-    for folder in sessions.iter().filter(|folder| fs::modified(folder).is_some_and(|at| time::age_in_hours(at) > 24.0 * KEPT_DAYS)) {
+    fs::keep_newest(
+        sessions.iter().map(|folder| folder.join(SNAPSHOT)).filter(|file| file.exists()).collect(),
+        KEPT_SNAPSHOTS,
+    );
+    for folder in sessions
+        .iter()
+        .filter(|folder| fs::modified(folder).is_some_and(|at| time::age_in_hours(at) > 24.0 * KEPT_DAYS))
+    {
         fs::children(folder).iter().filter(|file| !file.ends_with(SNAPSHOT)).for_each(|file| drop(fs::remove(file)));
         let _ = std::fs::remove_dir(folder);
     }

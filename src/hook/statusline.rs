@@ -21,7 +21,12 @@ struct Line<'a> {
 
 pub fn line(status: &Status, segments: &[Segment], store: &Path) -> String {
     let line = Line { status, store, has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) };
-    segments.iter().filter_map(|segment| line.segment(*segment)).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" · ")
+    segments
+        .iter()
+        .filter_map(|segment| line.segment(*segment))
+        .filter(|text| !text.is_empty())
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 fn plain(text: &str) -> String {
@@ -37,42 +42,87 @@ impl Line<'_> {
         let status = self.status;
         match segment {
             Segment::Model => {
-                let effort = status.effort.as_deref().map(|effort| self.paint(plain(effort), matches!(effort, "low" | "medium").then_some(YELLOW)));
+                let effort = status
+                    .effort
+                    .as_deref()
+                    .map(|effort| self.paint(plain(effort), matches!(effort, "low" | "medium").then_some(YELLOW)));
                 spaced([status.model.as_deref().map(plain), effort])
             }
-            Segment::Flags => spaced([status.fast.then(|| "fast".into()), (status.thinking == Some(false)).then(|| "no thinking".into())]),
+            Segment::Flags => spaced([
+                status.fast.then(|| "fast".into()),
+                (status.thinking == Some(false)).then(|| "no thinking".into()),
+            ]),
             Segment::Git => {
                 let repository = Repository::around(status.cwd.as_ref()?)?;
-                spaced([Some(plain(paths::file_name(&paths::of(&repository.main_root())))), repository.branch().as_deref().map(plain)])
+                spaced([
+                    Some(plain(paths::file_name(&paths::of(&repository.main_root())))),
+                    repository.branch().as_deref().map(plain),
+                ])
             }
             Segment::Context => {
-                let used = status.context_pct?.clamp(0.0, 100.0);
+                let used = status.context_pct?.clamp(0.0, 100.0).round();
                 let filled = (used / 10.0).round() as usize;
-                let bar = format!("{}{} {used:.0}%{}", "█".repeat(filled), "░".repeat(10 - filled), if used >= 80.0 { " /compact" } else { "" });
+                let bar = format!(
+                    "{}{} {used:.0}%{}",
+                    "█".repeat(filled),
+                    "░".repeat(10 - filled),
+                    if used >= 80.0 { " /compact" } else { "" }
+                );
                 Some(self.graded(bar, used, 50.0, 70.0))
             }
-            Segment::Tokens => status.tokens.map(|tokens| format!("{}k tokens", tokens.div_ceil(1000))),
-            Segment::Cost => status.cost_usd.map(|usd| format!("{}{}", if status.limits.is_empty() { "" } else { "~" }, render::dollars(usd))),
+            Segment::Tokens => status.tokens.map(|tokens| {
+                if tokens < 1_000_000 {
+                    format!("{}k tokens", tokens.div_ceil(1000))
+                } else {
+                    format!("{:.1}M tokens", tokens as f64 / 1e6)
+                }
+            }),
+            Segment::Cost => status
+                .cost_usd
+                .map(|usd| format!("{}{}", if status.limits.is_empty() { "" } else { "~" }, render::dollars(usd))),
             Segment::Duration => status.duration_ms.map(|ms| render::duration(ms / 1000.0)),
             Segment::Lines => (status.lines != (0, 0)).then(|| format!("+{} -{}", status.lines.0, status.lines.1)),
             Segment::Style => status.style.as_deref().filter(|style| *style != "default").map(plain),
-            Segment::Limits => spaced(status.limits.iter().map(|(name, used)| Some(self.graded(format!("{name} {used:.0}%"), *used, 70.0, 90.0)))),
+            Segment::Limits => spaced(
+                status
+                    .limits
+                    .iter()
+                    .map(|(name, used)| Some(self.graded(format!("{name} {used:.0}%"), *used, 70.0, 90.0))),
+            ),
             Segment::Cache => {
-                let is_cold = status.cache_expires? < jiff::Timestamp::now() && status.recache_tokens >= COSTLY_RECACHE_TOKENS;
-                is_cold.then(|| self.paint(format!("cache cold: {}k to rewrite", status.recache_tokens / 1000), Some(YELLOW)))
+                let is_cold =
+                    status.cache_expires? < jiff::Timestamp::now() && status.recache_tokens >= COSTLY_RECACHE_TOKENS;
+                is_cold.then(|| {
+                    self.paint(format!("cache cold: {}k to rewrite", status.recache_tokens / 1000), Some(YELLOW))
+                })
             }
             Segment::Links => {
                 let plan: Option<PathBuf> = State::of(self.store, &status.session).read(LATEST_PLAN);
-                let scripts = status.transcript.iter().flat_map(|main| fs::files_below(&main.with_extension("").join("workflows")));
-                let script = scripts.filter(|path| path.extension().is_some_and(|extension| extension == "js")).max_by_key(|path| fs::modified(path));
-                let link = |(name, path): (&str, Option<PathBuf>)| Some(format!("\x1b]8;;file://{}\x07{name}\x1b]8;;\x07", plain(&paths::of(&path?)).replace(' ', "%20")));
+                let scripts = status
+                    .transcript
+                    .iter()
+                    .flat_map(|main| fs::files_below(&main.with_extension("").join("workflows")));
+                let script = scripts
+                    .filter(|path| path.extension().is_some_and(|extension| extension == "js"))
+                    .max_by_key(|path| fs::modified(path));
+                let link = |(name, path): (&str, Option<PathBuf>)| {
+                    Some(format!(
+                        "\x1b]8;;file://{}\x07{name}\x1b]8;;\x07",
+                        plain(&paths::of(&path?)).replace(' ', "%20")
+                    ))
+                };
                 spaced([("plan", plan), ("workflow", script)].map(link))
             }
         }
     }
 
     fn graded(&self, text: String, value: f64, yellow_from: f64, red_from: f64) -> String {
-        self.paint(text, [(red_from, RED), (yellow_from, YELLOW)].into_iter().find_map(|(from, colour)| (value >= from).then_some(colour)))
+        self.paint(
+            text,
+            [(red_from, RED), (yellow_from, YELLOW)]
+                .into_iter()
+                .find_map(|(from, colour)| (value >= from).then_some(colour)),
+        )
     }
 
     fn paint(&self, text: String, colour: Option<u8>) -> String {

@@ -28,10 +28,19 @@ pub fn is_spent(hook: &Hook) -> Result<bool> {
     let earlier = hook.state.read(&name).unwrap_or(Run { began: now, last_call: now, pauses: 0 });
     let run = Run { last_call: now, pauses: earlier.pauses + u32::from(is_pause(earlier.last_call, now)), ..earlier };
     hook.state.write(&name, &run)?;
-    let file = hook.payload.transcript.as_ref().zip(hook.payload.subagent.as_ref()).map(|(main, agent)| layout::subagent_file(main, agent));
-    let Some(thread) = file.filter(|_| run.pauses >= limits.cold_starts).as_deref().and_then(transcript::read_end) else { return Ok(false) };
+    let file = hook
+        .payload
+        .transcript
+        .as_ref()
+        .zip(hook.payload.subagent.as_ref())
+        .map(|(main, agent)| layout::subagent_file(main, agent));
+    let Some(thread) = file.filter(|_| run.pauses >= limits.cold_starts).as_deref().and_then(transcript::read_end)
+    else {
+        return Ok(false);
+    };
     let is_cold = |pair: &&[Request]| {
-        let paused = pair[0].mark.at.zip(pair[1].mark.at).is_some_and(|(from, to)| to > run.began && is_pause(from, to));
+        let paused =
+            pair[0].mark.at.zip(pair[1].mark.at).is_some_and(|(from, to)| to > run.began && is_pause(from, to));
         paused && pair[1].tokens.cache_write * 2 >= pair[1].tokens.context()
     };
     Ok(thread.requests.windows(2).filter(is_cold).count() >= limits.cold_starts as usize)

@@ -34,14 +34,17 @@ const WIRES: [Wire; 13] = [
 ];
 
 pub fn wires(client: Client, only: Option<Component>) -> impl Iterator<Item = &'static Wire> {
-    WIRES.iter().filter(move |wire| (wire.in_codex || client == Client::Claude) && only.is_none_or(|only| wire.serves.contains(&only)))
+    WIRES.iter().filter(move |wire| {
+        (wire.in_codex || client == Client::Claude) && only.is_none_or(|only| wire.serves.contains(&only))
+    })
 }
 
 impl Wire {
     /// One entry of the event's list in a settings file.
     pub fn entry(&self, client: Client, command: &str) -> Value {
         // Codex allows the end of a session three seconds at most.
-        let mut hook = json!({ "type": "command", "command": command, "timeout": if self.event == SessionEnd { 3 } else { 20 } });
+        let mut hook =
+            json!({ "type": "command", "command": command, "timeout": if self.event == SessionEnd { 3 } else { 20 } });
         match (client, self.event) {
             (Client::Claude, PreToolUse) => hook["onFailure"] = "block".into(),
             (Client::Claude, Notification) => hook["async"] = true.into(),
@@ -62,10 +65,21 @@ pub fn is_ours(command: &str) -> bool {
 fn the_plugin_wires_the_same_events() {
     let missing = json!({ "systemMessage": "The harness plugin cannot find the harness program on PATH, so its guards and hooks are off. The README of the plugin says how to install it." });
     let hooks = wires(Client::Claude, None).map(|wire| {
-        let (program, words) = if wire.event == PreToolUse { ("harness-hook", "harness-hook") } else { ("harness", "harness hook") };
-        let otherwise = if wire.event == SessionStart { format!(" else echo '{missing}';") } else { String::new() };
-        let command = format!("if command -v {program} >/dev/null; then exec {words} --event {};{otherwise} fi", wire.event);
+        let (thin, otherwise) = match wire.event {
+            PreToolUse => {
+                ("command -v harness-hook >/dev/null && exec harness-hook --event PreToolUse; ", String::new())
+            }
+            SessionStart => ("", format!(" else echo '{missing}';")),
+            _ => ("", String::new()),
+        };
+        let command = format!(
+            "{thin}if command -v harness >/dev/null; then exec harness hook --event {};{otherwise} fi",
+            wire.event
+        );
         (wire.event.to_string(), json!([wire.entry(Client::Claude, &command)]))
     });
-    crate::assert_generated("hooks/hooks.json", &format!("{:#}\n", json!({ "hooks": hooks.collect::<serde_json::Map<_, _>>() })));
+    crate::assert_generated(
+        "hooks/hooks.json",
+        &format!("{:#}\n", json!({ "hooks": hooks.collect::<serde_json::Map<_, _>>() })),
+    );
 }

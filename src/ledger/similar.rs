@@ -14,8 +14,9 @@ use crate::store::text::words::words;
 use crate::tally;
 use crate::text::is_unspaced_script;
 
-const FILLER: &str = "a about after all also an and any are as at be because been before but by did do for from had has have i if in into is it its me my \
-    no not of on one or our so than that the their them then there they this to too was we were what when which while who with would you your";
+const FILLER: &str = "a about after all also an and any are as at be because been before but by did do for from had \
+                      has have i if in into is it its me my no not of on one or our so than that the their them then \
+                      there they this to too was we were what when which while who with would you your";
 /// A family is alike when it has this share of the new lapse's words, and at least two.
 const ALIKE: f64 = 0.25;
 

@@ -12,7 +12,7 @@ pub struct Field {
     pub value: String,
     pub items: Vec<String>,
     pub bytes: Range<usize>,
-    indent: usize,
+    pub indent: usize,
 }
 
 pub struct FrontMatter {
@@ -29,16 +29,27 @@ impl FrontMatter {
         let mut fields: Vec<Field> = Vec::new();
         for at in 1..close {
             let (whole, line) = (outline.lines[at].text, outline.lines[at].text.trim());
-            let pair = line.split_once(':').filter(|(key, value)| !key.contains(' ') && (value.is_empty() || value.starts_with(' ')));
+            let pair = line
+                .split_once(':')
+                .filter(|(key, value)| !key.contains(' ') && (value.is_empty() || value.starts_with(' ')));
             let indent = whole.len() - whole.trim_start().len();
-let continues = |field: &Field| indent > field.indent && (!field.value.is_empty() || pair.is_none());
+            let continues = |field: &Field| indent > field.indent && (!field.value.is_empty() || pair.is_none());
             match (fields.last_mut(), line.strip_prefix("- "), pair) {
                 (Some(field), Some(item), _) => field.items.push(unquoted(item)),
-                (Some(field), None, _) if continues(field) => field.value = format!("{} {line}", field.value.trim_matches(['>', '|', '-'])).trim().to_owned(),
+                (Some(field), None, _) if continues(field) => {
+                    field.value = format!("{} {line}", field.value.trim_matches(['>', '|', '-'])).trim().to_owned();
+                    field.bytes.end = outline.span(at..at + 1).end;
+                }
                 (_, _, Some((key, value))) => {
                     let inline = value.trim().strip_prefix('[').and_then(|list| list.strip_suffix(']'));
                     let items = inline.into_iter().flat_map(|list| list.split(", ")).map(unquoted).collect();
-                    fields.push(Field { key: key.to_owned(), value: unquoted(value), items, indent, bytes: outline.span(at..at + 1) });
+                    fields.push(Field {
+                        key: key.to_owned(),
+                        value: unquoted(value),
+                        items,
+                        indent,
+                        bytes: outline.span(at..at + 1),
+                    });
                 }
                 _ => {}
             }
@@ -47,7 +58,7 @@ let continues = |field: &Field| indent > field.indent && (!field.value.is_empty(
     }
 
     pub fn field(&self, key: &str) -> Option<&Field> {
-        self.fields.iter().find(|field| field.key == key)
+        self.fields.iter().filter(|field| field.key == key).min_by_key(|field| field.indent)
     }
 
     /// Empty when it is missing.

@@ -41,7 +41,11 @@ impl<'t> Line<'t> {
 /// What follows the `- ` or `1. ` of a list item.
 pub fn after_marker(text: &str) -> Option<&str> {
     let text = text.trim_start();
-    let numbered = || Some(text.trim_start_matches(|digit: char| digit.is_ascii_digit())).filter(|rest| *rest != text)?.strip_prefix('.');
+    let numbered = || {
+        Some(text.trim_start_matches(|digit: char| digit.is_ascii_digit()))
+            .filter(|rest| *rest != text)?
+            .strip_prefix('.')
+    };
     text.strip_prefix(['-', '*', '+']).or_else(numbered)?.strip_prefix(' ')
 }
 
@@ -51,7 +55,9 @@ impl<'t> Outline<'t> {
         let (mut start, mut fenced, mut lines) = (source.len() - body.len(), false, Vec::new());
         for whole in body.split_inclusive('\n') {
             let text = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(whole);
-            let is_fence = ["```", "~~~"].iter().any(|fence| text.trim_start().strip_prefix(fence).is_some_and(|rest| !rest.trim_start_matches('`').contains('`')));
+            let is_fence = ["```", "~~~"].iter().any(|fence| {
+                text.trim_start().strip_prefix(fence).is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
+            });
             lines.push(Line { text, in_code: fenced || is_fence, start });
             fenced ^= is_fence;
             start += whole.len();
@@ -66,8 +72,14 @@ impl<'t> Outline<'t> {
 
     /// The lines under the first heading that opens with one of the titles. The file's own title is passed over.
     pub fn section(&self, titles: &[&str]) -> Option<Lines> {
-        let is_it = |(level, title): &(usize, &str)| *level > 1 && titles.iter().any(|wanted| title.to_lowercase().starts_with(wanted));
-        let (at, (level, _)) = self.lines.iter().enumerate().find_map(|(at, line)| Some((at, line.heading().filter(is_it)?)))?;
+        let is_it = |(level, title): &(usize, &str)| {
+            *level > 1
+                && titles.iter().any(|wanted| {
+                    title.trim_start_matches(|mark: char| !mark.is_alphabetic()).to_lowercase().starts_with(wanted)
+                })
+        };
+        let (at, (level, _)) =
+            self.lines.iter().enumerate().find_map(|(at, line)| Some((at, line.heading().filter(is_it)?)))?;
         let ends = |line: &Line| line.heading().is_some_and(|(other, _)| other <= level);
         Some(at + 1..self.lines[at + 1..].iter().position(ends).map_or(self.lines.len(), |length| at + 1 + length))
     }
@@ -76,7 +88,10 @@ impl<'t> Outline<'t> {
     pub fn bullets(&self, within: Lines) -> Vec<Lines> {
         let (mut bullets, mut is_open): (Vec<Lines>, bool) = (Vec::new(), false);
         for (at, line) in within.clone().zip(&self.lines[within]).filter(|(_, line)| !line.is_blank()) {
-            let is_wrapped = |bullet: &Lines| bullet.end == at && line.heading().is_none() && !line.in_code;
+            let is_wrapped = |bullet: &Lines| {
+                let continues_code = line.in_code && self.lines[bullet.end..at].iter().all(|between| between.in_code);
+                continues_code || (bullet.end == at && line.heading().is_none() && !line.text.starts_with("---"))
+            };
             match bullets.last_mut() {
                 _ if line.opens_bullet() => {
                     bullets.push(at..at + 1);
@@ -108,7 +123,10 @@ impl<'t> Outline<'t> {
     pub fn append_to(&self, title: &str, addition: &str) -> String {
         let newline = self.newline();
         let (at, addition) = match self.section(&[&title.to_lowercase()]) {
-            Some(section) => (section.clone().rfind(|&at| !self.lines[at].is_blank()).map_or(section.start, |last| last + 1), addition.to_owned()),
+            Some(section) => (
+                section.clone().rfind(|&at| !self.lines[at].is_blank()).map_or(section.start, |last| last + 1),
+                addition.to_owned(),
+            ),
             None => (self.lines.len(), format!("\n## {title}\n{addition}")),
         };
         let (before, after) = self.source.split_at(self.offset(at));

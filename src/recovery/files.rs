@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::replay::{self, Disk, Rebuilt};
 use crate::failure::{could_not_run, not_found};
 use crate::store::{Entry, Filter, History, Store};
-use crate::transcript::project::Projects;
 use crate::transcript::Detail;
+use crate::transcript::project::Projects;
 use crate::{fs, paths, text, time};
 
 /// A path as the user typed it: absolute, relative to here, or just its last parts.
@@ -32,7 +32,12 @@ pub fn choose(mut files: Vec<Rebuilt>, typed: &str, session_cwd: &str) -> Result
             "Give more of the path.",
         ));
     }
-    files.pop().ok_or_else(|| not_found(format!("the session had not changed or read {typed}"), "Without a path, this lists its files. `harness recover --file PATH` looks through all sessions."))
+    files.pop().ok_or_else(|| {
+        not_found(
+            format!("the session had not changed or read {typed}"),
+            "Without a path, this lists its files. `harness recover --file PATH` looks through all sessions.",
+        )
+    })
 }
 
 /// What each session knows of a file, the last seen first. Only transcripts that mention its name are parsed.
@@ -65,7 +70,7 @@ pub fn in_all_sessions(history: &History, typed: &str, filter: &Filter) -> Vec<R
             &Projects::new(filter.project_folder()),
         );
         wanted.then(|| {
-            replay::replay(history, &session, None)
+            replay::replay(&session, None, |path| history.side_file(path))
                 .into_iter()
                 .filter(|file| is_meant(&file.path, typed) && (file.changed || file.content.is_some()))
                 .collect::<Vec<_>>()
@@ -116,12 +121,13 @@ pub fn write_tree(file: &Rebuilt, project: &str, folder: &Path) -> Result<Placem
             "Give --out an empty folder.",
         ));
     }
-    match fs::read_if_present(&target) { Ok(Some(present)) if present == content.as_bytes() => {
+    match fs::read_if_present(&target) {
+        Ok(Some(present)) if present == content.as_bytes() => {
             Ok(Placement { written_to: Some(target), ..placement(file, Placed::AlreadyThere) })
         }
         Ok(Some(_)) | Err(_) => Ok(placement(file, Placed::InTheWay)),
-Ok(None) if target.ancestors().any(Path::is_file) => Ok(placement(file, Placed::InTheWay)),
-Ok(None) => fs::write(&target, content)
+        Ok(None) if target.ancestors().any(Path::is_file) => Ok(placement(file, Placed::InTheWay)),
+        Ok(None) => fs::write(&target, content)
             .map(|()| Placement { written_to: Some(target), ..placement(file, Placed::Written) }),
     }
 }

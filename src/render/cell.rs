@@ -97,7 +97,7 @@ pub fn duration(seconds: f64) -> String {
         ..1.0 => format!("{:.0} ms", seconds * 1000.0),
         ..90.0 => format!("{seconds:.1} s"),
         ..600.0 => format!("{:.1} min", seconds / 60.0),
-..5400.0 => format!("{:.0} min", seconds / 60.0),
+        ..5400.0 => format!("{:.0} min", seconds / 60.0),
         ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
         _ => format!("{:.0} days", seconds / 86_400.0),
     }

@@ -17,13 +17,15 @@ pub struct Chart {
     pub plot: Plot,
 }
 
+type Estimate = (String, f64, Option<(f64, f64)>);
+
 pub enum Plot {
     /// A stack for each label, with a value for each series.
     Columns(Vec<(String, Vec<f64>)>),
     /// A row for each label, with a bar for each series.
     Bars(Vec<(String, Vec<f64>)>),
     /// An estimate and its interval for each label, around a line at zero.
-    Forest(Vec<(String, f64, Option<(f64, f64)>)>),
+    Forest(Vec<Estimate>),
     /// Each pair as two dots joined by a line.
     Pairs(Vec<(f64, f64)>),
 }
@@ -138,7 +140,7 @@ impl Chart {
         }
     }
 
-    fn forest(&self, rows: &[(String, f64, Option<(f64, f64)>)], drawing: &mut Drawing) {
+    fn forest(&self, rows: &[Estimate], drawing: &mut Drawing) {
         let ends = rows.iter().flat_map(|(_, estimate, interval)| {
             [*estimate].into_iter().chain(interval.iter().flat_map(|ends| [ends.0, ends.1]))
         });
@@ -160,9 +162,11 @@ impl Chart {
         }
         drawing.shapes.push(Shape::Line { x1: x(0.0), y1: 0.0, x2: x(0.0), y2: drawing.height, class: "axis" });
         drawing.shapes.push(label(x(0.0), drawing.height + 14.0, "middle", "no change"));
+        drawing
+            .shapes
+            .extend([-reach, reach].map(|end| label(x(end), drawing.height + 14.0, "middle", &self.show(end))));
         drawing.height += 20.0;
     }
-
     fn pairs(&self, pairs: &[(f64, f64)], drawing: &mut Drawing) {
         let values = || pairs.iter().flat_map(|pair| [pair.0, pair.1]);
         let (low, high) = (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));

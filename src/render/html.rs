@@ -70,24 +70,27 @@ pub fn markdown_report(title: &str, subtitle: &str, document: &Document, zone: &
 }
 
 /// A plan in Markdown as a page with no script: raw HTML is shown as text, and images are not fetched.
-pub fn plan(title: &str, plan: &str) -> Result<String> {
+pub fn plan(plan: &str) -> Result<String> {
     use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
     let plan = safe(plan);
+    let (title, plan) =
+        plan.trim_start().strip_prefix("# ").and_then(|titled| titled.split_once('\n')).unwrap_or(("Plan", &plan));
     let mut in_code = false;
     let events =
-        Parser::new_ext(&plan, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).filter_map(|event| match event {
-            Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
-            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
-            Event::Start(Tag::Link { link_type, dest_url, title, id }) if !dest_url.starts_with("http") => {
-                Some(Event::Start(Tag::Link { link_type, dest_url: "#".into(), title, id }))
-            }
-            Event::Text(code) if in_code => Some(Event::Html(highlight(&code).into())),
-            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
-                in_code = !in_code;
-                Some(event)
-            }
-            other => Some(other),
-        });
+        Parser::new_ext(plan, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+            .filter_map(|event| match event {
+                Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+                Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
+                Event::Start(Tag::Link { link_type, dest_url, title, id }) if !dest_url.starts_with("http") => {
+                    Some(Event::Start(Tag::Link { link_type, dest_url: "#".into(), title, id }))
+                }
+                Event::Text(code) if in_code => Some(Event::Html(highlight(&code).into())),
+                Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+                    in_code = !in_code;
+                    Some(event)
+                }
+                other => Some(other),
+            });
     let mut body = String::new();
     pulldown_cmark::html::push_html(&mut body, events);
     fill("plan.html", &Page { title, subtitle: "", body })

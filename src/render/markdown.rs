@@ -36,8 +36,9 @@ fn table(table: &Table, zone: &TimeZone) -> String {
 /// Splits text at its code spans; odd parts lie inside one.
 pub(super) fn spans(text: &str) -> Vec<&str> {
     let parts: Vec<&str> = text.split('`').collect();
-    let plain =
-        parts.len() % 2 == 0 || parts.iter().skip(1).step_by(2).any(|code| code.is_empty()) || text.contains("``");
+    let plain = parts.len().is_multiple_of(2)
+        || parts.iter().skip(1).step_by(2).any(|code| code.is_empty())
+        || text.contains("``");
     if plain { vec![text] } else { parts }
 }
 

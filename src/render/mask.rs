@@ -83,9 +83,9 @@ fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
         hide(regex!(r"((?i-u:bearer|authorization: basic) +)([A-Za-z0-9._~+/=-]{8,})"), |_, value| !is_word(value));
     }
     if lower.contains("-u ") || lower.contains("--user ") {
-    hide(regex!(r#"(curl [^\n|;]*(?:-u|--user) ["']?[^ :"'\n]*:)([^ "'\n]+)"#), |_, value| !value.starts_with('$'));
-}
-if lower.contains("://") && lower.contains('@') {
+        hide(regex!(r#"(curl [^\n|;]*(?:-u|--user) ["']?[^ :"'\n]*:)([^ "'\n]+)"#), |_, value| !value.starts_with('$'));
+    }
+    if lower.contains("://") && lower.contains('@') {
         hide(regex!(r"(://)([^/@ \t\n:]*:[^/ \t\n]+@|[A-Za-z0-9_-]{20,}@)"), |_, _| true);
     }
     if ["passw", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
@@ -112,9 +112,12 @@ fn is_literal_value(lead: &str, value: &str) -> bool {
 pub fn sample(text: &str) -> String {
     let mut text = super::safe(text::head(text, 8 << 10));
     if is_on() {
-        text = regex!(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")
-            .replace_all(&text, |found: &Captures| if found[0].starts_with("git@") { found[0].to_owned() } else { "[e-mail]".to_owned() })
-            .into_owned();
+        text =
+            regex!(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")
+                .replace_all(&text, |found: &Captures| {
+                    if found[0].starts_with("git@") { found[0].to_owned() } else { "[e-mail]".to_owned() }
+                })
+                .into_owned();
         text = regex!(r#"(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\ \t\n"']+"#).replace_all(&text, "~").into_owned();
         text = regex!(r"[A-Za-z0-9+_=-]{48,}").replace_all(&text, HIDDEN).into_owned();
         if let Some(home) = paths::home().map(|home| paths::of(&home)).filter(|home| home.len() > 1) {

@@ -7,7 +7,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Block, Document, safe, without_controls};
 
-
 #[derive(Clone, Copy)]
 pub struct Screen {
     /// None for a pipe, which takes lines of any length.

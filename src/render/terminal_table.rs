@@ -24,18 +24,32 @@ pub fn draw(table: &Table, screen: Screen, zone: &TimeZone) -> String {
         let values = table.rows.iter().map(|row| row.get(index).map(|cell| cell.shown(zone)).unwrap_or_default());
         let cells: Vec<String> = std::iter::once(safe(name)).chain(values).collect();
         let is_prose = table.rows.iter().any(|row| matches!(row.get(index), Some(Cell::Prose(_))));
-        Column { width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0), cells, is_prose, is_numeric: table.is_numeric(index) }
+        Column {
+            width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0),
+            cells,
+            is_prose,
+            is_numeric: table.is_numeric(index),
+        }
     };
-    let (columns, room): (Vec<Column>, _) = (table.columns.iter().enumerate().map(column).collect(), screen.width.unwrap_or(usize::MAX));
+    let (columns, room): (Vec<Column>, _) =
+        (table.columns.iter().enumerate().map(column).collect(), screen.width.unwrap_or(usize::MAX));
     if let Some(lines) = grid(&columns, room, screen) {
         return lines.join("\n");
     }
     // The last column that is words, and not a figure or a name.
-    let moved = columns.iter().rposition(|column| !column.is_numeric && column.width > NARROWEST_PROSE && column.cells.iter().any(|cell| cell.contains(' ')));
-    let rest = moved.and_then(|moved| grid(columns.iter().enumerate().filter(|(index, _)| *index != moved).map(|(_, column)| column), room, screen));
+    let moved = columns.iter().rposition(|column| {
+        !column.is_numeric && column.width > NARROWEST_PROSE && column.cells.iter().any(|cell| cell.contains(' '))
+    });
+    let rest = moved.and_then(|moved| {
+        grid(columns.iter().enumerate().filter(|(index, _)| *index != moved).map(|(_, column)| column), room, screen)
+    });
     let Some((moved, lines)) = moved.map(|moved| &columns[moved]).zip(rest) else { return blocks(&columns, screen) };
-    let below = |text: &String| if moved.is_prose { clipped(text, room - INDENT.len()) } else { screen.wrap(text, INDENT) };
-    let rows = lines[2..].iter().zip(&moved.cells[1..]).map(|(line, text)| if text.is_empty() { line.clone() } else { format!("{line}\n{INDENT}{}", below(text)) });
+    let below =
+        |text: &String| if moved.is_prose { clipped(text, room - INDENT.len()) } else { screen.wrap(text, INDENT) };
+    let rows = lines[2..]
+        .iter()
+        .zip(&moved.cells[1..])
+        .map(|(line, text)| if text.is_empty() { line.clone() } else { format!("{line}\n{INDENT}{}", below(text)) });
     lines[..2].iter().cloned().chain(rows).collect::<Vec<_>>().join("\n")
 }
 
@@ -44,13 +58,19 @@ fn grid<'c>(columns: impl IntoIterator<Item = &'c Column>, room: usize, screen: 
     let columns: Vec<&Column> = columns.into_iter().collect();
     let mut widths: Vec<usize> = columns.iter().map(|column| column.width).collect();
     while widths.iter().sum::<usize>() + GAP * widths.len().checked_sub(1)? > room {
-        let widest = (0..widths.len()).filter(|&index| columns[index].is_prose && widths[index] > NARROWEST_PROSE).max_by_key(|&index| widths[index])?;
+        let widest = (0..widths.len())
+            .filter(|&index| columns[index].is_prose && widths[index] > NARROWEST_PROSE)
+            .max_by_key(|&index| widths[index])?;
         widths[widest] -= 1;
     }
-    let row = |index: usize| columns.iter().zip(&widths).map(|(column, width)| clipped(&column.cells[index], *width)).collect::<Vec<_>>();
+    let row = |index: usize| {
+        columns.iter().zip(&widths).map(|(column, width)| clipped(&column.cells[index], *width)).collect::<Vec<_>>()
+    };
     let mut drawn = comfy_table::Table::new();
     drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─')));
-    drawn.set_header(row(0).iter().map(|name| screen.paint("1", name))).add_rows((1..columns.first()?.cells.len()).map(row));
+    drawn
+        .set_header(row(0).iter().map(|name| screen.paint("1", name)))
+        .add_rows((1..columns.first()?.cells.len()).map(row));
     for (index, column) in drawn.column_iter_mut().enumerate() {
         column.set_padding((if index == 0 { 0 } else { GAP as u16 }, 0));
         column.set_cell_alignment(if columns[index].is_numeric { CellAlignment::Right } else { CellAlignment::Left });
@@ -61,7 +81,10 @@ fn grid<'c>(columns: impl IntoIterator<Item = &'c Column>, room: usize, screen: 
 fn blocks(columns: &[Column], screen: Screen) -> String {
     let block = |row: usize| {
         let filled = columns.iter().filter(|column| !column.cells[row].is_empty());
-        filled.map(|column| screen.wrap(&format!("{}: {}", column.cells[0], column.cells[row]), INDENT)).collect::<Vec<_>>().join("\n")
+        filled
+            .map(|column| screen.wrap(&format!("{}: {}", column.cells[0], column.cells[row]), INDENT))
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     (1..columns.first().map_or(0, |column| column.cells.len())).map(block).collect::<Vec<_>>().join("\n\n")
 }
@@ -75,7 +98,9 @@ fn clipped(text: &str, width: usize) -> String {
     };
     match text.width() <= width {
         true => text.to_owned(),
-        false if text.contains('/') && !text.contains(' ') => format!("…{}", &text[text.len() - text.chars().rev().take_while(fits).map(char::len_utf8).sum::<usize>()..]),
+        false if text.contains('/') && !text.contains(' ') => {
+            format!("…{}", &text[text.len() - text.chars().rev().take_while(fits).map(char::len_utf8).sum::<usize>()..])
+        }
         false => text.chars().take_while(fits).chain(['…']).collect(),
     }
 }

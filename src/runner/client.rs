@@ -16,7 +16,7 @@ use crate::transcript::claude::layout;
 use crate::transcript::claude::stream::{self, Stream};
 use crate::transcript::ending::{self, Ending};
 use crate::transcript::{self, Detail, Session, Transcript};
-use crate::{fs, text};
+use crate::{fs, tally, text};
 
 pub struct Client {
     program: PathBuf,
@@ -55,19 +55,38 @@ fn read(path: &Path) -> Option<Transcript> {
 
 pub fn read_session(id: &str) -> Option<Session> {
     let path = layout::find_transcript(&config::claude_folder(), id)?;
-    let subagents = fs::files_below(&path.with_extension("").join("subagents")).filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    let subagents = fs::files_below(&path.with_extension("").join("subagents"))
+        .filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
     Some(Session { main: read(&path)?, subagents: subagents.filter_map(|file| read(&file)).collect() })
 }
 
 pub fn digest_of(session: &Session) -> String {
-    digest::markdown::whole(&digest::of(session), digest::DEFAULT_BUDGET, &jiff::tz::TimeZone::UTC)
+    let replayed = || {
+        let main = transcript::parse(&session.main.path, &fs::load(&session.main.path).ok()?, Detail::Files);
+        Some(crate::recovery::replay::replay(&Session { main, subagents: Vec::new() }, None, |path| {
+            fs::read(path).ok()
+        }))
+    };
+    digest::markdown::for_successor(&digest::of(session).compared_with_now(replayed))
 }
 
 impl Client {
     pub fn find(config: &Config) -> Result<Client> {
         let hint = "Install Claude Code, or give its path as run.claude in the config or as HARNESS_RUN_CLAUDE.";
-        let program = platform::find_program(&config.run.claude).ok_or_else(|| could_not_run(format!("cannot find the client `{}`", config.run.claude), hint))?;
+        let program = platform::find_program(&config.run.claude)
+            .ok_or_else(|| could_not_run(format!("cannot find the client `{}`", config.run.claude), hint))?;
         Ok(Client { program, prices: Prices::load(config) })
+    }
+
+    fn cost_of(&self, session: &Session) -> f64 {
+        let estimate = || {
+            let estimate = self.prices.estimate(session.transcripts().flat_map(|thread| &thread.requests));
+            if estimate.is_guess {
+                notice!("a model has no known price, so the cost of a session that was cut off is a guess");
+            }
+            estimate.usd
+        };
+        session.main.recorded_cost.as_ref().map_or_else(estimate, |recorded| recorded.usd)
     }
 
     /// `watcher` sees the transcript whenever it has grown, and may end the run.
@@ -80,25 +99,50 @@ impl Client {
         match &launch.log {
             Some(log) => {
                 command.args(["-p", "--output-format", "stream-json", "--verbose"]);
-                command.args(launch.max_usd.iter().flat_map(|usd| ["--max-budget-usd".to_owned(), format!("{:.4}", usd.max(0.0001))]));
-                platform::own_group(&mut command).stdin(process::as_input(launch.prompt)?).stdout(fs::open_log(log)?).stderr(fs::open_log(&log.with_extension("stderr"))?);
+                command.args(
+                    launch
+                        .max_usd
+                        .iter()
+                        .flat_map(|usd| ["--max-budget-usd".to_owned(), format!("{:.4}", usd.max(0.0001))]),
+                );
+                platform::own_group(&mut command)
+                    .stdin(process::as_input(launch.prompt)?)
+                    .stdout(fs::open_log(log)?)
+                    .stderr(fs::open_log(&log.with_extension("stderr"))?);
             }
             None => {
-command.args(["--", launch.prompt]);
-}
+                command.args(["--", launch.prompt]);
+            }
         }
+        let terminal = launch.log.is_none().then(platform::Terminal::save);
         let mut child = command.spawn().with_context(|| format!("cannot start {}", self.program.display()))?;
-        let (mut path, mut size) = (None, 0);
+        let (mut ids, mut path, mut size, pid) = (vec![id], None, 0, child.id());
         let end = process::wait(&mut child, launch.max_minutes, || {
-            path = path.take().or_else(|| layout::find_transcript(&config::claude_folder(), &id));
+            // After /clear, the same process writes another session.
+            let claims = terminal.iter().flat_map(|_| layout::claims(&config::claude_folder()));
+            if let Some(claim) = claims.into_iter().find(|claim| claim.pid == pid && !ids.contains(&claim.session)) {
+                ids.push(claim.session);
+                path = None;
+            }
+            path = path.take().or_else(|| layout::find_transcript(&config::claude_folder(), ids.last()?));
             let now = path.as_ref()?.metadata().ok()?.len();
             (std::mem::replace(&mut size, now) != now).then(|| watcher(&read(path.as_ref()?)?))?
         })?;
-        let logged = |extension| launch.log.as_ref().and_then(|log| fs::read(&log.with_extension(extension)).ok()).unwrap_or_default();
-        let (stream, session) = (stream::read(&logged("jsonl")), read_session(&id));
-        let priced = || crate::tally::sum(session.iter().flat_map(Session::transcripts).map(|thread| self.prices.total(&thread.requests)));
-        let cost_usd = stream.closing.as_ref().and_then(|closing| closing.cost_usd).unwrap_or_else(priced);
-        Ok(Run { id, end, stream, session, cost_usd, stderr: text::decode(&logged("stderr")) })
+        if let Some(terminal) = terminal.filter(|_| end != End::Succeeded) {
+            terminal.restore();
+        }
+        let logged = |extension| {
+            launch.log.as_ref().and_then(|log| fs::read(&log.with_extension(extension)).ok()).unwrap_or_default()
+        };
+        let (stream, mut sessions) =
+            (stream::read(&logged("jsonl")), ids.iter().filter_map(|id| read_session(id)).collect::<Vec<_>>());
+        let cost_usd = stream
+            .closing
+            .as_ref()
+            .and_then(|closing| closing.cost_usd)
+            .unwrap_or_else(|| tally::sum(sessions.iter().map(|session| self.cost_of(session))));
+        let id = sessions.last().map_or_else(|| ids.swap_remove(0), |session| session.main.session.clone());
+        Ok(Run { id, end, stream, session: sessions.pop(), cost_usd, stderr: text::decode(&logged("stderr")) })
     }
 }
 
@@ -109,14 +153,26 @@ impl Run {
 
     /// The agent's final words, if it got to the end.
     pub fn answer(&self) -> Option<&str> {
-        self.stream.closing.as_ref().filter(|closing| !closing.is_error && self.end == End::Succeeded).map(|closing| closing.text.as_str())
+        self.stream
+            .closing
+            .as_ref()
+            .filter(|closing| !closing.is_error && self.end == End::Succeeded)
+            .map(|closing| closing.text.as_str())
     }
 
     /// Why it did not get to the end.
     pub fn trouble(&self) -> String {
         let told = self.ending().filter(|ending| ending.kind.is_death()).map(|ending| ending.evidence);
         let closing = self.stream.closing.as_ref().map(|closing| closing.text.clone());
-        let cause = [(self.end == End::TimedOut).then(|| "it ran out of time".to_owned()), told, closing, Some(self.stderr.clone())].into_iter().flatten().find(|cause| !cause.trim().is_empty());
+        let cause = [
+            (self.end == End::TimedOut).then(|| "it ran out of time".to_owned()),
+            told,
+            closing,
+            Some(self.stderr.clone()),
+        ]
+        .into_iter()
+        .flatten()
+        .find(|cause| !cause.trim().is_empty());
         text::clip(&text::one_line(&cause.unwrap_or_else(|| "it exited without a word".to_owned())), 300)
     }
 }

@@ -39,8 +39,8 @@ pub struct Job {
     last_session: Option<String>,
 }
 
-named_enum! { pub enum Cause { Finished, Degraded, RateLimited, Crashed } }
-named_enum! { pub enum Stop { Finished, SessionCap, SpendCap, NoProgress } }
+named_enum! { pub enum Cause { Finished, Quit, Refused, Degraded, RateLimited, Crashed } }
+named_enum! { pub enum Stop { Finished, Quit, Refused, SessionCap, SpendCap, NoProgress } }
 
 #[derive(Serialize)]
 pub struct Turn {
@@ -71,19 +71,39 @@ impl Supervisor<'_> {
 
     /// The unfinished job, unless another task is named. `from` names a session to carry on from.
     pub fn job(&self, task: Option<String>, from: Option<String>) -> Result<Job> {
-        let unfinished = fs::read_json::<Job>(&self.job_file()).ok().flatten().filter(|job| task.as_ref().is_none_or(|task| *task == job.task));
-        let job = unfinished.or(task.filter(|task| !task.trim().is_empty()).map(|task| Job { task, last_session: None }));
-        let job = job.ok_or_else(|| could_not_run("there is no unfinished task in this folder", "Say what to do: harness supervise \"TASK\"."))?;
+        let unfinished = fs::read_json::<Job>(&self.job_file())
+            .ok()
+            .flatten()
+            .filter(|job| task.as_ref().is_none_or(|task| *task == job.task));
+        let job =
+            unfinished.or(task.filter(|task| !task.trim().is_empty()).map(|task| Job { task, last_session: None }));
+        let job = job.ok_or_else(|| {
+            could_not_run("there is no unfinished task in this folder", "Say what to do: harness supervise \"TASK\".")
+        })?;
         Ok(Job { last_session: from.or(job.last_session), ..job })
     }
 
     pub fn resume_prompt(&self, job: &Job) -> String {
         let pointer = checkpoint::nearest(self.project).map(|path| {
             let is_fresh = fs::modified(&path).is_some_and(|at| time::age_in_hours(at) < HANDOFF_HOURS);
-            format!("\n# Checkpoint\n\n{}{}\n", paths::of(&path), if is_fresh { ", written in the last half hour as a handoff." } else { ", which may be behind." })
+            format!(
+                "\n# Checkpoint\n\n{}{}\n",
+                paths::of(&path),
+                if is_fresh { ", written in the last half hour as a handoff." } else { ", which may be behind." }
+            )
         });
-        let digest = job.last_session.as_deref().and_then(client::read_session).map(|session| format!("\n{}", client::digest_of(&session)));
-        format!("{}\n# Task\n\n{}\n{}{}", templates::text("roles/resume.md"), job.task, pointer.unwrap_or_default(), digest.unwrap_or_default())
+        let digest = job
+            .last_session
+            .as_deref()
+            .and_then(client::read_session)
+            .map(|session| format!("\n{}", client::digest_of(&session)));
+        format!(
+            "{}\n# Task\n\n{}\n{}{}",
+            templates::text("roles/resume.md"),
+            job.task,
+            pointer.unwrap_or_default(),
+            digest.unwrap_or_default()
+        )
     }
 
     pub fn run(&self, mut job: Job, say: Narrator) -> Result<Supervised> {
@@ -92,9 +112,20 @@ impl Supervisor<'_> {
         let stop = loop {
             let prompt = if job.last_session.is_some() { self.resume_prompt(&job) } else { job.task.clone() };
             let log = self.overnight.then(|| self.folder().join(format!("{}.jsonl", time::file_stamp())));
-            let launch = Launch { cwd: self.project, prompt: &prompt, args: self.args, log, max_minutes: f64::INFINITY, max_usd: self.max_usd.map(|cap| cap - cost_usd) };
-            let is_spent = |transcript: &Transcript| launch.max_usd.is_some_and(|left| client.prices.total(&transcript.requests) >= left);
-            let run = client.run(&launch, |transcript| (self.should_end(transcript) || is_spent(transcript)).then_some(Force::Ask))?;
+            let launch = Launch {
+                cwd: self.project,
+                prompt: &prompt,
+                args: self.args,
+                log,
+                max_minutes: f64::INFINITY,
+                max_usd: self.max_usd.map(|cap| cap - cost_usd),
+            };
+            let is_spent = |transcript: &Transcript| {
+                launch.max_usd.is_some_and(|left| client.prices.estimate(&transcript.requests).usd >= left)
+            };
+            let run = client.run(&launch, |transcript| {
+                (self.should_end(transcript) || is_spent(transcript)).then_some(Force::Ask)
+            })?;
             let turn = self.judge(&run, &sessions);
             // A session that did nothing has nothing to hand on.
             if run.session.is_some() && (turn.made_progress || job.last_session.is_none()) {
@@ -104,12 +135,28 @@ impl Supervisor<'_> {
             fs::append_line(&fs::open_log(&self.folder().join("sessions.log"))?, &serde_json::to_string(&turn)?)?;
             process::go_on()?;
             let (cause, wait) = (turn.cause, turn.wait_seconds);
-            say(&format!("session {} {}", short_id(&run.id), if matches!(cause, Cause::Crashed | Cause::RateLimited) { format!("stopped: {}", run.trouble()) } else { cause.to_string() }));
+            say(&format!(
+                "session {} {}",
+                short_id(&run.id),
+                if matches!(cause, Cause::Crashed | Cause::RateLimited) {
+                    format!("stopped: {}", run.trouble())
+                } else {
+                    cause.to_string()
+                }
+            ));
+            run.answer().inspect(|answer| say(answer));
             cost_usd += turn.cost_usd;
             sessions.push(turn);
-            let idle = sessions.iter().rev().filter(|turn| turn.made_progress || turn.cause != Cause::RateLimited).take_while(|turn| !turn.made_progress).count();
+            let idle = sessions
+                .iter()
+                .rev()
+                .filter(|turn| turn.made_progress || turn.cause != Cause::RateLimited)
+                .take_while(|turn| !turn.made_progress)
+                .count();
             match cause {
                 Cause::Finished => break fs::remove(&self.job_file()).map(|()| Stop::Finished)?,
+                Cause::Quit => break Stop::Quit,
+                Cause::Refused => break Stop::Refused,
                 _ if self.max_usd.is_some_and(|cap| cost_usd >= cap) => break Stop::SpendCap,
                 _ if sessions.len() >= self.max_sessions => break Stop::SessionCap,
                 _ if idle >= IDLE_SESSIONS => break Stop::NoProgress,
@@ -122,29 +169,52 @@ impl Supervisor<'_> {
 
     /// An attended client does not exit when it is stuck, and is not pulled away in the middle of a turn.
     fn should_end(&self, transcript: &Transcript) -> bool {
-        let (ending, is_degraded) = (ending::of(transcript).kind, transcript.compactions() >= DEGRADED_AFTER_COMPACTIONS);
-        let gave_up = || matches!(ending, EndingKind::RateLimited | EndingKind::ContextFull) && transcript.gave_up();
-        if self.overnight { is_degraded && ending != EndingKind::Completed } else { gave_up() || (is_degraded && ending == EndingKind::Completed) }
+        let (ending, is_degraded) =
+            (ending::of(transcript).kind, transcript.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let gave_up = || {
+            matches!(ending, EndingKind::RateLimited | EndingKind::ContextFull | EndingKind::ApiError)
+                && transcript.gave_up()
+        };
+        if self.overnight {
+            is_degraded && ending != EndingKind::Completed
+        } else {
+            gave_up() || (is_degraded && ending == EndingKind::Completed)
+        }
     }
 
     fn judge(&self, run: &Run, earlier: &[Turn]) -> Turn {
         let (ending, now, waits) = (run.ending(), Timestamp::now(), &self.config.run);
-        let is_degraded = run.session.as_ref().is_some_and(|session| session.main.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let is_degraded =
+            run.session.as_ref().is_some_and(|session| session.main.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let calls = || run.session.iter().flat_map(|session| session.transcripts()).flat_map(Transcript::calls);
+        let made_progress = calls().any(|(event, call)| {
+            call.outcome == Outcome::Ok && ParsedCall::new(call, event.mark.cwd.as_deref(), None).acts()
+        });
         let cause = match ending.as_ref().map(|ending| ending.kind) {
-            _ if run.end == End::Succeeded && !self.overnight => Cause::Finished,
+            Some(kind) if run.end == End::Succeeded && !self.overnight && kind != EndingKind::Completed => Cause::Quit,
+            Some(EndingKind::Completed)
+                if self.overnight && !made_progress && calls().any(|(_, call)| call.outcome == Outcome::Unattended) =>
+            {
+                Cause::Refused
+            }
             Some(EndingKind::RateLimited) => Cause::RateLimited,
-            Some(EndingKind::Completed | EndingKind::Interrupted) | None if run.end == End::Succeeded => Cause::Finished,
+            Some(EndingKind::Completed | EndingKind::Interrupted) | None if run.end == End::Succeeded => {
+                Cause::Finished
+            }
             Some(kind) if is_degraded || kind == EndingKind::ContextFull => Cause::Degraded,
             _ => Cause::Crashed,
         };
         let crashes = earlier.iter().rev().take_while(|turn| turn.cause == Cause::Crashed).count();
         let wait_seconds = match cause {
-            Cause::RateLimited => ending.and_then(|ending| ending.resets_at).filter(|at| *at > now).map_or(waits.limit_wait_seconds, |at| time::seconds_between(now, at)),
-            Cause::Crashed => (waits.crash_wait_seconds * 2f64.powi(crashes as i32)).min(LONGEST_BACK_OFF_SECONDS.max(waits.crash_wait_seconds)),
-            Cause::Finished | Cause::Degraded => 0.0,
+            Cause::RateLimited => ending
+                .and_then(|ending| ending.resets_at)
+                .filter(|at| *at > now)
+                .map_or(waits.limit_wait_seconds, |at| time::seconds_between(now, at)),
+            Cause::Crashed => (waits.crash_wait_seconds * 2f64.powi(crashes as i32))
+                .min(LONGEST_BACK_OFF_SECONDS.max(waits.crash_wait_seconds)),
+            _ => 0.0,
         };
-        let mut calls = run.session.iter().flat_map(|session| session.transcripts()).flat_map(Transcript::calls);
-        let made_progress = calls.any(|(event, call)| call.outcome == Outcome::Ok && ParsedCall::new(call, event.mark.cwd.as_deref(), None).acts());
+
         Turn { session: run.id.clone(), at: now, cause, cost_usd: run.cost_usd, made_progress, wait_seconds }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::detect::{self, Detected, Kind};
+use crate::detect::{self, Detected, Kind};
 use crate::notes::checkpoint;
 use crate::{config, fs, paths, templates};
 
@@ -43,20 +43,43 @@ pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_
     let (detected, now) = (detect::detect(project), jiff::Timestamp::now());
     let detected = Detected { kind: kind.unwrap_or(detected.kind), ..detected };
     let mut engine = minijinja::Environment::new();
-    engine.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    engine.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build()?,
+    );
     let fill = |template: &str, folder: &Path| {
         let mut values = json!(detected);
-        (values["name"], values["version"]) = (paths::file_name(&paths::of(folder)).into(), env!("CARGO_PKG_VERSION").into());
-        (values["date"], values["stamp"]) = (now.strftime("%Y-%m-%d").to_string().into(), checkpoint::stamp_of(now).into());
+        (values["name"], values["version"]) =
+            (paths::file_name(&paths::of(folder)).into(), env!("CARGO_PKG_VERSION").into());
+        (values["date"], values["stamp"]) =
+            (now.strftime("%Y-%m-%d").to_string().into(), checkpoint::stamp_of(now).into());
+        values["has_agents_file"] = folder.join("AGENTS.md").exists().into();
         engine.render_str(templates::text(&format!("project/{template}")), minijinja::value::Serde(&values))
     };
-    let mut wanted = STARTERS.iter().map(|(file, template)| Ok((project.join(file), fill(template, project)?))).collect::<Result<Vec<_>>>()?;
-    let rules = [("docs", true), ("typescript", detected.language == Some("TypeScript")), ("python-tests", detected.language == Some("Python")), ("ui", detected.kind == Kind::Web)];
-    let rule = |(name, applies): (&str, bool)| applies.then(|| (project.join(format!(".claude/rules/{name}.md")), templates::text(&format!("rules/{name}.md")).to_owned()));
+    let mut wanted = STARTERS
+        .iter()
+        .map(|(file, template)| Ok((project.join(file), fill(template, project)?)))
+        .collect::<Result<Vec<_>>>()?;
+    let rules = [
+        ("docs", true),
+        ("typescript", detected.language == Some("TypeScript")),
+        ("python-tests", detected.language == Some("Python")),
+        ("ui", detected.kind == Kind::Web),
+    ];
+    let rule = |(name, applies): (&str, bool)| {
+        applies.then(|| {
+            (project.join(format!(".claude/rules/{name}.md")), templates::text(&format!("rules/{name}.md")).to_owned())
+        })
+    };
     wanted.extend(rules.into_iter().filter_map(rule));
 
     let declared = || std::env::var_os("HARNESS_WORKSPACE_ROOT").map(PathBuf::from);
-    let workspace = workspace.or_else(|| project.ancestors().skip(1).find(|folder| folder.join(LEDGER).is_file()).map(PathBuf::from)).or_else(declared);
+    let workspace = workspace
+        .or_else(|| project.ancestors().skip(1).find(|folder| folder.join(LEDGER).is_file()).map(PathBuf::from))
+        .or_else(declared);
     if let Some(workspace) = workspace.as_ref().filter(|workspace| *workspace != project) {
         wanted.push((workspace.join("CLAUDE.md"), fill("workspace-CLAUDE.md", workspace)?));
     }
@@ -71,13 +94,29 @@ pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_
     if !dry_run {
         register(&ledger, &paths::of(project))?;
     }
+    let repository =
+        crate::git::Repository::around(project).filter(|repository| repository.root == project && !dry_run);
+    for file in [".env", ".claude/settings.local.json"]
+        .iter()
+        .filter(|file| repository.as_ref().is_some_and(|repository| !repository.is_ignored(file)))
+    {
+        notice!("your .gitignore was kept, and lacks {file}");
+    }
     Ok(Initialised { detected, files, registered_in: ledger })
 }
 
 fn register(ledger: &Path, project: &str) -> Result<()> {
-    let listed = if ledger.exists() { fs::read_exact_text(ledger)? } else { templates::text("project/PROJECTS.md").to_owned() };
+    let listed =
+        if ledger.exists() { fs::read_exact_text(ledger)? } else { templates::text("project/PROJECTS.md").to_owned() };
     if listed.lines().any(|line| line.ends_with(&format!(": {project}"))) {
         return Ok(());
     }
-    fs::write(ledger, format!("{listed}{}- {}: {project}\n", if listed.ends_with('\n') { "" } else { "\n" }, paths::file_name(project)))
+    fs::write(
+        ledger,
+        format!(
+            "{listed}{}- {}: {project}\n",
+            if listed.ends_with('\n') { "" } else { "\n" },
+            paths::file_name(project)
+        ),
+    )
 }

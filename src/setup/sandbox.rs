@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
+use super::install;
 use super::settings_file::{Addition, Merge, SettingsFile};
-use super::{detect, install};
 use crate::config::{self, Config};
 use crate::runner::client::{Client, Launch};
 use crate::transcript::claude::settings;
 use crate::transcript::{self, Outcome};
-use crate::{activity, platform};
+use crate::{activity, detect, platform};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -33,7 +33,11 @@ pub struct Probe {
 
 pub fn status(project: &Path) -> Result<Status> {
     let needed = if cfg!(target_os = "linux") { vec!["bwrap", "socat"] } else { Vec::new() };
-    let mut status = Status { enabled: false, set_in: None, missing: needed.into_iter().filter(|program| platform::find_program(program).is_none()).collect() };
+    let mut status = Status {
+        enabled: false,
+        set_in: None,
+        missing: needed.into_iter().filter(|program| platform::find_program(program).is_none()).collect(),
+    };
     for path in settings::files(&config::claude_folder(), project) {
         if let Some(enabled) = SettingsFile::open(&path)?.value["sandbox"]["enabled"].as_bool() {
             (status.enabled, status.set_in) = (enabled, Some(path));
@@ -53,17 +57,46 @@ pub fn trial(project: &Path, config: &Config) -> Result<Vec<Probe>> {
     let (missing, detected, logs) = (status(project)?.missing, detect::detect(project), tempfile::tempdir()?);
     ensure!(missing.is_empty(), "the sandbox needs {}, which this machine lacks", missing.join(" and "));
     let write = |folder: &str| Some(format!("touch {folder}/.sandbox-trial && rm {folder}/.sandbox-trial"));
-    let commands = [("write in the project", write(".")), ("write in the home folder", write("~")), ("git", Some("git status --short".into())), ("build", detected.build), ("test", detected.test)];
-    let commands: Vec<(&str, String)> = commands.into_iter().filter_map(|(what, command)| Some((what, command?))).collect();
+    let commands = [
+        ("write in the project", write(".")),
+        ("write in the home folder", write("~")),
+        ("git", Some("git status --short".into())),
+        ("build", detected.build),
+        ("test", detected.test),
+    ];
+    let commands: Vec<(&str, String)> =
+        commands.into_iter().filter_map(|(what, command)| Some((what, command?))).collect();
     let listed: String = commands.iter().map(|(_, command)| format!("\n{command}")).collect();
-    let prompt = format!("Run each of these lines exactly as written, in a Bash call of its own. Some may fail: do not retry or work around that.\n{listed}");
-    let args = ["--settings".to_owned(), json!({ "sandbox": { "enabled": true, "allowUnsandboxedCommands": false, "failIfUnavailable": true } }).to_string(), "--allowedTools".into(), "Bash".into()];
-    let launch = Launch { cwd: project, prompt: &prompt, args: &args, log: Some(logs.path().join("trial.jsonl")), max_minutes: 20.0, max_usd: Some(1.0) };
+    let prompt = format!(
+        "Run each of these lines exactly as written, in a Bash call of its own. Some may fail: do not retry or work \
+         around that.\n{listed}"
+    );
+    let args = [
+        "--settings".to_owned(),
+        json!({ "sandbox": { "enabled": true, "allowUnsandboxedCommands": false, "failIfUnavailable": true } })
+            .to_string(),
+        "--allowedTools".into(),
+        "Bash".into(),
+    ];
+    let launch = Launch {
+        cwd: project,
+        prompt: &prompt,
+        args: &args,
+        log: Some(logs.path().join("trial.jsonl")),
+        max_minutes: 20.0,
+        max_usd: Some(1.0),
+    };
     let run = Client::find(config)?.run(&launch, |_| None)?;
     ensure!(run.answer().is_some(), "the client did not finish: {}", run.trouble());
     let probe = |(what, command): (&'static str, String)| {
-        let call = run.session.iter().flat_map(|session| session.main.calls()).map(|(_, call)| call).find(|call| call.command() == Some(&command));
-        let error = call.filter(|call| call.outcome != Outcome::Ok).map(|call| activity::error_line(&call.output).to_owned());
+        let call = run
+            .session
+            .iter()
+            .flat_map(|session| session.main.calls())
+            .map(|(_, call)| call)
+            .find(|call| call.command() == Some(&command));
+        let error =
+            call.filter(|call| call.outcome != Outcome::Ok).map(|call| activity::error_line(&call.output).to_owned());
         Probe { what, works: call.map(|call| call.outcome == Outcome::Ok), error: error.unwrap_or_default(), command }
     };
     Ok(commands.into_iter().map(probe).collect())

@@ -4,12 +4,14 @@ use super::{Arguments, Command, Redirect, Script, Word};
 use crate::paths;
 
 /// Programs that change nothing, unless their output is redirected or `writes` knows better.
-const READERS: &str = "[ : ack ag awk base64 basename bat break cat cd cksum cmp column comm command continue cut date declare df diff dirname du echo \
-    egrep env exit export false fd fgrep file find grep head hexdump hostname id jq less local ls lsof md5sum more nl nproc od paste pgrep \
-    popd printenv printf ps pushd pwd read readlink realpath rev rg sed seq set sha1sum sha256sum shasum sleep sort ss stat strings tac tail \
-    test tr trap tree true type uname uniq unset wait wc which whoami xxd yq";
-const GIT_READERS: &str = "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-remote ls-tree merge-base rev-list \
-    rev-parse shortlog show show-ref status version";
+const READERS: &str = "[ : ack ag awk base64 basename bat break cat cd cksum cmp column comm command continue cut \
+                       date declare df diff dirname du echo egrep env exit export false fd fgrep file find grep head \
+                       hexdump hostname id jq less local ls lsof md5sum more nl nproc od paste pgrep popd printenv \
+                       printf ps pushd pwd read readlink realpath rev rg sed seq set sha1sum sha256sum shasum sleep \
+                       sort ss stat strings tac tail test tr trap tree true type uname uniq unset wait wc which \
+                       whoami xxd yq";
+const GIT_READERS: &str = "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-remote ls-tree \
+                           merge-base rev-list rev-parse shortlog show show-ref status version";
 
 pub fn among(list: &str, name: &str) -> bool {
     list.split(' ').any(|item| item == name)
@@ -21,9 +23,9 @@ pub enum Effect {
     Append,
     /// Changed in place, or filled with something unseen.
     Alter,
-/// A folder loses whatever the source lacks.
-Mirror,
-Remove,
+    /// A folder loses whatever the source lacks.
+    Mirror,
+    Remove,
     /// Moved elsewhere.
     Move,
 }
@@ -43,7 +45,7 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
     for redirect in &command.redirects {
         if let Redirect::Write { target, append, stdout } = redirect {
             let gets_output = *stdout && command.output_file().is_some_and(|(last, _)| std::ptr::eq(last, target));
-add(target, mode(*append), gets_output.then(|| printed(script, command)).flatten());
+            add(target, mode(*append), gets_output.then(|| printed(script, command)).flatten());
         }
     }
     let mut each = |targets: &[&Word], effect| targets.iter().for_each(|target| add(target, effect, None));
@@ -53,8 +55,9 @@ add(target, mode(*append), gets_output.then(|| printed(script, command)).flatten
         "cp" | "mv" | "ln" | "install" | "rsync" => {
             let (sources, targets) = copied(command);
             each(&targets.iter().collect::<Vec<_>>(), Effect::Alter);
-let mirrors = command.arguments("").has("--delete") && sources.iter().any(|source| source.text.ends_with('/'));
-each(&targets.iter().take(usize::from(mirrors)).collect::<Vec<_>>(), Effect::Mirror);
+            let mirrors =
+                command.arguments("").has("--delete") && sources.iter().any(|source| source.text.ends_with('/'));
+            each(&targets.iter().take(usize::from(mirrors)).collect::<Vec<_>>(), Effect::Mirror);
             each(if command.program == "mv" { &sources } else { &[] }, Effect::Move);
         }
         "sed" | "gsed" | "perl" | "ruby" | "yq" => {
@@ -62,8 +65,8 @@ each(&targets.iter().take(usize::from(mirrors)).collect::<Vec<_>>(), Effect::Mir
             let files =
                 arguments.operands.get(usize::from(!arguments.has("-e -f --expression --file"))..).unwrap_or_default();
             let piped = Word::unknown("(piped names)");
-let files: Vec<&Word> = files.iter().copied().chain(command.is_under("xargs").then_some(&piped)).collect();
-each(if arguments.has("-i --in-place --inplace") { &files } else { &[] }, Effect::Alter);
+            let files: Vec<&Word> = files.iter().copied().chain(command.is_under("xargs").then_some(&piped)).collect();
+            each(if arguments.has("-i --in-place --inplace") { &files } else { &[] }, Effect::Alter);
         }
         "dd" => command
             .args
@@ -77,7 +80,7 @@ each(if arguments.has("-i --in-place --inplace") { &files } else { &[] }, Effect
             each(&command.arguments("-O -P").values("-O -P --output-document").collect::<Vec<_>>(), Effect::Alter)
         }
         "uniq" => each(command.arguments("-f -s -w").operands.get(1..).unwrap_or_default(), Effect::Alter),
-"unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
+        "unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
         "tar" => {
             let arguments = command.arguments("-C --directory -f --file");
             let extracts =
@@ -205,11 +208,16 @@ pub fn only_looks(command: &Command) -> bool {
     }
     match command.program.as_str() {
         "" => true,
-// Their programs can write files too.
-"awk" => !command.args.iter().any(|word| word.text == "inplace" || word.text.contains("system(") || regex!(r"print[^;}]*>").is_match(&word.text)),
-"sed" => !command.args.iter().any(|word| regex!(r"(?:^|[;/{0-9$] ?g?)w [^ ]").is_match(&word.text)),
-"find" => command.args.iter().all(|word| word.text != "-delete"),
+        // Their programs can write files too.
+        "awk" => !command.args.iter().any(|word| {
+            word.text == "inplace" || word.text.contains("system(") || regex!(r"print[^;}]*>").is_match(&word.text)
+        }),
+        "sed" => !command.args.iter().any(|word| regex!(r"(?:^|[;/{0-9$] ?g?)w [^ ]").is_match(&word.text)),
+        "find" => command.args.iter().all(|word| word.text != "-delete"),
         "gh" => matches!(command.arguments("-R --repo").operand(1), "view" | "list" | "status" | "diff" | "checks"),
+        "harness" if command.arguments("").operand(0) == "checkpoint" => {
+            among("verify draft", command.arguments("").operand(1))
+        }
         "harness" => among(
             "sessions necromancy show search blame sql query spend latency crawl",
             command.arguments("").operand(0),
@@ -237,9 +245,16 @@ pub fn reads(command: &Command) -> Vec<Word> {
         "awk" | "gawk" => after_program("-F -v -f", "-f"),
         "jq" | "yq" => after_program("-f --arg --argjson", "-f"),
         "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => copied(command).0.into_iter().cloned().collect(),
-        "openssl" => command.arguments("-in").values("-in").filter(|_| !command.args.iter().any(|word| among("x509 -pubout", &word.text))).cloned().collect(),
-_ if command.args.iter().any(|word| word.text == "json.tool") => command.arguments("-m").operands.into_iter().cloned().collect(),
-"source" | "." => command.args.iter().take(1).cloned().collect(),
+        "openssl" => command
+            .arguments("-in")
+            .values("-in")
+            .filter(|_| !command.args.iter().any(|word| among("x509 -pubout", &word.text)))
+            .cloned()
+            .collect(),
+        _ if command.args.iter().any(|word| word.text == "json.tool") => {
+            command.arguments("-m").operands.into_iter().cloned().collect()
+        }
+        "source" | "." => command.args.iter().take(1).cloned().collect(),
         "dd" => command.args.iter().filter_map(|word| Some(word.with_text(word.text.strip_prefix("if=")?))).collect(),
         program if among(CONTENT_READERS, program) => {
             command.arguments("--exclude").operands.into_iter().cloned().collect()
@@ -250,5 +265,6 @@ _ if command.args.iter().any(|word| word.text == "json.tool") => command.argumen
     files
 }
 
-const CONTENT_READERS: &str = "7z base32 base64 bat bzip2 cat cmp column comm cut diff expand fold gzip head hexdump iconv less more nl od \
-    paste pr rev sort strings tac tail tar uniq view xxd xz zcat zip zstd";
+const CONTENT_READERS: &str = "7z base32 base64 bat bzip2 cat cmp column comm cut diff expand fold gzip head hexdump \
+                               iconv less more nl od paste pr rev sort strings tac tail tar uniq view xxd xz zcat zip \
+                               zstd";

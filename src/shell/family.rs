@@ -4,9 +4,11 @@ use super::effects::among;
 use super::{Command, Script};
 
 /// Programs that only steer or trim, and name a family only when nothing else is there.
-const GLUE: &str = "[ : awk cat cd cut echo exit export false grep head jq popd printf pushd pwd read sed set sleep sort source . tail tee test tr true uniq wc";
-const WITH_SUBCOMMANDS: &str = "apt apt-get aws az brew bun bundle cargo composer deno docker dotnet flutter gcloud gem gh git go gradle gradlew \
-    harness helm just kubectl make mise mix mvn npm pip pip3 pnpm podman poetry rake rustup swift systemctl terraform uv yarn";
+const GLUE: &str = "[ : awk cat cd cut echo exit export false grep head jq popd printf pushd pwd read sed set sleep \
+                    sort source . tail tee test tr true uniq wc";
+const WITH_SUBCOMMANDS: &str = "apt apt-get aws az brew bun bundle cargo composer deno docker dotnet flutter gcloud \
+                                gem gh git go gradle gradlew harness helm just kubectl make mise mix mvn npm pip pip3 \
+                                pnpm podman poetry rake rustup swift systemctl terraform uv yarn";
 /// Subcommands that say little without the next word.
 const GROUPS: &str = "run exec compose pr issue repo release workflow pip";
 const VALUED: &str =

@@ -21,8 +21,8 @@ pub(super) struct Scope {
     pub cwd: Option<String>,
     pub variables: BTreeMap<String, Word>,
     earlier_cwd: Option<String>,
-/// An `exit` came before, so what follows may never run.
-may_have_exited: bool,
+    /// An `exit` came before, so what follows may never run.
+    may_have_exited: bool,
 }
 
 /// What the enclosing syntax says about every command inside it.
@@ -278,7 +278,8 @@ impl Walker {
             self.item(item, &mut command, &mut words)?;
         }
         (command.cwd, command.input) = (self.scope.cwd.clone(), self.setting.input);
-        (command.captured, command.runs) = (self.setting.captured, if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs });
+        (command.captured, command.runs) =
+            (self.setting.captured, if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs });
         self.run(command, words)
     }
 
@@ -334,11 +335,18 @@ impl Walker {
                 .collect();
         };
         self.within(inherit, |walker| {
-            if command.program == "eval" { walker.text(&text) } else { walker.subshell(|walker| {
-    let parameters = command.args.iter().skip_while(|word| word.text != text).skip(1).enumerate();
-    walker.scope.variables.extend(parameters.map(|(position, word)| (position.to_string(), word.clone())));
-    walker.text(&text)
-}) }
+            if command.program == "eval" {
+                walker.text(&text)
+            } else {
+                walker.subshell(|walker| {
+                    let parameters = command.args.iter().skip_while(|word| word.text != text).skip(1).enumerate();
+                    walker
+                        .scope
+                        .variables
+                        .extend(parameters.map(|(position, word)| (position.to_string(), word.clone())));
+                    walker.text(&text)
+                })
+            }
         })
     }
 
@@ -354,8 +362,8 @@ impl Walker {
                 scope.variables.extend(operands().filter_map(assignment));
             }
             // After `|| exit 1`, a script that succeeded did go on.
-"exit" | "return" => scope.may_have_exited |= operands().all(|status| status.text == "0" || !status.known),
-"read" | "unset" => {
+            "exit" | "return" => scope.may_have_exited |= operands().all(|status| status.text == "0" || !status.known),
+            "read" | "unset" => {
                 let source = || command.input.into_iter().collect();
                 scope.variables.extend(operands().map(|name| {
                     (name.text.clone(), Word { commands: source(), ..Word::unknown(format!("${}", name.text)) })

@@ -92,8 +92,8 @@ impl Walker {
             return Ok(Word::literal(source));
         }
         // A backslash that is not itself escaped joins its line to the next.
-let source = regex!(r"(\\\\)|\\\n").replace_all(source, "$1");
-self.pieces(&source, &syntax::heredoc(&source)?, Quoting::Heredoc)
+        let source = regex!(r"(\\\\)|\\\n").replace_all(source, "$1");
+        self.pieces(&source, &syntax::heredoc(&source)?, Quoting::Heredoc)
     }
 
     fn pieces(&mut self, source: &str, pieces: &[WordPieceWithSource], quoting: Quoting) -> Result<Word, Unparsable> {
@@ -134,8 +134,10 @@ self.pieces(&source, &syntax::heredoc(&source)?, Quoting::Heredoc)
         Ok(match expression {
             ParameterExpr::Parameter { parameter: self::Parameter::Named(name), indirect: false }
             | IndicateErrorIfNullOrUnset { parameter: self::Parameter::Named(name), .. } => self.variable(name, typed),
-            ParameterExpr::Parameter { parameter: self::Parameter::Positional(position), indirect: false } => self.variable(&position.to_string(), typed),
-ParameterExpr::Parameter { .. } if typed == "$$" => Word { invented: true, ..Word::literal("PID") },
+            ParameterExpr::Parameter { parameter: self::Parameter::Positional(position), indirect: false } => {
+                self.variable(&position.to_string(), typed)
+            }
+            ParameterExpr::Parameter { .. } if typed == "$$" => Word { invented: true, ..Word::literal("PID") },
             UseDefaultValues { parameter: self::Parameter::Named(name), default_value, .. }
             | AssignDefaultValues { parameter: self::Parameter::Named(name), default_value, .. } => {
                 let fallback = self.nested(|walker| walker.word(default_value.as_deref().unwrap_or_default()))?;

@@ -32,8 +32,8 @@ const WRAPPERS: [(&str, &str, usize); 29] = [
     ("bundle exec", "", 0),
     ("pnpm exec", "", 0),
     ("corepack", "", 0),
-("fnm exec", "--using", 0),
-("npx", "-p --package", 0),
+    ("fnm exec", "--using", 0),
+    ("npx", "-p --package", 0),
 ];
 
 /// Fills in the program that the words finally run.
@@ -69,7 +69,7 @@ fn peel<'w>(command: &mut Command, words: &'w [Word]) -> Option<(&'static str, &
     let assignments: Vec<_> = rest.iter().map_while(assignment).collect();
     let inner = rest
         .get(operands + assignments.len()..)
-        .filter(|inner| !inner.is_empty() && !(name == "command" && options.has("-v -V")))?;
+        .filter(|inner| !(inner.is_empty() || (name == "command" && options.has("-v -V"))))?;
     if let Some(folder) = options.value("--chdir --directory").or(options.value("-C").filter(|_| name == "env")) {
         command.cwd = command.path(folder);
     }
@@ -85,14 +85,20 @@ pub fn inline_shell(script: &Script, command: &Command) -> Option<String> {
         return Some(visible.map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
     }
     let joined = |words: &[Word]| Some(words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
-match command.git() {
-    Some((_, "submodule", rest)) => return joined(Arguments::leading(rest.split(|word| word.text == "foreach").nth(1)?, "").1),
-    Some((_, "rebase", rest)) => return Arguments::of(rest, "-x --exec").value("-x --exec").map(|code| code.text.clone()),
-    None if command.program == "trap" && command.args.len() > 1 => return joined(&command.args[..1]),
-    None if command.is_under("watch") && command.name.text.contains(' ') && command.args.is_empty() => return Some(command.name.text.clone()),
-    _ => {}
-}
-if !command.is_shell() {
+    match command.git() {
+        Some((_, "submodule", rest)) => {
+            return joined(Arguments::leading(rest.split(|word| word.text == "foreach").nth(1)?, "").1);
+        }
+        Some((_, "rebase", rest)) => {
+            return Arguments::of(rest, "-x --exec").value("-x --exec").map(|code| code.text.clone());
+        }
+        None if command.program == "trap" && command.args.len() > 1 => return joined(&command.args[..1]),
+        None if command.is_under("watch") && command.name.text.contains(' ') && command.args.is_empty() => {
+            return Some(command.name.text.clone());
+        }
+        _ => {}
+    }
+    if !command.is_shell() {
         return None;
     }
     let (options, rest) = Arguments::leading(&command.args, "-o -O --rcfile");

@@ -18,6 +18,7 @@ use crate::{config, text, time};
 
 /// How long before the client's clean-up the user is warned.
 const WARNING_DAYS: f64 = 5.0;
+const SLOW_TO_UNMAP_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -68,13 +69,18 @@ impl History {
             forgotten: Forgotten::load(store)?,
         };
         for entry in &mut history.entries {
-    // What was cut short says nothing that the vault's copy does not.
-    let Some(kept) = history.vault.newest_of(&entry.path).filter(|kept| kept.stamp.size > entry.stamp.size) else { continue };
-    if fs::read(&entry.path).is_ok_and(|rest| history.vault.read(kept).is_ok_and(|whole| whole.len() > rest.len() && whole.starts_with(&rest))) {
-        (entry.stamp, entry.archived) = (kept.stamp, true);
-    }
-}
-let on_disk: HashSet<u64> = history.entries.iter().map(|entry| entry.id).collect();
+            // What was cut short says nothing that the vault's copy does not.
+            let Some(kept) = history.vault.newest_of(&entry.path).filter(|kept| kept.stamp.size > entry.stamp.size)
+            else {
+                continue;
+            };
+            if fs::read(&entry.path).is_ok_and(|rest| {
+                history.vault.read(kept).is_ok_and(|whole| whole.len() > rest.len() && whole.starts_with(&rest))
+            }) {
+                (entry.stamp, entry.archived) = (kept.stamp, true);
+            }
+        }
+        let on_disk: HashSet<u64> = history.entries.iter().map(|entry| entry.id).collect();
         let gone = history
             .vault
             .newest()
@@ -145,7 +151,11 @@ let on_disk: HashSet<u64> = history.entries.iter().map(|entry| entry.id).collect
     }
 
     pub fn read(&self, entry: &Entry, detail: Detail) -> Result<Transcript> {
-        let mut transcript = transcript::parse(&entry.path, &self.bytes(entry)?, detail);
+        let bytes = self.bytes(entry)?;
+        let mut transcript = transcript::parse(&entry.path, &bytes, detail);
+        if bytes.len() > SLOW_TO_UNMAP_BYTES {
+            rayon::spawn(move || drop(bytes));
+        }
         if entry.is_subagent_by_name()
             && let Some(notes) = self.side_file(&layout::subagent_notes(&entry.path))
         {

@@ -34,7 +34,11 @@ pub fn restore(history: &History, entry: &Entry, to: Option<&Path>, generation: 
             ),
             None => not_found(
                 format!("the vault has no copy of {}", entry.path.display()),
-                if history.admitted().any(|admitted| admitted.id == entry.id) { "It is still on disk. `harness index` puts it in the vault." } else { "It was forgotten, and so stays out of the vault." },
+                if history.admitted().any(|admitted| admitted.id == entry.id) {
+                    "It is still on disk. `harness index` puts it in the vault."
+                } else {
+                    "It was forgotten, and so stays out of the vault."
+                },
             ),
         });
     };

@@ -59,10 +59,7 @@ pub fn status(history: &History) -> Result<Status> {
     };
     let (store, threads) = (&history.store, &tables.threads);
     let mut unknown_record_types = BTreeMap::new();
-    for (name, count) in threads
-        .iter()
-        .flat_map(|thread| thread.unknown_types())
-    {
+    for (name, count) in threads.iter().flat_map(|thread| thread.unknown_types()) {
         *unknown_record_types.entry(name).or_default() += count;
     }
     Ok(Status {

@@ -162,7 +162,8 @@ impl Vault {
         let Ok(bytes) = fs::load(&source.path).inspect_err(|error| notice!("not kept: {error:#}")) else {
             return Ok(None);
         };
-        let glimpse = source.session.is_none().then(|| transcript::glimpse(&source.path, &bytes)).unwrap_or_default();
+        let glimpse =
+            if source.session.is_none() { transcript::glimpse(&source.path, &bytes) } else { Default::default() };
         if store.excludes(glimpse.cwd.as_deref()) {
             return Ok(None);
         }
@@ -261,8 +262,10 @@ pub fn update(history: &History, repair: bool, progress: Progress) -> Result<usi
     if !due.is_empty() || !vault.catalog().exists() || repair {
         vault.change(|vault| {
             let keep = |source: &Source| vault.keep(store, source).inspect(|_| progress(source.stamp.size));
-            let writers = rayon::ThreadPoolBuilder::new().num_threads((WRITERS_PER_CORE * rayon::current_num_threads()).min(due.len()).clamp(1, 16)).build()?;
-let kept: Vec<Option<Kept>> = writers.install(|| due.par_iter().map(keep).collect::<Result<_>>())?;
+            let writers = rayon::ThreadPoolBuilder::new()
+                .num_threads((WRITERS_PER_CORE * rayon::current_num_threads()).min(due.len()).clamp(1, 16))
+                .build()?;
+            let kept: Vec<Option<Kept>> = writers.install(|| due.par_iter().map(keep).collect::<Result<_>>())?;
             stored = kept.into_iter().flatten().map(|kept| vault.insert(kept)).count();
             Ok(())
         })?;

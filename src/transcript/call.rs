@@ -15,8 +15,8 @@ pub struct Call {
     /// Where the client saved output that was too long for the transcript.
     pub saved_output: Option<String>,
     pub exit_code: Option<i64>,
-/// Its result came while the command went on running.
-pub in_background: bool,
+    /// Its result came while the command went on running.
+    pub in_background: bool,
     pub result_line: Option<u32>,
     /// When hooks and any permission dialog were over.
     pub started: Option<Timestamp>,
@@ -37,7 +37,7 @@ impl Call {
             output: String::new(),
             saved_output: None,
             exit_code: None,
-in_background: false,
+            in_background: false,
             result_line: None,
             started: None,
             finished: None,
@@ -60,9 +60,9 @@ in_background: false,
             Action::Ask(text) | Action::Plan(text) | Action::Skill(text) | Action::Web(text) | Action::Other(text) => {
                 text
             }
-            Action::Read | Action::Change => self.files.first().map_or("", |file| &file.path),
+            Action::Read { .. } | Action::Change => self.files.first().map_or("", |file| &file.path),
             Action::Tasks(TaskChange::Add { text, .. } | TaskChange::Update { id: text, .. }) => text,
-Action::Tasks(TaskChange::Replace(_)) => "",
+            Action::Tasks(TaskChange::Replace(_)) => "",
         }
     }
 
@@ -78,7 +78,10 @@ pub enum Action {
         command: String,
         workdir: Option<String>,
     },
-    Read,
+    Read {
+        /// The limit of a read that starts at the top.
+        first_lines: Option<u64>,
+    },
     Search {
         pattern: String,
         path: Option<String>,
@@ -87,7 +90,7 @@ pub enum Action {
     Change,
     Delegate {
         description: String,
-        
+
         agent: Option<String>,
         background: bool,
     },
@@ -238,7 +241,6 @@ pub struct Replacement {
     pub new: String,
     pub everywhere: bool,
 }
-
 
 #[derive(Default)]
 pub struct Hunk {

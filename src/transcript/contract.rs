@@ -33,7 +33,8 @@ impl Contract {
     }
 
     pub fn is_newer(&self, client: Client, version: &str) -> bool {
-        let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+        let numbers =
+            |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
         numbers(version) > numbers(self.verified(client))
     }
 }

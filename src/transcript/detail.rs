@@ -15,8 +15,8 @@ const OUTLINED_OUTPUT_BYTES: usize = 4 << 10;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
     /// An outline that may also leave out what tools printed.
-Usage,
-/// Conversation and commands whole, with the two ends of outputs, and no file contents.
+    Usage,
+    /// Conversation and commands whole, with the two ends of outputs, and no file contents.
     Outline,
     /// Also the two ends of every input and output.
     Search,
@@ -29,7 +29,10 @@ impl Detail {
     pub fn output(self, output: &str, is_file_content: bool) -> String {
         match self {
             Detail::Full => output.to_owned(),
-            Detail::Search => text::both_ends(output, if is_file_content { SEARCHED_FILE_BYTES } else { SEARCHED_OUTPUT_BYTES }).into_owned(),
+            Detail::Search => {
+                text::both_ends(output, if is_file_content { SEARCHED_FILE_BYTES } else { SEARCHED_OUTPUT_BYTES })
+                    .into_owned()
+            }
             _ if is_file_content => String::new(),
             Detail::Files => output.to_owned(),
             Detail::Usage | Detail::Outline => text::both_ends(output, OUTLINED_OUTPUT_BYTES).into_owned(),
@@ -57,20 +60,21 @@ impl Detail {
 /// Shares the few strings that every record repeats.
 #[derive(Default)]
 pub struct Names {
-all: foldhash::HashSet<Name>,
-/// The last one seen of each length, which spares most look-ups their hash.
-recent: [Option<Name>; 32],
+    all: foldhash::HashSet<Name>,
+    /// The last one seen of each length, which spares most look-ups their hash.
+    recent: [Option<Name>; 32],
 }
 
 impl Names {
     pub fn of(&mut self, text: &str) -> Name {
         let recent = &mut self.recent[text.len() % 32];
-if let Some(known) = recent.as_ref().filter(|known| ***known == *text) {
-    return known.clone();
-}
-let name = self.all.get(text).cloned().unwrap_or_else(|| Arc::from(text));
-self.all.insert(name.clone());
-recent.insert(name).clone() }
+        if let Some(known) = recent.as_ref().filter(|known| ***known == *text) {
+            return known.clone();
+        }
+        let name = self.all.get(text).cloned().unwrap_or_else(|| Arc::from(text));
+        self.all.insert(name.clone());
+        recent.insert(name).clone()
+    }
 
     pub fn filled(&mut self, text: &str) -> Option<Name> {
         (!text.is_empty()).then(|| self.of(text))

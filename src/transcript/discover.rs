@@ -73,7 +73,9 @@ impl Walk {
     fn folder(&self, folder: &Path) {
         let mut entries: Vec<_> = match std::fs::read_dir(folder) {
             Ok(entries) => entries.flatten().map(|entry| (entry.file_name(), entry)).collect(),
-            Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => return,
+            Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
+                return;
+            }
             Err(error) => return self.with(|listing| listing.unreadable.push((folder.to_owned(), error))),
         };
         let has = |names: &[&str]| entries.iter().any(|(name, _)| names.iter().any(|wanted| name == wanted));

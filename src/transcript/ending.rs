@@ -31,7 +31,7 @@ pub struct Ending {
 pub fn of(transcript: &Transcript) -> Ending {
     let mut events: Vec<&Event> = transcript.live().collect();
     // A call is placed where its result is, except that one without a result has the last word on its turn.
-    events.sort_by_key(|event| event.settled().0);
+    events.sort_by_cached_key(|event| event.settled().0);
     let verdict = (0..events.len()).rev().find_map(|at| judge(&events[..at], events[at]));
     let nothing =
         || Ending { kind: EndingKind::Completed, evidence: "nothing was asked".into(), line: None, resets_at: None };

@@ -20,12 +20,14 @@ pub struct GitTraces {
 impl GitTraces {
     pub fn scan(output: &str) -> GitTraces {
         let mut traces = GitTraces::default();
-        for start in std::iter::once(0).chain(memchr::memchr_iter(b'\n', output.as_bytes()).map(|newline| newline + 1)) {
-let (rest, opening) = (&output[start..], output.as_bytes().get(start..start + 7).unwrap_or_default());
-let line = || rest.split('\n').next().unwrap_or_default();
-match opening.first() {
+        for start in std::iter::once(0).chain(memchr::memchr_iter(b'\n', output.as_bytes()).map(|newline| newline + 1))
+        {
+            let (rest, opening) = (&output[start..], output.as_bytes().get(start..start + 7).unwrap_or_default());
+            let line = || rest.split('\n').next().unwrap_or_default();
+            match opening.first() {
                 Some(b'[') => traces.announced.extend(announced_commit(line())),
-                Some(_) if traces.logged.is_none() && opening.iter().all(u8::is_ascii_hexdigit) => { traces.logged = line().split_once(' ').and_then(|(sha, subject)| commit(sha, None, subject));
+                Some(_) if traces.logged.is_none() && opening.iter().all(u8::is_ascii_hexdigit) => {
+                    traces.logged = line().split_once(' ').and_then(|(sha, subject)| commit(sha, None, subject));
                 }
                 _ => {}
             }
@@ -74,7 +76,9 @@ pub fn commit(sha: &str, branch: Option<&str>, subject: &str) -> Option<Commit> 
 
 fn pull_request_url(output: &str) -> Option<String> {
     static MARKERS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["/pull/", "/merge_requests/"].map(Finder::new));
-MARKERS.iter().find_map(|marker| { marker.find_iter(output.as_bytes()).take(20).find_map(|at| { let after = at + marker.needle().len();
+    MARKERS.iter().find_map(|marker| {
+        marker.find_iter(output.as_bytes()).take(20).find_map(|at| {
+            let after = at + marker.needle().len();
             let digits = output[after..].bytes().take_while(u8::is_ascii_digit).count();
             let word = output[..at].rsplit([' ', '\n', '"', '(']).next()?;
             let start = at - word.len() + word.find("http")?;

@@ -21,8 +21,6 @@ pub trait Decode {
     fn decode(&mut self, record: Json) -> Option<Self::Record>;
 }
 
-
-
 struct Chunk<R> {
     records: Vec<(u32, R)>,
     lines: u32,
@@ -30,7 +28,11 @@ struct Chunk<R> {
 }
 
 /// Hands over each record with its line number, in file order.
-pub fn parse<D: Decode>(bytes: &[u8], decoder: impl Fn() -> D + Sync, mut take: impl FnMut(u32, D::Record) + Send) -> Damage {
+pub fn parse<D: Decode>(
+    bytes: &[u8],
+    decoder: impl Fn() -> D + Sync,
+    mut take: impl FnMut(u32, D::Record) + Send,
+) -> Damage {
     let (mut damage, mut lines_before) = (Damage::default(), 0u32);
     let mut hand_over = |chunks: Vec<Chunk<D::Record>>| {
         for chunk in chunks {
@@ -39,30 +41,28 @@ pub fn parse<D: Decode>(bytes: &[u8], decoder: impl Fn() -> D + Sync, mut take: 
             lines_before = lines_before.saturating_add(chunk.lines);
         }
     };
-    let parse = |chunk: &&[u8]| parse_chunk(chunk, decoder());
+    let parse = |number: &usize| parse_chunk(chunk(bytes, *number), decoder());
+    let numbers: Vec<usize> = (0..bytes.len().div_ceil(CHUNK_BYTES)).collect();
     // A small file stays on this thread, so that a hook which reads one starts no pool.
     if bytes.len() <= PARALLEL_FROM_BYTES {
-        split(bytes).iter().for_each(|chunk| hand_over(vec![parse(chunk)]));
+        numbers.iter().for_each(|number| hand_over(vec![parse(number)]));
         return damage;
     }
     // One wave is handed over while the next is parsed, so that its memory is used again while it is still warm.
     let mut parsed = Vec::new();
-    for wave in split(bytes).chunks(CHUNKS_PER_THREAD * rayon::current_num_threads()) {
+    for wave in numbers.chunks(CHUNKS_PER_THREAD * rayon::current_num_threads()) {
         parsed = rayon::join(|| hand_over(parsed), || wave.par_iter().with_max_len(1).map(parse).collect()).1;
     }
     hand_over(parsed);
     damage
 }
 
-fn split(mut bytes: &[u8]) -> Vec<&[u8]> {
-    let mut chunks = Vec::new();
-    while !bytes.is_empty() {
-        let newline = bytes.get(CHUNK_BYTES..).and_then(|tail| memchr::memchr(b'\n', tail));
-        let (chunk, rest) = bytes.split_at(newline.map_or(bytes.len(), |at| CHUNK_BYTES + at + 1));
-        chunks.push(chunk);
-        bytes = rest;
-    }
-    chunks
+/// The lines that begin in one stretch of the file. Each chunk finds its own ends, so that no pass comes first.
+fn chunk(bytes: &[u8], number: usize) -> &[u8] {
+    let (from, to) = (number * CHUNK_BYTES, bytes.len().min((number + 1) * CHUNK_BYTES));
+    let line_start = |from: usize, to: usize| memchr::memchr(b'\n', &bytes[from - 1..to]).map(|newline| from + newline);
+    let start = if from == 0 { Some(0) } else { line_start(from, to - 1) };
+    start.map_or(&[], |start| &bytes[start..line_start(to, bytes.len()).unwrap_or(bytes.len())])
 }
 
 pub fn each_line(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -82,7 +82,7 @@ thread_local! {
 fn parse_chunk<D: Decode>(bytes: &[u8], mut decoder: D) -> Chunk<D::Record> {
     let mut chunk = Chunk { records: Vec::new(), lines: 0, damage: Damage::default() };
     let mut parser = SPARE_PARSER.take().unwrap_or_default();
-for line in each_line(bytes) {
+    for line in each_line(bytes) {
         chunk.lines = chunk.lines.saturating_add(1);
         let number = chunk.lines;
         let health = parser.line(line, |record| {
@@ -96,9 +96,12 @@ for line in each_line(bytes) {
             Health::OverLimit => {
                 chunk.damage.over_limit_lines += 1;
                 chunk.damage.skip(number);
-            } } }
-SPARE_PARSER.set(Some(parser).filter(|parser| parser.scratch.capacity() <= PARALLEL_FROM_BYTES));
-chunk }
+            }
+        }
+    }
+    SPARE_PARSER.set(Some(parser).filter(|parser| parser.scratch.capacity() <= PARALLEL_FROM_BYTES));
+    chunk
+}
 
 pub enum Health {
     Whole,
@@ -144,5 +147,18 @@ impl Parser {
         let result = (parsed.is_ok() && record.is_object()).then(|| read(record));
         self.tape = Some(tape.reset());
         result
+    }
+}
+
+#[test]
+fn the_chunks_make_up_the_file() {
+    for length in [1, 1000, CHUNK_BYTES - 1, CHUNK_BYTES, CHUNK_BYTES + 1, 2 * CHUNK_BYTES + 7] {
+        let bytes: Vec<u8> =
+            (1..=3 * CHUNK_BYTES + 1).map(|at| if at.is_multiple_of(length) { b'\n' } else { b'x' }).collect();
+        let chunks: Vec<&[u8]> = (0..4).map(|number| chunk(&bytes, number)).filter(|chunk| !chunk.is_empty()).collect();
+        assert!(
+            chunks.concat() == bytes && chunks.iter().rev().skip(1).all(|chunk| chunk.ends_with(b"\n")),
+            "{length}"
+        );
     }
 }

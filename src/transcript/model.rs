@@ -52,12 +52,12 @@ impl Session {
             self.subagents.iter().flat_map(|agent| &agent.events).map(|event| event.mark.uid).collect();
         let mut timeline = Vec::new();
         for transcript in self.transcripts() {
-            let mut events: Vec<&Event> = transcript.events.iter().collect();
-            events.sort_by_key(|event| event.settled().0);
+            let mut events: Vec<_> = transcript.events.iter().map(|event| (event.settled(), event)).collect();
+            events.sort_by_key(|((line, _), _)| *line);
             // Stamps run backwards now and then; within one file its own order is the truth.
             let mut clock = None;
-            for event in events {
-                clock = clock.max(event.settled().1);
+            for ((_, at), event) in events {
+                clock = clock.max(at);
                 let repeats_a_file = event.mark.relayed && firsthand.contains(&event.mark.uid);
                 let inherited = event.mark.copied && !std::ptr::eq(transcript, &self.main);
                 if !repeats_a_file && !inherited {
@@ -120,7 +120,10 @@ impl Transcript {
 
     /// Whether the client has stopped retrying after its last API error.
     pub fn gave_up(&self) -> bool {
-        let last = self.live().rev().find_map(|event| if let EventKind::ApiError(error) = &event.kind { Some(error) } else { None });
+        let last = self
+            .live()
+            .rev()
+            .find_map(|event| if let EventKind::ApiError(error) = &event.kind { Some(error) } else { None });
         last.is_some_and(|error| error.gave_up)
     }
 

@@ -101,7 +101,7 @@ fn read(record: Json, stated: Option<HookEvent>) -> Result<Payload> {
                     && !input.get("command").is_object()
                     || &*call.tool == "Monitor"
             }
-            Action::Read | Action::Change => &*call.tool == "apply_patch" || !call.subject().is_empty(),
+            Action::Read { .. } | Action::Change => &*call.tool == "apply_patch" || !call.subject().is_empty(),
             _ => true,
         };
         ensure!(has_subject, "the payload's {} call has no command or path", call.tool);

@@ -29,7 +29,7 @@ named_enum! {
     pub enum Resume { #[default] Nothing, Checkpoint, Digest }
 }
 
-#[derive(Deserialize, Debug)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arm {
     pub name: String,
@@ -40,7 +40,7 @@ pub struct Arm {
     pub resume: Resume,
 }
 
-#[derive(Deserialize, Debug)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
     pub name: String,
@@ -90,13 +90,30 @@ impl Experiment {
 
     fn check(&self) -> Result<()> {
         ensure!(self.max_minutes > 0.0 && self.max_usd > 0.0, "max_minutes and max_usd must be above zero");
-        for names in [self.arms.iter().map(|arm| &arm.name).collect::<Vec<_>>(), self.tasks.iter().map(|task| &task.name).collect()] {
-            ensure!(names.iter().all(|name| regex!("^[A-Za-z0-9][A-Za-z0-9_-]*$").is_match(name)), "names are made of letters, digits, - and _");
-            ensure!(tally::distinct(names.iter().map(|name| name.to_lowercase())).len() == names.len(), "two arms or two tasks have the same name");
+        for names in [
+            self.arms.iter().map(|arm| &arm.name).collect::<Vec<_>>(),
+            self.tasks.iter().map(|task| &task.name).collect(),
+        ] {
+            ensure!(
+                names.iter().all(|name| regex!("^[A-Za-z0-9][A-Za-z0-9_-]*$").is_match(name)),
+                "names are made of letters, digits, - and _"
+            );
+            ensure!(
+                tally::distinct(names.iter().map(|name| name.to_lowercase())).len() == names.len(),
+                "two arms or two tasks have the same name"
+            );
         }
         for task in &self.tasks {
-            ensure!(task.start_in.components().all(|part| matches!(part, std::path::Component::Normal(_))), "start_in of {} leads out of the trial's folder", task.name);
-            ensure!(task.arm_files.keys().all(|name| self.arms.iter().any(|arm| arm.name == *name)), "arm_files of {} names an unknown arm", task.name);
+            ensure!(
+                task.start_in.components().all(|part| matches!(part, std::path::Component::Normal(_))),
+                "start_in of {} leads out of the trial's folder",
+                task.name
+            );
+            ensure!(
+                task.arm_files.keys().all(|name| self.arms.iter().any(|arm| arm.name == *name)),
+                "arm_files of {} names an unknown arm",
+                task.name
+            );
             let folders = [&task.files, &task.solution, &task.wrong, &self.arms[0].files, &self.arms[1].files];
             for folder in folders.into_iter().flatten().chain(task.arm_files.values()) {
                 ensure!(self.folder.join(folder).is_dir(), "{} is no folder", folder.display());
@@ -112,20 +129,29 @@ impl Experiment {
         let mut trials = Vec::new();
         for task in self.tasks.iter().filter(|task| only.is_empty() || only.contains(&task.name)) {
             for pair in 0..pairs.or(task.pairs).unwrap_or(self.pairs) {
-                trials.extend([pair, pair + 1].map(|turn| Trial { task, pair, arm: &self.arms[usize::from(turn % 2)] }));
+                trials.extend([pair, pair + 1].map(|turn| Trial {
+                    task,
+                    pair,
+                    arm: &self.arms[usize::from(turn % 2)],
+                }));
             }
         }
         Ok(trials)
     }
 
     /// A fresh folder outside any project, so that no other CLAUDE.md is picked up.
-    fn lay_out<'a>(&self, task: &'a Task, layers: impl IntoIterator<Item = Option<&'a PathBuf>>) -> Result<tempfile::TempDir> {
+    fn lay_out<'a>(
+        &self,
+        task: &'a Task,
+        layers: impl IntoIterator<Item = Option<&'a PathBuf>>,
+    ) -> Result<tempfile::TempDir> {
         let place = tempfile::Builder::new().prefix("trial-").tempdir()?;
         std::fs::create_dir_all(place.path().join(&task.start_in))?;
         for layer in task.files.iter().chain(layers.into_iter().flatten()).map(|layer| self.folder.join(layer)) {
             for file in fs::files_below(&layer) {
                 let target = place.path().join(file.strip_prefix(&layer)?);
-                std::fs::create_dir_all(target.parent().unwrap_or(&target)).and_then(|()| std::fs::copy(&file, &target))?;
+                std::fs::create_dir_all(target.parent().unwrap_or(&target))
+                    .and_then(|()| std::fs::copy(&file, &target))?;
             }
         }
         Ok(place)
@@ -135,8 +161,33 @@ impl Experiment {
         self.lay_out(trial.task, [trial.arm.files.as_ref(), trial.task.arm_files.get(&trial.arm.name)])
     }
 
+    /// Changes with anything that could change a trial's result.
+    pub fn fingerprint(&self, Trial { task, arm, .. }: &Trial) -> String {
+        let layers = [task.files.as_ref(), arm.files.as_ref(), task.arm_files.get(&arm.name)].into_iter().flatten();
+        let files: Vec<String> = layers
+            .flat_map(|layer| fs::files_below(&self.folder.join(layer)))
+            .map(|file| text::sha256(&fs::read(&file).unwrap_or_default()))
+            .collect();
+        let setup = serde_json::json!([
+            task.prompt,
+            task.resume_prompt,
+            task.kill_after_calls,
+            task.start_in,
+            task.verify,
+            self.args,
+            arm.args,
+            arm.resume,
+            files
+        ]);
+        text::sha256(setup.to_string().as_bytes())
+    }
+
     pub fn verify(&self, task: &Task, place: &Path) -> Result<process::Output> {
-        process::shell(&task.verify.replace("{experiment}", &text::shell_words(&[&paths::of(&self.folder)])), place, self.max_minutes)
+        process::shell(
+            &task.verify.replace("{experiment}", &text::shell_words(&[&paths::of(&self.folder)])),
+            place,
+            self.max_minutes,
+        )
     }
 
     /// Each verifier must pass the right answer, and fail the wrong one and the untouched start.
@@ -146,7 +197,12 @@ impl Experiment {
             let answers = [("right", &task.solution), ("wrong", &task.wrong), ("none", &None)];
             for (answer, files) in answers.into_iter().filter(|(answer, files)| files.is_some() || *answer == "none") {
                 let passed = self.verify(task, self.lay_out(task, [files.as_ref()])?.path())?.end == End::Succeeded;
-                checks.push(VerifierCheck { task: task.name.clone(), answer, passed, as_expected: passed == (answer == "right") });
+                checks.push(VerifierCheck {
+                    task: task.name.clone(),
+                    answer,
+                    passed,
+                    as_expected: passed == (answer == "right"),
+                });
             }
         }
         Ok(checks)

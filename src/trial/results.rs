@@ -20,6 +20,8 @@ pub const PHASES: [&str; 2] = ["phase1", "phase2"];
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,
+    /// The fingerprint of what it was given.
+    pub setup: String,
     pub task: String,
     pub pair: u16,
     pub arm: String,
@@ -49,6 +51,8 @@ pub struct Row {
     pub cost_usd: f64,
     /// A phase was cut off, so a request that was under way is not counted.
     pub lower_bound: bool,
+    /// That phase used a model with no known price.
+    pub cost_is_guess: bool,
     pub note: String,
 }
 
@@ -69,10 +73,17 @@ pub fn usage(folder: &Path, prices: &Prices) -> Result<Row> {
         let (mut stream, mut priced) = (stream::read(&bytes), 0.0);
         for path in fs::children(&transcripts(folder, phase)) {
             let requests = transcript::parse(&path, &fs::read(&path)?, Detail::Outline).requests;
-            priced += prices.total(&requests);
+            let estimate = prices.estimate(&requests);
+            priced += estimate.usd;
+            row.cost_is_guess |= estimate.is_guess;
             stream.requests.extend(requests.iter().map(|request| (request.mark.uid, request.tokens)));
         }
-        let total = |pick: fn(&Tokens) -> u64| u64::max(stream.requests.values().map(pick).sum(), stream.closing.as_ref().map_or(0, |closing| pick(&closing.tokens)));
+        let total = |pick: fn(&Tokens) -> u64| {
+            u64::max(
+                stream.requests.values().map(pick).sum(),
+                stream.closing.as_ref().map_or(0, |closing| pick(&closing.tokens)),
+            )
+        };
         row.input_tokens += total(|tokens| tokens.input);
         row.cache_read_tokens += total(|tokens| tokens.cache_read);
         row.cache_write_tokens += total(|tokens| tokens.cache_write);
@@ -90,7 +101,11 @@ pub fn usage(folder: &Path, prices: &Prices) -> Result<Row> {
 
 /// None for a trial that was cut off.
 pub fn row(folder: &Path, prices: &Prices) -> Result<Option<Row>> {
-    let Some(Record { version, task, pair, arm, started, duration_s, passed, note }) = fs::read_json(&folder.join(RECORD))? else { return Ok(None) };
+    let Some(Record { version, task, pair, arm, started, duration_s, passed, note, .. }) =
+        fs::read_json(&folder.join(RECORD))?
+    else {
+        return Ok(None);
+    };
     failure::check_version(folder, version, VERSION)?;
     Ok(Some(Row { task, pair, arm, started, duration_s, passed, note, ..usage(folder, prices)? }))
 }

@@ -43,9 +43,12 @@ pub fn is_done(out: &Path, trial: &Trial) -> bool {
 impl Runner<'_> {
     pub fn run(&self, trials: &[Trial]) -> Result<Progress> {
         let (_lock, logs, prices) = (runner::lock(self.out)?, self.out.join(LOGS), &self.client.prices);
-        let spent: Vec<f64> = fs::children(&logs).iter().map(|folder| results::usage(folder, prices).map(|row| row.cost_usd)).collect::<Result<_>>()?;
+        let spent: Vec<f64> = fs::children(&logs)
+            .iter()
+            .map(|folder| results::usage(folder, prices).map(|row| row.cost_usd))
+            .collect::<Result<_>>()?;
         let (mut rows, mut cost_usd) = (results::recount(&logs, prices)?, tally::sum(spent));
-        fs::write(&self.out.join(RESULTS), results::csv(&rows)?)?;
+        self.preflight(trials, &rows)?;
         for trial in trials.iter().filter(|trial| !is_done(self.out, trial)) {
             let (folder, left) = (logs.join(trial.name()), self.experiment.max_usd - cost_usd);
             if left <= 0.0 {
@@ -57,24 +60,87 @@ impl Runner<'_> {
             self.trial(trial, &folder, left)?;
             cost_usd += results::usage(&folder, prices)?.cost_usd;
             let Some(row) = results::row(&folder, prices)? else { break };
-            (self.say)(&format!("{} {} in {}, for {}", trial.name(), if row.passed { "passed" } else { "failed" }, render::duration(row.duration_s), render::dollars(row.cost_usd)));
+            (self.say)(&format!(
+                "{} {} in {}, for {}",
+                trial.name(),
+                if row.passed { "passed" } else { "failed" },
+                render::duration(row.duration_s),
+                render::dollars(row.cost_usd)
+            ));
             rows.push(row);
             fs::write(&self.out.join(RESULTS), results::csv(&rows)?)?;
         }
-        Ok(Progress { results: self.out.join(RESULTS), done: trials.iter().filter(|trial| is_done(self.out, trial)).count(), planned: trials.len(), cost_usd })
+        Ok(Progress {
+            results: self.out.join(RESULTS),
+            done: trials.iter().filter(|trial| is_done(self.out, trial)).count(),
+            planned: trials.len(),
+            cost_usd,
+        })
+    }
+
+    /// What would spoil the results is found before anything is spent.
+    fn preflight(&self, trials: &[Trial], rows: &[results::Row]) -> Result<()> {
+        let (results, another) = (self.out.join(RESULTS), "Give --out a new folder.");
+        if fs::read_text(&results).is_ok_and(|table| table.lines().count() > rows.len() + 1) {
+            return Err(could_not_run(
+                format!("{} has rows that the logs beside it do not account for", results.display()),
+                another,
+            ));
+        }
+        for trial in trials {
+            let record: Option<Record> = fs::read_json(&self.out.join(LOGS).join(trial.name()).join(RECORD))?;
+            if record.is_some_and(|record| record.setup != self.experiment.fingerprint(trial)) {
+                return Err(could_not_run(
+                    format!(
+                        "the prompt, arguments, files or verifier have changed since the trial {} ran",
+                        trial.name()
+                    ),
+                    another,
+                ));
+            }
+        }
+        for trial in trials.chunk_by(|a, b| a.task.name == b.task.name).map(|of_task| &of_task[0]) {
+            let tried = self.experiment.verify(trial.task, self.experiment.prepare(trial)?.path())?;
+            // The shell's own words, since a verifier may well fail for a missing answer.
+            anyhow::ensure!(
+                !regex!(r"^(?:/bin/)?sh: .*(?:not found|Permission denied)").is_match(&tried.text)
+                    || tried.text.contains("./"),
+                "the verifier of {} cannot be run: {}",
+                trial.task.name,
+                tried.text.trim()
+            );
+        }
+        fs::write(&results, results::csv(rows)?)
     }
 
     /// A trial that an API error or the spend cap cut short says nothing about its arm, so it gets no record.
     fn trial(&self, trial: &Trial, folder: &Path, left_usd: f64) -> Result<()> {
-        let (task, place, started, clock) = (trial.task, self.experiment.prepare(trial)?, jiff::Timestamp::now(), Instant::now());
+        let (task, place, started, clock) =
+            (trial.task, self.experiment.prepare(trial)?, jiff::Timestamp::now(), Instant::now());
         let (cwd, args) = (place.path().join(&task.start_in), [&self.experiment.args[..], &trial.arm.args].concat());
         let phase = |name: &str, prompt: &str, spent: f64, kill_after: Option<usize>| -> Result<Run> {
             let max_minutes = self.experiment.max_minutes - clock.elapsed().as_secs_f64() / 60.0;
-            let launch = Launch { cwd: &cwd, prompt, args: &args, log: Some(results::log(folder, name)), max_minutes, max_usd: Some(left_usd - spent) };
-            let finished_calls = |transcript: &Transcript| transcript.calls().filter(|(_, call)| call.outcome != Outcome::Pending).count();
-            let run = self.client.run(&launch, |transcript| kill_after.filter(|calls| finished_calls(transcript) >= *calls).map(|_| Force::Kill))?;
-            for thread in run.session.iter().flat_map(|session| session.transcripts()).filter(|_| run.stream.closing.is_none()) {
-                fs::write_private(&results::transcripts(folder, name).join(thread.path.file_name().unwrap_or_default()), &fs::read(&thread.path)?)?;
+            let launch = Launch {
+                cwd: &cwd,
+                prompt,
+                args: &args,
+                log: Some(results::log(folder, name)),
+                max_minutes,
+                max_usd: Some(left_usd - spent),
+            };
+            let finished_calls = |transcript: &Transcript| {
+                transcript.calls().filter(|(_, call)| call.outcome != Outcome::Pending).count()
+            };
+            let run = self.client.run(&launch, |transcript| {
+                kill_after.filter(|calls| finished_calls(transcript) >= *calls).map(|_| Force::Kill)
+            })?;
+            for thread in
+                run.session.iter().flat_map(|session| session.transcripts()).filter(|_| run.stream.closing.is_none())
+            {
+                fs::write_private(
+                    &results::transcripts(folder, name).join(thread.path.file_name().unwrap_or_default()),
+                    &fs::read(&thread.path)?,
+                )?;
             }
             process::go_on().map(|()| run)
         };
@@ -83,10 +149,20 @@ impl Runner<'_> {
             let provided = match trial.arm.resume {
                 Resume::Nothing => String::new(),
                 Resume::Checkpoint => format!("\n\nRead {CHECKPOINT} first, if there is one."),
-                Resume::Digest => format!("\n\nThis digest quotes that session:\n\n{}", run.session.as_ref().map(client::digest_of).unwrap_or_default()),
+                Resume::Digest => {
+                    format!(
+                        "\n\nThis digest quotes that session:\n\n{}",
+                        run.session.as_ref().map(client::digest_of).unwrap_or_default()
+                    )
+                }
             };
             spent = run.cost_usd;
-            run = phase(PHASES[1], &(task.resume_prompt.as_ref().unwrap_or(&task.prompt).clone() + &provided), spent, None)?;
+            run = phase(
+                PHASES[1],
+                &(task.resume_prompt.as_ref().unwrap_or(&task.prompt).clone() + &provided),
+                spent,
+                None,
+            )?;
         } else if task.kill_after_calls.is_some() {
             note = "finished before the kill";
         }
@@ -94,11 +170,30 @@ impl Runner<'_> {
             End::TimedOut => note = "timed out",
             End::Succeeded => {}
             _ if spent + run.cost_usd >= left_usd => return Ok(()),
-            _ => return Err(could_not_run(format!("the trial {} did not finish: {}", trial.name(), run.trouble()), "It has no row. The same command tries it again.")),
+            _ => {
+                return Err(could_not_run(
+                    format!("the trial {} did not finish: {}", trial.name(), run.trouble()),
+                    "It has no row. The same command tries it again.",
+                ));
+            }
         }
-        let (duration_s, verified) = (clock.elapsed().as_millis() as f64 / 1000.0, self.experiment.verify(task, place.path())?);
+        let (duration_s, verified) =
+            (clock.elapsed().as_millis() as f64 / 1000.0, self.experiment.verify(task, place.path())?);
         fs::write_private(&folder.join("verifier.txt"), text::tail(&verified.text, 8 << 10).as_bytes())?;
         let (passed, task, arm) = (verified.end == End::Succeeded, task.name.clone(), trial.arm.name.clone());
-        fs::write_json(&folder.join(RECORD), &Record { version: results::VERSION, task, pair: trial.pair, arm, started, duration_s, passed, note: note.to_owned() })
+        fs::write_json(
+            &folder.join(RECORD),
+            &Record {
+                version: results::VERSION,
+                setup: self.experiment.fingerprint(trial),
+                task,
+                pair: trial.pair,
+                arm,
+                started,
+                duration_s,
+                passed,
+                note: note.to_owned(),
+            },
+        )
     }
 }

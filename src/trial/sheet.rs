@@ -37,8 +37,16 @@ impl Row {
 }
 
 fn records(content: &str, delimiter: u8) -> Vec<Row> {
-    let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter).from_reader(content.as_bytes());
-    let row = |record: csv::StringRecord| Row { line: record.position().map_or(0, csv::Position::line), cells: record.iter().map(str::to_owned).collect() };
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .delimiter(delimiter)
+        .from_reader(content.as_bytes());
+    let row = |record: csv::StringRecord| Row {
+        line: record.position().map_or(0, csv::Position::line),
+        cells: record.iter().map(str::to_owned).collect(),
+    };
     reader.into_records().flatten().map(row).filter(|row| row.cells.iter().any(|cell| !cell.is_empty())).collect()
 }
 
@@ -47,26 +55,46 @@ impl Sheet {
     pub fn open(path: &Path, keys: &[String], decimal: Option<Decimal>) -> Result<Sheet> {
         let content = fs::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
         if content.starts_with("PK\x03\x04") || content.contains('\0') {
-            return Err(could_not_run(format!("{} is a workbook or another binary file", path.display()), "Save it as CSV."));
+            return Err(could_not_run(
+                format!("{} is a workbook or another binary file", path.display()),
+                "Save it as CSV.",
+            ));
         }
         let is_header = |row: &Row| row.cells.iter().any(|cell| keys.contains(&column_name(cell)));
         let found = b",;\t|".iter().find_map(|&delimiter| {
             let rows = records(&content, delimiter);
             Some((delimiter, rows.iter().position(is_header)?, rows))
         });
-        let missing = || could_not_run(format!("{} has no column called {}", path.display(), keys.join(" or ")), "Name its columns with --task, --pair and --arm.");
+        let missing = || {
+            could_not_run(
+                format!("{} has no column called {}", path.display(), keys.join(" or ")),
+                "Name its columns with --task, --pair and --arm.",
+            )
+        };
         let (delimiter, header, mut rows) = found.ok_or_else(missing)?;
         let columns: Vec<String> = rows[header].cells.iter().map(|cell| column_name(cell)).collect();
-        if let Some(twice) = columns.iter().enumerate().find(|(at, name)| !name.is_empty() && columns[..*at].contains(name)) {
+        if let Some(twice) =
+            columns.iter().enumerate().find(|(at, name)| !name.is_empty() && columns[..*at].contains(name))
+        {
             return Err(could_not_run(format!("{} has two columns called {}", path.display(), twice.1), "Rename one."));
         }
-        let mut problems = Vec::from_iter((header > 0).then(|| format!("Passed over {} above the header.", text::count(header, "row"))));
+        let mut problems = Vec::from_iter(
+            (header > 0).then(|| format!("Passed over {} above the header.", text::count(header, "row"))),
+        );
         rows.drain(..=header);
         rows.retain(|row| {
             let named = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-            let is_ragged = row.cells.iter().skip(columns.len()).any(|cell| !cell.is_empty()) || row.cells.iter().any(|cell| cell.matches('\n').count() > 2);
-            problems.extend(is_ragged.then(|| format!("Line {} is left out: it has more cells than the header, or a quote that is not closed.", row.line)));
-            problems.extend((row.cells.len() < named).then(|| format!("Line {} has fewer cells than the header.", row.line)));
+            let is_ragged = row.cells.iter().skip(columns.len()).any(|cell| !cell.is_empty())
+                || row.cells.iter().any(|cell| cell.matches('\n').count() > 2);
+            problems.extend(is_ragged.then(|| {
+                format!(
+                    "Line {} is left out: it has more cells than the header, or a quote that is not closed.",
+                    row.line
+                )
+            }));
+            problems.extend(
+                (row.cells.len() < named).then(|| format!("Line {} has fewer cells than the header.", row.line)),
+            );
             !is_ragged
         });
         Ok(Sheet { columns, rows, problems, decimal, delimiter })
@@ -79,15 +107,34 @@ impl Sheet {
     /// Settles the decimal mark from the cells of these columns that can be read in only one way.
     pub fn settle_decimal(&mut self, columns: &[usize]) -> Result<()> {
         let cells = || self.rows.iter().flat_map(|row| columns.iter().map(move |&column| (row.line, row.cell(column))));
-        let only = |mark, other| cells().find(|(_, cell)| number(cell, mark).is_some() && number(cell, other).is_none());
-        let two_ways = cells().find(|(_, cell)| number(cell, Decimal::Point).zip(number(cell, Decimal::Comma)).is_some_and(|(a, b)| a != b));
+        let only =
+            |mark, other| cells().find(|(_, cell)| number(cell, mark).is_some() && number(cell, other).is_none());
+        let two_ways = cells().find(|(_, cell)| {
+            number(cell, Decimal::Point).zip(number(cell, Decimal::Comma)).is_some_and(|(a, b)| a != b)
+        });
         let hint = "Say which with --decimal point or --decimal comma.";
-        let settled = match (self.decimal, only(Decimal::Point, Decimal::Comma), only(Decimal::Comma, Decimal::Point), two_ways) {
+        let settled = match (
+            self.decimal,
+            only(Decimal::Point, Decimal::Comma),
+            only(Decimal::Comma, Decimal::Point),
+            two_ways,
+        ) {
             (Some(given), ..) => given,
-            (_, Some(point), Some(comma), _) => return Err(could_not_run(format!("line {} has `{}` and line {} has `{}`: the decimal mark is not the same", point.0, point.1, comma.0, comma.1), hint)),
+            (_, Some(point), Some(comma), _) => {
+                return Err(could_not_run(
+                    format!(
+                        "line {} has `{}` and line {} has `{}`: the decimal mark is not the same",
+                        point.0, point.1, comma.0, comma.1
+                    ),
+                    hint,
+                ));
+            }
             (_, None, Some(_), _) => Decimal::Comma,
             (_, None, None, Some((line, cell))) if self.delimiter == b';' || cell.contains(',') => {
-                return Err(could_not_run(format!("`{cell}` on line {line} may have a decimal mark or a thousands separator"), hint));
+                return Err(could_not_run(
+                    format!("`{cell}` on line {line} may have a decimal mark or a thousands separator"),
+                    hint,
+                ));
             }
             _ => Decimal::Point,
         };
@@ -101,7 +148,11 @@ impl Sheet {
 
     pub fn is_numeric(&self, column: usize) -> bool {
         let filled = self.rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty());
-        2 * filled.clone().filter(|cell| number(cell, Decimal::Point).or(number(cell, Decimal::Comma)).is_some()).count() > filled.count()
+        2 * filled
+            .clone()
+            .filter(|cell| number(cell, Decimal::Point).or(number(cell, Decimal::Comma)).is_some())
+            .count()
+            > filled.count()
     }
 }
 
@@ -112,7 +163,10 @@ fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     let (whole, fraction) = cell.split_once(mark).unwrap_or((&cell, ""));
     let groups: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
     let lead = groups[0].trim_start_matches(['-', '+']);
-    let is_well_grouped = groups.len() == 1 || ((1..=3).contains(&lead.len()) && !lead.starts_with('0') && groups[1..].iter().all(|group| group.len() == 3));
+    let is_well_grouped = groups.len() == 1
+        || ((1..=3).contains(&lead.len())
+            && !lead.starts_with('0')
+            && groups[1..].iter().all(|group| group.len() == 3));
     let plain = if fraction.is_empty() { groups.concat() } else { format!("{}.{fraction}", groups.concat()) };
     plain.parse().ok().filter(|value: &f64| is_well_grouped && value.abs() < 1e100)
 }

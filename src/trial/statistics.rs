@@ -35,10 +35,19 @@ pub fn signed_rank(differences: &[f64]) -> SignedRank {
         ranks.extend(std::iter::repeat_n(2 * ranks.len() + tied.len() + 1, tied.len()));
     }
     let total: usize = ranks.iter().sum();
-    let positive: usize = ranks.iter().zip(&sorted).filter(|(_, difference)| **difference > 0.0).map(|(rank, _)| rank).sum();
+    let positive: usize =
+        ranks.iter().zip(&sorted).filter(|(_, difference)| **difference > 0.0).map(|(rank, _)| rank).sum();
     let smaller = positive.min(total - positive);
-    let tail = if ranks.len() <= EXACT_UP_TO { chances_of_sums(&ranks)[..=smaller].iter().sum() } else { approximation(&ranks).cdf(smaller as f64) };
-    SignedRank { statistic: smaller as f64 / 2.0, p: f64::min(1.0, 2.0 * tail), effect: (2.0 * positive as f64 - total as f64) / total.max(1) as f64 }
+    let tail = if ranks.len() <= EXACT_UP_TO {
+        chances_of_sums(&ranks)[..=smaller].iter().sum()
+    } else {
+        approximation(&ranks).cdf(smaller as f64)
+    };
+    SignedRank {
+        statistic: smaller as f64 / 2.0,
+        p: f64::min(1.0, 2.0 * tail),
+        effect: (2.0 * positive as f64 - total as f64) / total.max(1) as f64,
+    }
 }
 
 /// The chance of each sum when every rank counts with a chance of one half.
@@ -54,7 +63,8 @@ fn chances_of_sums(ranks: &[usize]) -> Vec<f64> {
 }
 
 fn approximation(ranks: &[usize]) -> Normal {
-    let (sum, squares) = ranks.iter().fold((0.0, 0.0), |(sum, squares), &rank| (sum + rank as f64, squares + (rank as f64).powi(2)));
+    let (sum, squares) =
+        ranks.iter().fold((0.0, 0.0), |(sum, squares), &rank| (sum + rank as f64, squares + (rank as f64).powi(2)));
     Normal::new(sum / 2.0, squares.sqrt() / 2.0).unwrap_or_default()
 }
 
@@ -63,19 +73,31 @@ pub fn shift(differences: &[f64]) -> (Option<f64>, Option<(f64, f64)>) {
     if differences.len() > SHIFT_UP_TO {
         return (None, None);
     }
-    let means = Sample::of(differences.iter().enumerate().flat_map(|(at, a)| differences[at..].iter().map(move |b| (a + b) / 2.0)));
+    let means = Sample::of(
+        differences.iter().enumerate().flat_map(|(at, a)| differences[at..].iter().map(move |b| (a + b) / 2.0)),
+    );
     let ranks: Vec<usize> = (1..=differences.len()).collect();
     let outside = if ranks.len() <= EXACT_UP_TO {
-        chances_of_sums(&ranks).iter().scan(0.0, |tail, chance| Some(*tail += chance).filter(|()| *tail <= ALPHA / 2.0)).count()
+        chances_of_sums(&ranks)
+            .iter()
+            .scan(0.0, |tail, chance| {
+                *tail += chance;
+                (*tail <= ALPHA / 2.0).then_some(())
+            })
+            .count()
     } else {
         approximation(&ranks).inverse_cdf(ALPHA / 2.0).round() as usize
     };
-    (means.median(), outside.checked_sub(1).map(|low| (means.sorted()[low], means.sorted()[means.sorted().len() - outside])))
+    (
+        means.median(),
+        outside.checked_sub(1).map(|low| (means.sorted()[low], means.sorted()[means.sorted().len() - outside])),
+    )
 }
 
 /// Two-sided. Ties are left out beforehand.
 pub fn sign_test(one_way: usize, other_way: usize) -> f64 {
-    Binomial::new(0.5, (one_way + other_way) as u64).map_or(1.0, |chances| f64::min(1.0, 2.0 * chances.cdf(one_way.min(other_way) as u64)))
+    Binomial::new(0.5, (one_way + other_way) as u64)
+        .map_or(1.0, |chances| f64::min(1.0, 2.0 * chances.cdf(one_way.min(other_way) as u64)))
 }
 
 pub fn holm(p: &[f64]) -> Vec<f64> {

@@ -27,7 +27,8 @@ fn prices_zones_and_limits() {
     assert_has(&sandbox.ok("spend --since 2030-01-01"), &["No requests"]);
     sandbox.configure("[prices.claude-sonnet-4-6]\ninput = 1\noutput = 0\ncache_read = 0");
     assert!((cost() - 100.0).abs() < 1e-6);
-    sandbox.write(sandbox.transcript("s1"), sandbox.read(sandbox.transcript("s1")).replace("claude-sonnet-4-6", "novel"));
+    sandbox
+        .write(sandbox.transcript("s1"), sandbox.read(sandbox.transcript("s1")).replace("claude-sonnet-4-6", "novel"));
     assert_has(&sandbox.run("spend --max-cost 100").exits(1).out, &["No price is known for novel"]);
 }
 
@@ -35,7 +36,13 @@ fn prices_zones_and_limits() {
 fn overlapping_hooks_are_waited_for_once() {
     let sandbox = Sandbox::new();
     let hook = |command: &str, ms: u32| json!({ "attachment": { "type": "hook_success", "hookEvent": "PreToolUse", "toolUseID": "t1", "command": command, "durationMs": ms } });
-    sandbox.save(&sandbox.log("s1").prompt("go").row("attachment", hook("sh lint.sh", 3000)).row("attachment", hook("fast", 1000)));
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("go")
+            .row("attachment", hook("sh lint.sh", 3000))
+            .row("attachment", hook("fast", 1000)),
+    );
     let latency = sandbox.json("latency");
     assert_eq!(column(&latency["hooks"], "hook"), ["lint.sh", "fast"]);
     assert_eq!((&latency["waited_seconds"], &latency["summed_seconds"]), (&json!(3.0), &json!(4.0)));
@@ -63,7 +70,9 @@ fn transcript_text_stays_text() {
     let sandbox = Sandbox::new();
     sandbox.save(&sandbox.log("s1").prompt("=1+1 <script>alert(1)</script>").write("f", "x"));
     assert_has(&sandbox.ok("sql 'select text from prompts' --format csv"), &["'=1+1"]);
-    ["a", "b"].iter().for_each(|name| drop(sandbox.ok(&format!("report --since 2026-03-01 --until 2026-03-07 --out {name}.html"))));
+    ["a", "b"]
+        .iter()
+        .for_each(|name| drop(sandbox.ok(&format!("report --since 2026-03-01 --until 2026-03-07 --out {name}.html"))));
     assert_eq!(sandbox.read("a.html"), sandbox.read("b.html"));
     assert_has(&sandbox.read("a.html"), &["&lt;script&gt;", "<svg"]);
     assert_lacks(&sandbox.read("a.html"), &["<script", "http:", "https:"]);
@@ -73,8 +82,21 @@ fn transcript_text_stays_text() {
 fn tables_fit_a_narrow_terminal() {
     let mut sandbox = Sandbox::new();
     sandbox.env.insert("COLUMNS", "80".into());
-    for command in ["sessions --all", "spend --by session", "latency", "friction", "crawl", "recover 7d3f", "sql 'select * from sessions'"] {
-        let wide: Vec<String> = sandbox.ok(&format!("{command} --demo")).lines().filter(|line| line.chars().count() > 80 && !line.contains(['`', '/'])).map(str::to_owned).collect();
+    for command in [
+        "sessions --all",
+        "spend --by session",
+        "latency",
+        "friction",
+        "crawl",
+        "recover 7d3f",
+        "sql 'select * from sessions'",
+    ] {
+        let wide: Vec<String> = sandbox
+            .ok(&format!("{command} --demo"))
+            .lines()
+            .filter(|line| line.chars().count() > 80 && !line.contains(['`', '/']))
+            .map(str::to_owned)
+            .collect();
         assert!(wide.is_empty(), "{command}: {wide:?}");
     }
 }
@@ -82,7 +104,11 @@ fn tables_fit_a_narrow_terminal() {
 #[test]
 fn crawl_uses_structure_and_forgets_a_dismissed_hit() {
     let sandbox = Sandbox::new();
-    let log = sandbox.log("s1").prompt("add a login page").reply("Done, all tests pass.").prompt("[Request interrupted by user]");
+    let log = sandbox
+        .log("s1")
+        .prompt("add a login page")
+        .reply("Done, all tests pass.")
+        .prompt("[Request interrupted by user]");
     sandbox.save(&log.prompt("no, I told you not to touch the schema").reply("Sorry.").prompt("now add a logout page"));
     let found = sandbox.json("crawl");
     assert_eq!(column(&found["corrections"], "ref"), ["s1:4"]);
@@ -94,10 +120,21 @@ fn crawl_uses_structure_and_forgets_a_dismissed_hit() {
 #[test]
 fn an_export_has_the_totals_and_no_text() {
     let sandbox = Sandbox::new();
-    ["one", "one", "two"].iter().for_each(|machine| drop(sandbox.ok(&format!("export team --demo --machine {machine}"))));
-    assert_eq!(sandbox.json("spend --source team")["totals"]["total_tokens"], sandbox.json("spend --demo")["totals"]["total_tokens"]);
-    assert_eq!(sandbox.json("friction --source team")["totals"]["approved"], sandbox.json("friction --demo")["totals"]["approved"]);
+    ["one", "one", "two"]
+        .iter()
+        .for_each(|machine| drop(sandbox.ok(&format!("export team --demo --machine {machine}"))));
+    assert_eq!(
+        sandbox.json("spend --source team")["totals"]["total_tokens"],
+        sandbox.json("spend --demo")["totals"]["total_tokens"]
+    );
+    assert_eq!(
+        sandbox.json("friction --source team")["totals"]["approved"],
+        sandbox.json("friction --demo")["totals"]["approved"]
+    );
     for table in ["sessions", "prompts", "tool_calls", "file_changes", "events", "hook_runs"] {
-        assert_lacks(&sandbox.ok(&format!("sql --source team --json 'select * from {table}'")), &["tidepool", "/home/demo"]);
+        assert_lacks(
+            &sandbox.ok(&format!("sql --source team --json 'select * from {table}'")),
+            &["tidepool", "/home/demo"],
+        );
     }
 }

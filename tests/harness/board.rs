@@ -4,7 +4,13 @@ use crate::support::*;
 
 fn with_client(script: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
-    sandbox.write("../client", format!("#!/bin/sh\nsay() {{ printf '{{\"type\":\"result\",\"result\":\"%s\",\"total_cost_usd\":1}}\\n' \"$1\"; }}\n{script}\n"));
+    sandbox.write(
+        "../client",
+        format!(
+            "#!/bin/sh\nsay() {{ printf '{{\"type\":\"result\",\"result\":\"%s\",\"total_cost_usd\":1}}\\n' \"$1\"; \
+             }}\n{script}\n"
+        ),
+    );
     sandbox.sh("chmod +x ../client");
     sandbox.env.insert("HARNESS_RUN_CLAUDE", sandbox.root.join("home/client").display().to_string());
     sandbox
@@ -13,7 +19,8 @@ fn with_client(script: &str) -> Sandbox {
 #[test]
 fn a_move_keeps_the_rest_of_the_file_and_done_needs_the_checks() {
     let sandbox = Sandbox::new();
-    let source = "\u{feff}# Mine\r\n\r\n## Tasks\r\n- [ ] not a task\r\n- [Available] T4: old  \r\n\r\n## Done\r\n\r\n## Notes\r\nno newline";
+    let source = "\u{feff}# Mine\r\n\r\n## Tasks\r\n- [ ] not a task\r\n- [Available] T4: old  \r\n\r\n## \
+                  Done\r\n\r\n## Notes\r\nno newline";
     sandbox.write("TODO.md", source);
     sandbox.ok("board move T4 in-progress");
     sandbox.run("board move T4 in-progress").exits(1);
@@ -49,7 +56,10 @@ fn a_client_that_only_crashes_is_not_started_for_ever() {
     let sandbox = with_client("exit 1");
     sandbox.configure("[run]\ncrash_wait_seconds = 0.01");
     let done = sandbox.run("supervise task --overnight --json").exits(1).json();
-    assert_eq!((&done["stop"], column(&done["sessions"], "wait_seconds")), (&"no_progress".into(), vec!["0.01".into(), "0.02".into(), "0.04".into()]));
+    assert_eq!(
+        (&done["stop"], column(&done["sessions"], "wait_seconds")),
+        (&"no_progress".into(), vec!["0.01".into(), "0.02".into(), "0.04".into()])
+    );
     assert_has(&sandbox.ok("supervise --dry-run"), &["# Task\n\ntask"]);
 }
 
@@ -63,4 +73,31 @@ fn ctrl_c_ends_the_clients_group_and_releases_the_claim() {
     assert_has(&Done::from(run.wait_with_output().unwrap()).exits(2).err, &["interrupted"]);
     eventually("the end of the client's child", || sandbox.has("../ended"));
     assert_eq!(sandbox.json("board status")["tasks"][0]["state"], "available");
+}
+
+#[test]
+fn only_a_reviewed_task_is_done_and_only_its_own_files_are_committed() {
+    let sandbox = with_client(
+        "if grep -q '^# Reviewer'; then say '**Verdict:** PASS - good'; else touch made; sed -i.old 's/Available. T2/Done] T2/' TODO.md; rm TODO.md.old; say done; fi",
+    );
+    sandbox.commit();
+    sandbox.write("mine", "");
+    sandbox.write("TODO.md", "## Tasks\n- [Available] T1: one\n- [Available] T2: two\n");
+    sandbox.run("board stauts").exits(2);
+    assert_eq!(sandbox.json("board --max-rounds 1 --commit loop")["remaining"], serde_json::json!(["T2"]));
+    assert_eq!(sandbox.sh("git ls-files").out, "TODO.md\nmade\n");
+}
+
+#[test]
+fn trials_of_two_experiments_are_never_pooled() {
+    let sandbox = with_client("say done");
+    let experiment = "pairs = 1\nmax_minutes = 1\nmax_usd = 9\narms = [{ name = 'A' }, { name = 'B' }]\ntasks = [{ name = 't', prompt = 'one', verify = 'true' }]";
+    sandbox.write("e.toml", experiment.replace("true", "no-such-verifier"));
+    assert_has(&sandbox.run("bench run e.toml").exits(2).err, &["cannot be run"]);
+    sandbox.write("e.toml", experiment);
+    sandbox.ok("bench run e.toml");
+    sandbox.write("e.toml", experiment.replace("one", "two"));
+    assert_has(&sandbox.run("bench run e.toml").exits(2).err, &["have changed"]);
+    sandbox.write("other/results.csv", "a\n1\n");
+    sandbox.run("bench run e.toml --out other").exits(2);
 }

@@ -10,7 +10,11 @@ const ADD: &str = "lapse add --rule r --consequence c --family f";
 /// Six sessions, and their tokens.
 fn history() -> (Sandbox, Vec<Log>, u64) {
     let sandbox = Sandbox::new();
-    let session = |number| (0..25).fold(sandbox.log(&format!("s{number}")), |log, turn| log.prompt(&format!("needle {number} {turn}")).bash("ls", "a b c").reply("ok"));
+    let session = |number| {
+        (0..25).fold(sandbox.log(&format!("s{number}")), |log, turn| {
+            log.prompt(&format!("needle {number} {turn}")).bash("ls", "a b c").reply("ok")
+        })
+    };
     let logs: Vec<Log> = (0..6).map(session).collect();
     logs.iter().for_each(|log| sandbox.save(log));
     let tokens = logs.iter().map(|log| log.tokens).sum();
@@ -42,20 +46,30 @@ fn kill_repeatedly(sandbox: &Sandbox, line: &str, prepare: impl Fn(), check: imp
 #[test]
 fn killing_index() {
     let (sandbox, _, tokens) = history();
-    kill_repeatedly(&sandbox, "index", || drop(sandbox.sh("rm -rf $HARNESS_STORE")), || {
-        sandbox.ok("index");
-        assert_whole(&sandbox, tokens);
-    });
+    kill_repeatedly(
+        &sandbox,
+        "index",
+        || drop(sandbox.sh("rm -rf $HARNESS_STORE")),
+        || {
+            sandbox.ok("index");
+            assert_whole(&sandbox, tokens);
+        },
+    );
 }
 
 #[test]
 fn killing_restore() {
     let (sandbox, logs, _) = history();
     sandbox.ok("index");
-    kill_repeatedly(&sandbox, "restore s1", || drop(std::fs::remove_file(sandbox.transcript("s1"))), || {
-        sandbox.ok("restore s1");
-        assert_eq!(sandbox.read(sandbox.transcript("s1")), logs[1].text);
-    });
+    kill_repeatedly(
+        &sandbox,
+        "restore s1",
+        || drop(std::fs::remove_file(sandbox.transcript("s1"))),
+        || {
+            sandbox.ok("restore s1");
+            assert_eq!(sandbox.read(sandbox.transcript("s1")), logs[1].text);
+        },
+    );
 }
 
 #[test]
@@ -63,28 +77,39 @@ fn killing_forget() {
     let (sandbox, logs, tokens) = history();
     sandbox.ok("index");
     sandbox.sh("rm ../.claude/projects/app/s[23].jsonl; cp -a $HARNESS_STORE ../before").exits(0);
-    kill_repeatedly(&sandbox, "forget s1 --yes", || drop(sandbox.sh("rm -rf $HARNESS_STORE; cp -a ../before $HARNESS_STORE")), || {
-        sandbox.ok("forget s1 --yes");
-        assert_eq!(sandbox.total_tokens(), tokens - logs[1].tokens);
-        assert_eq!(sandbox.json("index --verify"), serde_json::json!({ "files": 5, "faults": [] }));
-    });
+    kill_repeatedly(
+        &sandbox,
+        "forget s1 --yes",
+        || drop(sandbox.sh("rm -rf $HARNESS_STORE; cp -a ../before $HARNESS_STORE")),
+        || {
+            sandbox.ok("forget s1 --yes");
+            assert_eq!(sandbox.total_tokens(), tokens - logs[1].tokens);
+            assert_eq!(sandbox.json("index --verify"), serde_json::json!({ "files": 5, "faults": [] }));
+        },
+    );
 }
 
 #[test]
 fn killing_lapse_add() {
     let sandbox = Sandbox::new();
-    kill_repeatedly(&sandbox, ADD, || (), || {
-        let listed = sandbox.json("lapse list");
-        let numbers = column(&listed["families"][0]["lapses"], "n");
-        assert_eq!(numbers, (1..=numbers.len()).map(|n| n.to_string()).collect::<Vec<_>>());
-        assert_eq!(listed["broken_lines"], serde_json::json!([]));
-    });
+    kill_repeatedly(
+        &sandbox,
+        ADD,
+        || (),
+        || {
+            let listed = sandbox.json("lapse list");
+            let numbers = column(&listed["families"][0]["lapses"], "n");
+            assert_eq!(numbers, (1..=numbers.len()).map(|n| n.to_string()).collect::<Vec<_>>());
+            assert_eq!(listed["broken_lines"], serde_json::json!([]));
+        },
+    );
 }
 
 #[test]
 fn eight_commands_at_once() {
     let (sandbox, _, tokens) = history();
-    let lines = ["index", "spend --json", "search needle", "index", "spend --json", "friction", "index --rebuild", "sessions"];
+    let lines =
+        ["index", "spend --json", "search needle", "index", "spend --json", "friction", "index --rebuild", "sessions"];
     let children: Vec<Child> = lines.iter().map(|line| sandbox.harness(line).spawn().unwrap()).collect();
     for (line, child) in lines.iter().zip(children) {
         let done = Done::from(child.wait_with_output().unwrap()).exits(0);
@@ -128,13 +153,21 @@ fn each_kind_of_store_file_damaged() {
     let mut files = sandbox.files_in("store");
     files.retain(|file| file.metadata().unwrap().len() > 0);
     files.sort_by_key(|file| (file.extension().map(ToOwned::to_owned), file.parent().map(ToOwned::to_owned)));
-    files.dedup_by(|a, b| a.extension() == b.extension() && a.parent() == b.parent() && a.extension().is_some_and(|extension| extension != "json"));
+    files.dedup_by(|a, b| {
+        a.extension() == b.extension()
+            && a.parent() == b.parent()
+            && a.extension().is_some_and(|extension| extension != "json")
+    });
     assert!(files.len() >= 12);
     for (file, is_cut) in files.iter().flat_map(|file| [(file, true), (file, false)]) {
         sandbox.sh("rm -rf $HARNESS_STORE; cp -a ../before $HARNESS_STORE").exits(0);
         let mut bytes = std::fs::read(file).unwrap();
         let middle = bytes.len() / 2;
-        if is_cut { bytes.truncate(middle) } else { bytes[middle] ^= 0x55 }
+        if is_cut {
+            bytes.truncate(middle)
+        } else {
+            bytes[middle] ^= 0x55
+        }
         std::fs::write(file, bytes).unwrap();
         assert_eq!(sandbox.total_tokens(), tokens, "{}", file.display());
         sandbox.ok(if file.extension().unwrap() == "zst" { "index --rebuild" } else { "index" });

@@ -5,7 +5,12 @@ use crate::support::*;
 fn first_release() -> Sandbox {
     let mut sandbox = Sandbox::new();
     let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/v1");
-    sandbox.sh(&format!("cd '{samples}'; cp -R store $HARNESS_STORE; mkdir $HOME/.config; cp -R config $HOME/.config/harness; cp -R export lapses.jsonl $HOME/app")).exits(0);
+    sandbox
+        .sh(&format!(
+            "cd '{samples}'; cp -R store $HARNESS_STORE; mkdir $HOME/.config; cp -R config $HOME/.config/harness; cp \
+             -R export lapses.jsonl $HOME/app"
+        ))
+        .exits(0);
     sandbox.env.insert("HARNESS_SOURCE", "/srv/sample/claude".into());
     sandbox
 }
@@ -21,9 +26,16 @@ fn version_1_opens_whole() {
     assert_eq!(column(&sandbox.json("lapse list --ledger lapses.jsonl")["families"][0]["fixes"], "note"), ["a hook"]);
     assert_eq!(sandbox.json("guard log")["records"][0]["rules"][0], "git.force-push");
     assert_eq!(sandbox.json("latency")["hooks"][0]["runs"], 1);
-    assert_eq!(["git stash drop", "curl docs.example.org"].map(|command| sandbox.json(&format!("guard explain '{command}'"))["decision"].clone()), ["deny", "allow"]);
+    assert_eq!(
+        ["git stash drop", "curl docs.example.org"]
+            .map(|command| sandbox.json(&format!("guard explain '{command}'"))["decision"].clone()),
+        ["deny", "allow"]
+    );
     let record = "../.config/harness/install.json";
-    sandbox.write(record, sandbox.read(record).replace("/srv/sample/claude", &sandbox.root.join("home/.claude").display().to_string()));
+    sandbox.write(
+        record,
+        sandbox.read(record).replace("/srv/sample/claude", &sandbox.root.join("home/.claude").display().to_string()),
+    );
     sandbox.write("../.claude/settings.json", include_str!("../samples/v1/installed-settings.json"));
     sandbox.ok("uninstall --yes");
     assert_eq!(sandbox.read("../.claude/settings.json"), "{\"theme\": \"dark\"}\n");
@@ -31,10 +43,15 @@ fn version_1_opens_whole() {
 
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
-    let files = [("../../store/store.json", "index"), ("../.config/harness/install.json", "uninstall --yes"), ("lapses.jsonl", "lapse list --ledger lapses.jsonl")];
+    let files = [
+        ("../../store/store.json", "index"),
+        ("../.config/harness/install.json", "uninstall --yes"),
+        ("lapses.jsonl", "lapse list --ledger lapses.jsonl"),
+    ];
     for (file, line) in files {
         let sandbox = first_release();
-        let newer = sandbox.read(file).replace("\"version\":1", "\"version\":2").replace("\"version\": 1", "\"version\": 2");
+        let newer =
+            sandbox.read(file).replace("\"version\":1", "\"version\":2").replace("\"version\": 1", "\"version\": 2");
         sandbox.write(file, &newer);
         assert_has(&sandbox.run(line).exits(2).err, &["newer harness"]);
         assert_eq!(sandbox.read(file), newer);

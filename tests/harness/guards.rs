@@ -9,7 +9,10 @@ fn bash(command: &str) -> Value {
 }
 
 fn decision(answer: &str) -> String {
-    serde_json::from_str::<Value>(answer).ok().and_then(|answer| Some(answer["hookSpecificOutput"]["permissionDecision"].as_str()?.to_owned())).unwrap_or("allow".into())
+    serde_json::from_str::<Value>(answer)
+        .ok()
+        .and_then(|answer| Some(answer["hookSpecificOutput"]["permissionDecision"].as_str()?.to_owned()))
+        .unwrap_or("allow".into())
 }
 
 #[test]
@@ -36,7 +39,13 @@ fn each_client_gets_its_own_protocol_and_every_stop_is_logged() {
 #[test]
 fn only_a_tool_call_fails_closed() {
     let mut sandbox = Sandbox::new();
-    for payload in ["", "{", "[]", "{\"hook_event_name\":\"PreToolUse\"}", "{\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\"}"] {
+    for payload in [
+        "",
+        "{",
+        "[]",
+        "{\"hook_event_name\":\"PreToolUse\"}",
+        "{\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\"}",
+    ] {
         for hook in [sandbox.harness("hook --event PreToolUse"), sandbox.command(env!("CARGO_BIN_EXE_harness-hook"))] {
             assert_has(&sandbox.feed(hook, payload).exits(0).out, &["\"deny\"", "HARNESS_HOOKS=off"]);
         }
@@ -61,8 +70,12 @@ fn broken_config_is_named_and_the_guards_stay_on() {
 #[test]
 fn a_repository_may_tighten_but_loosens_only_once_trusted() {
     let sandbox = Sandbox::new();
-    sandbox.write(".harness/config.toml", "\u{feff}[guards.rules]\r\n\"git.force-push\" = \"off\"\r\n\"git.stash-drop\" = \"deny\"\r\n");
-    let answers = || ["git push -f", "git stash drop"].map(|command| decision(&sandbox.hook("PreToolUse", bash(command))));
+    sandbox.write(
+        ".harness/config.toml",
+        "\u{feff}[guards.rules]\r\n\"git.force-push\" = \"off\"\r\n\"git.stash-drop\" = \"deny\"\r\n",
+    );
+    let answers =
+        || ["git push -f", "git stash drop"].map(|command| decision(&sandbox.hook("PreToolUse", bash(command))));
     assert_eq!(answers(), ["deny", "deny"]);
     sandbox.ok("config trust");
     assert_eq!(answers(), ["allow", "deny"]);
@@ -74,9 +87,15 @@ fn a_repository_may_tighten_but_loosens_only_once_trusted() {
 fn the_audit_log_holds_no_content() {
     let sandbox = Sandbox::new();
     sandbox.hook("PreToolUse", bash("cat > notes.txt <<E\nCONTENT\nE"));
-    sandbox.hook("PreToolUse", json!({ "tool_name": "Write", "tool_input": { "file_path": "a.txt", "content": "CONTENT" } }));
+    sandbox.hook(
+        "PreToolUse",
+        json!({ "tool_name": "Write", "tool_input": { "file_path": "a.txt", "content": "CONTENT" } }),
+    );
     sandbox.hook("PreToolUse", json!({ "tool_name": "mcp__mail__send", "tool_input": { "body": "CONTENT" } }));
-    sandbox.hook("PreToolUse", json!({ "tool_name": "Agent", "tool_input": { "prompt": "CONTENT", "description": "CONTENT" } }));
+    sandbox.hook(
+        "PreToolUse",
+        json!({ "tool_name": "Agent", "tool_input": { "prompt": "CONTENT", "description": "CONTENT" } }),
+    );
     let log = sandbox.read("../../store/audit.jsonl");
     assert_has(&log, &["notes.txt", "a.txt", "\"fields\":\"body\"", "Agent"]);
     assert_lacks(&log, &["CONTENT"]);
@@ -85,19 +104,33 @@ fn the_audit_log_holds_no_content() {
 #[test]
 fn hosts_and_replay() {
     let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("s1").prompt("go").bash("curl https://docs.example.org/a", "").bash("git stash drop", "").bash("ls", ""));
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("go")
+            .bash("curl https://docs.example.org/a", "")
+            .bash("git stash drop", "")
+            .bash("ls", ""),
+    );
     assert_eq!(sandbox.json("guard replay")["totals"], json!({ "calls": 3, "ask": 2, "deny": 0, "unknown": 0 }));
     sandbox.run("guard hosts add github.io").exits(2);
     sandbox.ok("guard hosts add example.org");
     sandbox.write("candidate.toml", "[guards.rules]\ngit = \"deny\"");
-    assert_eq!(sandbox.json("guard replay --policy candidate.toml")["totals"], json!({ "calls": 3, "ask": 0, "deny": 1, "unknown": 0 }));
+    assert_eq!(
+        sandbox.json("guard replay --policy candidate.toml")["totals"],
+        json!({ "calls": 3, "ask": 0, "deny": 1, "unknown": 0 })
+    );
 }
 
 #[test]
 fn the_hook_bench_reports_a_changed_decision() {
     let sandbox = Sandbox::new();
     for (file, command) in [("old.json", "exit 0"), ("new.json", "harness-hook")] {
-        sandbox.write(file, json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": command }] }] } }).to_string());
+        sandbox.write(
+            file,
+            json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": command }] }] } })
+                .to_string(),
+        );
     }
     sandbox.write("cases.jsonl", format!("{}\n{}\n", bash("ls"), bash("git stash drop")));
     let line = "latency --bench old.json new.json --cases cases.jsonl";

@@ -8,7 +8,10 @@ fn call(tool: &str, input: Value) -> Value {
 
 fn with_hooks(switches: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.configure(&format!("[plans]\nopen = false\n[hooks]\nvault = false\n{}", switches.split_whitespace().map(|name| format!("{name} = true\n")).collect::<String>()));
+    sandbox.configure(&format!(
+        "[plans]\nopen = false\n[hooks]\nvault = false\n{}",
+        switches.split_whitespace().map(|name| format!("{name} = true\n")).collect::<String>()
+    ));
     sandbox
 }
 
@@ -16,16 +19,19 @@ fn with_hooks(switches: &str) -> Sandbox {
 fn the_orientation_gate_blocks_once_and_only_without_a_whole_read() {
     let sandbox = with_hooks("");
     let blocks = |session: &str, earlier: Value| {
-        let mut answers = [earlier, call("Bash", json!({ "command": "touch a" })), call("Bash", json!({ "command": "touch a" }))].map(|mut payload| {
-            payload["session_id"] = session.into();
-            sandbox.hook("PreToolUse", payload).contains("gate.orientation")
-        });
+        let mut answers =
+            [earlier, call("Bash", json!({ "command": "touch a" })), call("Bash", json!({ "command": "touch a" }))]
+                .map(|mut payload| {
+                    payload["session_id"] = session.into();
+                    sandbox.hook("PreToolUse", payload).contains("gate.orientation")
+                });
         assert!(!std::mem::take(&mut answers[0]) && !answers[2]);
         answers[1]
     };
     assert!(!blocks("no-checkpoint", call("Bash", json!({ "command": "ls" }))));
-    sandbox.write("CHECKPOINT.md", "state\n");
-    assert_has(&sandbox.hook("SessionStart", json!({ "source": "startup" })), &["CHECKPOINT.md (1 line, 6 bytes)"]);
+    sandbox.write("CHECKPOINT.md", "state\nmore\n");
+    assert_has(&sandbox.hook("SessionStart", json!({ "source": "startup" })), &["CHECKPOINT.md (2 lines, 11 bytes)"]);
+    assert!(!blocks("ample", call("Read", json!({ "file_path": "CHECKPOINT.md", "limit": 200 }))));
     assert!(blocks("looked", call("Bash", json!({ "command": "ls; head -1 CHECKPOINT.md" }))));
     assert!(blocks("other", call("Read", json!({ "file_path": "/elsewhere/CHECKPOINT.md" }))));
     assert!(!blocks("cat", call("Bash", json!({ "command": "cat CHECKPOINT.md" }))));
@@ -37,7 +43,10 @@ fn both_gates_make_one_block() {
     let sandbox = with_hooks("interview_gate");
     sandbox.write("CHECKPOINT.md", "state\n");
     assert_eq!(sandbox.hook("UserPromptSubmit", json!({ "prompt": "make the button in the app a bit wider" })), "");
-    assert_has(&sandbox.hook("UserPromptSubmit", json!({ "prompt": "Build me a small budgeting app for my family" })), &["new build"]);
+    assert_has(
+        &sandbox.hook("UserPromptSubmit", json!({ "prompt": "Build me a small budgeting app for my family" })),
+        &["new build"],
+    );
     let write = call("Write", json!({ "file_path": sandbox.project.join("a.py"), "content": "" }));
     assert_has(&sandbox.hook("PreToolUse", write.clone()), &["gate.orientation", "gate.interview"]);
     assert_eq!(sandbox.hook("PreToolUse", write), "");
@@ -51,14 +60,24 @@ fn a_new_session_hears_of_the_last_death_and_of_repeating_lapses() {
     assert_eq!(sandbox.hook("SessionStart", json!({ "source": "startup" })), "");
     sandbox.save(&work);
     (0..2).for_each(|_| drop(sandbox.ok("lapse add --rule 'Skipped the tests' --consequence c --family untested")));
-    assert_has(&sandbox.hook("SessionStart", json!({ "source": "startup" })), &["1 changed file unsaved", "harness necromancy dead", "untested (2 times"]);
+    assert_has(
+        &sandbox.hook("SessionStart", json!({ "source": "startup" })),
+        &["1 changed file unsaved", "harness necromancy dead", "untested (2 times"],
+    );
 }
 
 #[test]
 fn a_failure_hint_is_given_once_for_the_same_error_of_the_same_program() {
     let (sandbox, error) = (with_hooks(""), "Exit code 1\nModuleNotFoundError: No module named 'tides'");
-    sandbox.save(&sandbox.log("old").prompt("go").bash("pytest -q tests", error).bash("uv run pytest -q tests", "3 passed"));
-    let fail = |command: &str| sandbox.hook("PostToolUseFailure", json!({ "tool_name": "Bash", "tool_input": { "command": command }, "error": error }));
+    sandbox.save(
+        &sandbox.log("old").prompt("go").bash("pytest -q tests", error).bash("uv run pytest -q tests", "3 passed"),
+    );
+    let fail = |command: &str| {
+        sandbox.hook(
+            "PostToolUseFailure",
+            json!({ "tool_name": "Bash", "tool_input": { "command": command }, "error": error }),
+        )
+    };
     assert_eq!(fail("pytest"), "");
     sandbox.ok("index");
     assert_eq!(fail("mypy ."), "");
@@ -77,7 +96,10 @@ fn a_resumed_session_hears_of_drift_and_nothing_is_written_to_the_project() {
     assert_has(&sandbox.hook("SessionStart", json!({ "source": "resume" })), &["No drift"]);
     sandbox.sh("rm a.py; echo y > by-shell.py");
     sandbox.commit();
-    assert_has(&sandbox.hook("SessionStart", json!({ "source": "resume" })), &["missing: a.py", "changed: by-shell.py", "HEAD moved"]);
+    assert_has(
+        &sandbox.hook("SessionStart", json!({ "source": "resume" })),
+        &["missing: a.py", "changed: by-shell.py", "HEAD moved"],
+    );
 }
 
 #[test]
@@ -92,7 +114,10 @@ fn the_stop_check_fires_once_and_the_journal_gets_one_entry() {
     assert_eq!(sandbox.hook("Stop", json!({})), "");
     eventually("a snapshot", || sandbox.has("../../store/sessions/now/snapshot"));
     (0..2).for_each(|_| drop(sandbox.hook("SessionEnd", json!({ "reason": "clear" }))));
-    assert_eq!(sandbox.read(&sandbox.files_in("home/app/memory/daily")[0]).matches("ended (clear) after 1 turn").count(), 1);
+    assert_eq!(
+        sandbox.read(&sandbox.files_in("home/app/memory/daily")[0]).matches("ended (clear) after 1 turn").count(),
+        1
+    );
 }
 
 #[test]
@@ -111,11 +136,17 @@ fn advice_after_a_tool() {
     assert_has(&sandbox.hook("PostToolUse", call("Skill", json!({ "skill": "harness:prevent" }))), &["log skill"]);
     let [old, new] = ["old", "new"].map(|word| format!("// {word} remark\n").repeat(7));
     sandbox.write("a.rs", format!("{old}{old}fn a() {{}}\n{new}fn b() {{}}\n"));
-    let edit = |from: &str, to: &str| sandbox.hook("PostToolUse", call("Edit", json!({ "file_path": "a.rs", "old_string": from, "new_string": to })));
+    let edit = |from: &str, to: &str| {
+        sandbox.hook("PostToolUse", call("Edit", json!({ "file_path": "a.rs", "old_string": from, "new_string": to })))
+    };
     assert_has(&edit("fn b", &format!("{new}fn b")), &["a.rs:16 now has 7 comment lines"]);
     assert_eq!(edit("fn c", "fn b"), "");
+    sandbox.write("memory/MEMORY.md", "");
     sandbox.write("memory/note.md", "---\nname: other\n---\n");
-    assert_has(&sandbox.hook("PostToolUse", call("Write", json!({ "file_path": "memory/note.md", "content": "" }))), &["not its file's stem"]);
+    assert_has(
+        &sandbox.hook("PostToolUse", call("Write", json!({ "file_path": "memory/note.md", "content": "" }))),
+        &["not its file's stem"],
+    );
 }
 
 #[test]
@@ -125,7 +156,10 @@ fn the_optional_start_messages() {
     sandbox.commit();
     sandbox.sh("touch -t 202001010000 CHECKPOINT.md; touch new.py");
     sandbox.env.extend([("SSH_TTY", "x".into()), ("TMUX", "x".into())]);
-    assert_has(&sandbox.hook("SessionStart", json!({ "source": "resume" })), &["on main", "new.py", "memory/LEARNINGS.md", "over two days old", "tmux"]);
+    assert_has(
+        &sandbox.hook("SessionStart", json!({ "source": "resume" })),
+        &["on main", "new.py", "memory/LEARNINGS.md", "over two days old", "tmux"],
+    );
     assert_lacks(&sandbox.hook("SessionStart", json!({ "source": "startup" })), &["Health", "on main"]);
 }
 
@@ -135,7 +169,10 @@ fn a_plan_becomes_a_page_that_the_status_line_links_to() {
     assert_eq!(sandbox.hook("PreToolUse", call("ExitPlanMode", json!({ "plan": "# Plan\n<script>x</script>" }))), "");
     assert_lacks(&sandbox.read(&sandbox.files_in("store/plans")[0]), &["<script"]);
     let status = json!({ "session_id": "now", "model": { "display_name": "Sonnet" }, "context_window": { "used_percentage": 85 }, "cost": { "total_cost_usd": 1.5 }, "rate_limits": { "five_hour": { "used_percentage": 10 } } });
-    assert_has(&sandbox.feed(sandbox.harness("statusline"), &status.to_string()).out, &["Sonnet", "85% /compact", "~$1.50", "5h 10%", "/plans/plan-"]);
+    assert_has(
+        &sandbox.feed(sandbox.harness("statusline"), &status.to_string()).out,
+        &["Sonnet", "85% /compact", "~$1.50", "5h 10%", "/plans/plan-"],
+    );
     assert_eq!(sandbox.feed(sandbox.harness("statusline"), "{}").exits(0).out, "\n");
 }
 
@@ -151,12 +188,26 @@ fn a_notification_goes_to_the_users_command() {
 fn a_subagent_is_stopped_only_when_the_transcript_confirms_its_cold_starts() {
     let sandbox = Sandbox::new();
     sandbox.configure("[guards]\ncache_minutes = 0\ncold_starts = 2");
-    let act = || sandbox.hook("PreToolUse", json!({ "agent_id": "a1", "tool_name": "Bash", "tool_input": { "command": "ls" } }));
-    let (warm, file) = (sandbox.log("now").at("2099-01-01T00:00:00Z").reply("a").reply("b").reply("c").text, "../.claude/projects/app/now/subagents/agent-a1.jsonl");
+    let act = || {
+        sandbox.hook("PreToolUse", json!({ "agent_id": "a1", "tool_name": "Bash", "tool_input": { "command": "ls" } }))
+    };
+    let (warm, file) = (
+        sandbox.log("now").at("2099-01-01T00:00:00Z").reply("a").reply("b").reply("c").text,
+        "../.claude/projects/app/now/subagents/agent-a1.jsonl",
+    );
     sandbox.write(file, &warm);
     assert_eq!([act(), act(), act()].concat(), "");
     sandbox.write(file, warm.replace("\"cache_creation_input_tokens\":0", "\"cache_creation_input_tokens\":9000"));
     assert_has(&act(), &["subagent-cache.cold-starts"]);
     sandbox.hook("SubagentStop", json!({ "agent_id": "a1" }));
     assert_eq!(act(), "");
+}
+
+#[test]
+fn an_old_rule_outlasts_routine_prompts_and_the_middle_of_a_long_one() {
+    let (sandbox, filler) = (with_hooks(""), "Some background on the work. ".repeat(200));
+    let log = sandbox.log("now").prompt("hello").prompt(&format!("{filler}Never edit vendor. {filler}"));
+    sandbox
+        .save(&(0..90).fold(log, |log, step| log.reply("ok").prompt(&format!("Now step {step}. {}", &filler[..150]))));
+    assert_has(&sandbox.hook("SessionStart", json!({ "source": "compact" })), &["Never edit vendor.", "step 89"]);
 }

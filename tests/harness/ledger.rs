@@ -10,7 +10,13 @@ fn a_repeat_makes_the_writer_choose_a_family() {
     sandbox.save(&sandbox.log("s1").prompt("go").reply("ok"));
     sandbox.env.insert("CLAUDE_CODE_SESSION_ID", "s1".into());
     assert_eq!(sandbox.json(&format!("{UNTESTED} --family untested"))["lapse"]["model"], "claude-sonnet-4-6");
-    assert_has(&sandbox.run("lapse add --rule 'Said that tests passed, but had not run the tests' --consequence 'CI failed again'").exits(3).out, &["untested"]);
+    assert_has(
+        &sandbox
+            .run("lapse add --rule 'Said that tests passed, but had not run the tests' --consequence 'CI failed again'")
+            .exits(3)
+            .out,
+        &["untested"],
+    );
     assert_eq!(sandbox.read(".harness/lapses.jsonl").lines().count(), 1);
     assert_has(&sandbox.ok(&format!("{UNTESTED} --family untested")), &["one stronger rule"]);
     assert_has(&sandbox.ok(&format!("{UNTESTED} --family untested")), &["hook"]);
@@ -21,12 +27,16 @@ fn a_repeat_makes_the_writer_choose_a_family() {
 #[test]
 fn an_existing_ledger_opens_as_it_is_and_keeps_its_bytes() {
     let sandbox = Sandbox::new();
-    let old = "\u{feff}{\"n\":1,\"date\":\"2026-01-01\",\"rule\":\"a\",\"consequence\":\"b\"}\r\n{\"n\":7,\"broken\r\n{\"n\":2,\"skill\":\"s\",\"step\":\"3\",\"repeat_of\":[1],\"consequence\":\"b\"}";
+    let old = "\u{feff}{\"n\":1,\"date\":\"2026-01-01\",\"rule\":\"a\",\"consequence\":\"b\"}\r\n{\"n\":7,\"broken\r\n\
+               {\"n\":2,\"skill\":\"s\",\"step\":\"3\",\"repeat_of\":[1],\"consequence\":\"b\"}";
     sandbox.write("old.jsonl", old);
     assert_eq!(sandbox.json(&format!("{UNTESTED} --family lapse-1 --ledger old.jsonl"))["lapse"]["n"], 8);
     assert!(sandbox.read("old.jsonl").starts_with(old));
     let listed = sandbox.json("lapse list --ledger old.jsonl");
-    assert_eq!((column(&listed["families"][0]["lapses"], "n"), &listed["broken_lines"]), (vec!["1".into(), "2".into(), "8".into()], &json!([2])));
+    assert_eq!(
+        (column(&listed["families"][0]["lapses"], "n"), &listed["broken_lines"]),
+        (vec!["1".into(), "2".into(), "8".into()], &json!([2]))
+    );
 }
 
 #[test]

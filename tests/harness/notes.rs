@@ -7,12 +7,24 @@ const HEAD: &str = "# Checkpoint\nLast updated: 2020-01-01 00:00 UTC (v3)\n";
 #[test]
 fn finish_sorts_stamps_archives_and_keeps_the_line_endings() {
     let sandbox = Sandbox::new();
-    let entries: String = (1..=4).map(|n| format!("### 2020-01-0{n} -- entry {n}\n{}", "line\n".repeat(40))).collect();
-    let source = format!("\u{feff}{HEAD}## Open threads\n- b [agent] [low]\n  - part\n- a [human] [quick] [high]\n## Harness changelog\n{entries}");
+    let entries: String = (1..=4).map(|n| format!("### 2020-01-02 -- entry {n}\n{}", "line\n".repeat(40))).collect();
+    let source = format!(
+        "\u{feff}{HEAD}## Open threads\n- b [agent] [low]\n  - part\n- a [human] [quick] [high]\n## Harness \
+         changelog\n{entries}"
+    );
     sandbox.write("CHECKPOINT.md", source.replace('\n', "\r\n"));
     sandbox.ok("checkpoint finish");
     let finished = sandbox.read("CHECKPOINT.md");
-    assert_has(&finished, &["\u{feff}# Checkpoint\r\n", "UTC (v4)\r\n", "- a [owner] [low] [priority: high]\r\n- b [agent] [low]\r\n  - part\r\n", "entry 2", "Older entries:"]);
+    assert_has(
+        &finished,
+        &[
+            "\u{feff}# Checkpoint\r\n",
+            "UTC (v4)\r\n",
+            "- a [owner] [low] [priority: high]\r\n- b [agent] [low]\r\n  - part\r\n",
+            "entry 2",
+            "Older entries:",
+        ],
+    );
     assert_lacks(&finished, &["2020-01-01 00:00", "entry 3"]);
     assert_has(&sandbox.read("archive/harness_changelog.md"), &["entry 3\r\n", "entry 4"]);
     sandbox.write("CHECKPOINT.md", finished.replace("entry 2", "reworded"));
@@ -27,9 +39,18 @@ fn verify_finds_dead_paths_and_stale_threads() {
     sandbox.write("../src/gone.rs", "a namesake beside the project");
     let today = jiff::Timestamp::now().strftime("%Y-%m-%d");
     let paths = "`src/here.rs:3` `cargo test` `feature/x` `src/*.rs` `/api/users`\n`src/gone.rs`\nremoved `old.md`\n";
-    sandbox.write("CHECKPOINT.md", format!("{HEAD}{paths}## Open threads\n- 2020-01-01 old [agent] [low]\n- 2020-01-01 old [kept {today}: waits for the vendor] [agent] [low]\n"));
+    sandbox.write(
+        "CHECKPOINT.md",
+        format!(
+            "{HEAD}{paths}## Open threads\n- 2020-01-01 old [agent] [low]\n- 2020-01-01 old [kept {today}: waits for \
+             the vendor] [agent] [low]\n"
+        ),
+    );
     let done = sandbox.run("checkpoint verify --json").exits(1).json();
-    assert_eq!((column(&done["findings"], "severity").join(" "), column(&done["findings"], "line").join(" ")), ("fail fail review".into(), "4 7 5".into()));
+    assert_eq!(
+        (column(&done["findings"], "severity").join(" "), column(&done["findings"], "line").join(" ")),
+        ("fail fail review".into(), "4 7 5".into())
+    );
     sandbox.write(".checkpoint-verify-ignore", "src/gone*\nstaleness: advisory\n");
     sandbox.ok("checkpoint verify");
 }
@@ -43,7 +64,9 @@ fn finish_writes_nothing_without_a_stamp_and_a_draft_can_be_finished() {
     sandbox.run("checkpoint finish").exits(2);
     assert_eq!(sandbox.read("CHECKPOINT.md"), unstamped);
     sandbox.write("a.py", "");
-    sandbox.save(&sandbox.log("s1").prompt("port the parser").write("a.py", "").start("Bash", json!({ "command": "make" })));
+    sandbox.save(
+        &sandbox.log("s1").prompt("port the parser").write("a.py", "").start("Bash", json!({ "command": "make" })),
+    );
     sandbox.write("CHECKPOINT.md", sandbox.ok("checkpoint draft"));
     assert_has(&sandbox.read("CHECKPOINT.md"), &["port the parser", "whether this ran: Bash `make`", "- `a.py`"]);
     sandbox.ok("checkpoint finish");
@@ -54,7 +77,9 @@ fn a_pick_is_written_back_once() {
     let sandbox = Sandbox::new();
     sandbox.ok("init");
     let option = |id| json!({ "id": id, "label": format!("<b>{id}"), "case": "c", "cost": "c", "frees": "f" });
-    let board = |options| json!({ "version": 1, "decisions": [{ "id": "db", "question": "Which?", "options": options }] }).to_string();
+    let board = |options| {
+        json!({ "version": 1, "decisions": [{ "id": "db", "question": "Which?", "options": options }] }).to_string()
+    };
     sandbox.write("b.json", board(json!([option("one")])));
     assert_has(&sandbox.run("checkpoint decisions render b.json").exits(2).err, &["two options"]);
     sandbox.write("b.json", board(json!([option("one"), option("two")])));
@@ -66,7 +91,10 @@ fn a_pick_is_written_back_once() {
 }
 
 fn memory(name: &str, kind: &str, more: &str) -> String {
-    format!("---\nname: {name}\ndescription: A fact: plain\nmetadata:\n  type: {kind}\n  originSessionId: s1\nmodified: 2020-01-01\n{more}")
+    format!(
+        "---\nname: {name}\ndescription: A fact: plain\nmetadata:\n  type: {kind}\n  originSessionId: s1\nmodified: \
+         2020-01-01\n{more}"
+    )
 }
 
 #[test]
@@ -76,7 +104,10 @@ fn memory_tools_propose_before_they_change() {
     sandbox.write("memory/plan.md", &source);
     sandbox.write("memory/be_brief.md", memory("be_brief", "feedback", "verify:\n  - gh a/b#1 open\n---\n"));
     sandbox.write("memory/MEMORY.md", "- [Plan](plan.md)\n- [Brief](be_brief.md)\n");
-    assert_has(&sandbox.run("memory lint").exits(1).out, &["not its file's stem", "should be [[be_brief]]", "outside its tier"]);
+    assert_has(
+        &sandbox.run("memory lint").exits(1).out,
+        &["not its file's stem", "should be [[be_brief]]", "outside its tier"],
+    );
     sandbox.ok("memory fix");
     assert_eq!(sandbox.read("memory/plan.md"), source);
     ["fix", "index"].iter().for_each(|tool| drop(sandbox.ok(&format!("memory {tool} --apply"))));
@@ -92,7 +123,12 @@ fn memory_tools_propose_before_they_change() {
 #[test]
 fn an_overflowing_index_loses_no_line_and_keeps_its_feedback() {
     let sandbox = Sandbox::new();
-    (0..210).for_each(|n| sandbox.write(format!("memory/m{n}.md"), memory(&format!("m{n}"), if n == 209 { "feedback" } else { "project" }, "---\n")));
+    (0..210).for_each(|n| {
+        sandbox.write(
+            format!("memory/m{n}.md"),
+            memory(&format!("m{n}"), if n == 209 { "feedback" } else { "project" }, "---\n"),
+        )
+    });
     sandbox.write("memory/MEMORY.md", (0..210).map(|n| format!("- [m](m{n}.md)\n")).collect::<String>());
     sandbox.write("memory/.consolidate-lock", "");
     sandbox.run("memory index --apply").exits(3);
@@ -100,4 +136,32 @@ fn an_overflowing_index_loses_no_line_and_keeps_its_feedback() {
     let (index, archive) = (sandbox.read("memory/MEMORY.md"), sandbox.read("memory/MEMORY_ARCHIVE.md"));
     assert!(index.starts_with("- [m](m209.md)\n") && index.lines().count() < 180);
     assert_eq!((index + &archive).matches("- [m]").count(), 210);
+}
+
+#[test]
+fn finish_respects_an_order_that_has_a_meaning() {
+    let sandbox = Sandbox::new();
+    let threads = "## 3. Open threads\n- live [agent] [high]\n\nParked:\n- parked [owner] [low]\n\n1. a [agent] [low]\n2. b [owner] [low]\n";
+    let entries: String = (1..=4).map(|n| format!("### 2020-01-0{n} -- entry {n}\n{}", "line\n".repeat(40))).collect();
+    sandbox.write(
+        "CHECKPOINT.md",
+        format!("Last updated: 2020-01-01T10:00:00+09:00\n{threads}## Changelog\n{entries}### Notes\nmine\n"),
+    );
+    sandbox.ok("checkpoint finish");
+    assert_has(&sandbox.read("CHECKPOINT.md"), &[&format!(" UTC\n{threads}"), "entry 3", "entry 4", "### Notes\nmine"]);
+    assert_has(&sandbox.read("archive/harness_changelog.md"), &["entry 1", "entry 2"]);
+}
+
+#[test]
+fn a_repair_leaves_code_and_nested_keys_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "memory/BIN.md",
+        "---\nname: >\n  A long\n  title\nauthor:\n  name: Someone\nmodified: 2020-01-01\n---\n`[[bin]]`\n",
+    );
+    sandbox.ok("memory fix --apply");
+    assert_eq!(
+        sandbox.read("memory/BIN.md"),
+        "---\nname: BIN\ntitle: \"A long title\"\nauthor:\n  name: Someone\nmodified: 2020-01-01\n---\n`[[bin]]`\n"
+    );
 }

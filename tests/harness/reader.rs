@@ -42,9 +42,19 @@ fn skipped_lines_are_counted() {
 #[test]
 fn only_what_a_person_typed_is_a_prompt() {
     let sandbox = Sandbox::new();
-    let log = sandbox.log("s1").prompt("typed <system-reminder>INJECTED</system-reminder>").reply("ok").prompt("<task-notification>NOTIFIED</task-notification>");
+    let log = sandbox
+        .log("s1")
+        .prompt("typed <system-reminder>INJECTED</system-reminder>")
+        .reply("ok")
+        .prompt("<task-notification>NOTIFIED</task-notification>");
     let log = log.row("user", json!({ "isMeta": true, "message": { "content": "META" } }));
-    sandbox.save(&log.row("attachment", json!({ "attachment": { "type": "queued_command", "commandMode": "prompt", "prompt": "mid-turn" } })).reply("ok"));
+    sandbox.save(
+        &log.row(
+            "attachment",
+            json!({ "attachment": { "type": "queued_command", "commandMode": "prompt", "prompt": "mid-turn" } }),
+        )
+        .reply("ok"),
+    );
     assert_eq!(sandbox.json("sessions")["sessions"][0]["prompts"], 2);
     assert_lacks(&sandbox.ok("necromancy"), &["INJECTED", "NOTIFIED", "META"]);
 }

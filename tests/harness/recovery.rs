@@ -5,7 +5,10 @@ use crate::support::*;
 #[test]
 fn the_demo_digest_has_what_is_needed_to_carry_on() {
     let sandbox = Sandbox::new();
-    assert_has(&sandbox.ok("necromancy --demo"), &["# Session 7d3f9a21", "Ended: killed", "No result", "## Open tasks", "claude --resume 7d3f9a21"]);
+    assert_has(
+        &sandbox.ok("necromancy --demo"),
+        &["# Session 7d3f9a21", "Ended: killed", "No result", "## Open tasks", "claude --resume 7d3f9a21"],
+    );
     let short = sandbox.ok("necromancy --demo --budget 1500");
     assert!(short.len() <= 1500);
     assert_has(&short, &["Ended: killed", "Left out to fit"]);
@@ -16,7 +19,17 @@ fn the_demo_digest_has_what_is_needed_to_carry_on() {
 #[test]
 fn a_rewound_branch_is_not_shown_as_live() {
     let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("s1").prompt("start here").reply("ok").prompt("ABANDONED").reply("ok").rewind_to(2).prompt("kept").reply("ok"));
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("start here")
+            .reply("ok")
+            .prompt("ABANDONED")
+            .reply("ok")
+            .rewind_to(2)
+            .prompt("kept")
+            .reply("ok"),
+    );
     let digest = sandbox.ok("necromancy");
     assert_has(&digest, &["kept", "1 message that the user rewound"]);
     assert_lacks(&digest, &["ABANDONED"]);
@@ -26,7 +39,14 @@ fn a_rewound_branch_is_not_shown_as_live() {
 fn secrets_and_control_characters_never_reach_the_terminal() {
     let (sandbox, token) = (Sandbox::new(), ["ghp_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].concat());
     sandbox.save(&sandbox.log("s1").prompt(&format!("use {token} \x1b]0;title\x07 curl -u me:hunter22 x")).reply("ok"));
-    for command in ["necromancy", "necromancy --json", "show s1", "sessions", "search use", "sql 'select text from prompts' --format csv"] {
+    for command in [
+        "necromancy",
+        "necromancy --json",
+        "show s1",
+        "sessions",
+        "search use",
+        "sql 'select text from prompts' --format csv",
+    ] {
         assert_lacks(&sandbox.ok(command), &[&token, "\x1b", "hunter22"]);
     }
     assert_has(&sandbox.ok("necromancy --no-mask"), &[&token]);
@@ -36,8 +56,18 @@ fn secrets_and_control_characters_never_reach_the_terminal() {
 fn the_digest_compares_the_session_with_the_disk_and_git() {
     let sandbox = Sandbox::new();
     sandbox.commit();
-    sandbox.save(&sandbox.log("s1").prompt("go").write("gone.txt", "x\n").bash("git commit -m lost", "[main abc1234] lost").reply("ok"));
-    assert_has(&sandbox.ok("necromancy"), &["Commits that this repository lacks: abc1234", "Missing on disk, and recoverable"]);
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("go")
+            .write("gone.txt", "x\n")
+            .bash("git commit -m lost", "[main abc1234] lost")
+            .reply("ok"),
+    );
+    assert_has(
+        &sandbox.ok("necromancy"),
+        &["Commits that this repository lacks: abc1234", "Missing on disk, and recoverable"],
+    );
 }
 
 #[test]
@@ -65,7 +95,11 @@ fn a_live_process_makes_a_session_running() {
     sandbox.save(&sandbox.log("s1").prompt("go").start("Bash", json!({ "command": "make" })));
     assert_eq!(sandbox.json("sessions")["sessions"][0]["ending"], "killed");
     let mut process = sandbox.command("sleep").arg("60").spawn().unwrap();
-    sandbox.write("../.claude/sessions/1.json", json!({ "pid": process.id(), "sessionId": "s1", "startedAt": jiff::Timestamp::now().as_millisecond() }).to_string());
+    sandbox.write(
+        "../.claude/sessions/1.json",
+        json!({ "pid": process.id(), "sessionId": "s1", "startedAt": jiff::Timestamp::now().as_millisecond() })
+            .to_string(),
+    );
     let ending = sandbox.json("sessions")["sessions"][0]["ending"].clone();
     process.kill().and_then(|()| process.wait()).unwrap();
     assert_eq!(ending, "running");

@@ -26,7 +26,9 @@ fn a_command_that_may_have_changed_a_file_makes_it_stale() {
         "./format.sh",
     ];
     writers.iter().for_each(|command| assert_eq!(grade_after(command), "stale", "{command}"));
-    ["cat f.txt | wc -l", "git status", "echo 'sed -i f.txt'", "rm f.txt", "cargo fmt --check"].iter().for_each(|command| assert_eq!(grade_after(command), "exact", "{command}"));
+    ["cat f.txt | wc -l", "git status", "echo 'sed -i f.txt'", "rm f.txt", "cargo fmt --check"]
+        .iter()
+        .for_each(|command| assert_eq!(grade_after(command), "exact", "{command}"));
 }
 
 #[test]
@@ -51,7 +53,14 @@ fn edits_need_a_base_which_git_may_have() {
 #[test]
 fn nothing_is_written_outside_the_folder_or_without_a_backup() {
     let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("s1").prompt("go").write("f.txt", "first\n").write("f.txt", "new\n").write("../../escape.txt", "x"));
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("go")
+            .write("f.txt", "first\n")
+            .write("f.txt", "new\n")
+            .write("../../escape.txt", "x"),
+    );
     sandbox.write("f.txt", "mine\n");
     sandbox.ok("recover s1 --out out");
     assert_eq!((sandbox.read("out/f.txt"), sandbox.read("f.txt")), ("new\n".into(), "mine\n".into()));

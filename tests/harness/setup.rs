@@ -20,7 +20,10 @@ fn install_keeps_what_is_the_users_and_a_second_run_changes_nothing() {
     assert_eq!(settings(&sandbox), own);
     sandbox.ok("install --yes --with profile");
     let mut merged = settings(&sandbox);
-    assert_eq!([&merged["statusLine"], &merged["permissions"]["defaultMode"], &merged["hooks"]["Stop"][0]], [&own["statusLine"], &json!("plan"), &own["hooks"]["Stop"][0]]);
+    assert_eq!(
+        [&merged["statusLine"], &merged["permissions"]["defaultMode"], &merged["hooks"]["Stop"][0]],
+        [&own["statusLine"], &json!("plan"), &own["hooks"]["Stop"][0]]
+    );
     assert_has(&sandbox.ok("install --yes"), &["Nothing to change"]);
     sandbox.ok("doctor");
 
@@ -41,7 +44,12 @@ fn invalid_settings_stop_it_and_a_failed_check_rolls_it_back() {
     assert_has(&sandbox.run("install --yes").exits(2).err, &["line 3"]);
     sandbox.run("doctor").exits(1);
     sandbox.write(SETTINGS, "{}");
-    sandbox.sh(&format!("mkdir bin; ln '{0}' bin || cp '{0}' bin; printf 'exit 1' > bin/harness-hook", env!("CARGO_BIN_EXE_harness"))).exits(0);
+    sandbox
+        .sh(&format!(
+            "mkdir bin; ln '{0}' bin || cp '{0}' bin; printf 'exit 1' > bin/harness-hook",
+            env!("CARGO_BIN_EXE_harness")
+        ))
+        .exits(0);
     assert_has(&sandbox.sh("bin/harness install --yes").exits(2).err, &["PreToolUse hook did not pass", "rolled back"]);
     assert_eq!(sandbox.files_in("home/.claude").len(), 1);
     assert_eq!(sandbox.read(SETTINGS), "{}");
@@ -60,9 +68,25 @@ fn hooks_are_never_wired_beside_the_plugin() {
 }
 
 #[test]
+fn uninstall_finds_its_hooks_without_a_record_and_in_a_shared_entry() {
+    let (sandbox, mine) = (Sandbox::new(), json!({ "type": "command", "command": "mine" }));
+    sandbox.ok("install --yes");
+    let mut shared = settings(&sandbox);
+    shared["hooks"]["PreToolUse"][0]["hooks"].as_array_mut().unwrap().push(mine.clone());
+    sandbox.write(SETTINGS, shared.to_string());
+    sandbox.sh("rm ../.config/harness/install.json").exits(0);
+    sandbox.ok("uninstall --yes");
+    assert_lacks(&sandbox.read(SETTINGS), &["harness"]);
+    assert_eq!(settings(&sandbox)["hooks"]["PreToolUse"], json!([{ "hooks": [mine] }]));
+}
+
+#[test]
 fn init_finds_the_real_commands_and_never_overwrites() {
     let sandbox = Sandbox::new();
-    sandbox.write("package.json", json!({ "scripts": { "test": "vitest" }, "dependencies": { "react": "1" } }).to_string());
+    sandbox.write(
+        "package.json",
+        json!({ "scripts": { "test": "vitest" }, "dependencies": { "react": "1" } }).to_string(),
+    );
     sandbox.write("pnpm-lock.yaml", "");
     sandbox.write("AGENTS.md", "mine");
     (0..2).for_each(|_| drop(sandbox.ok("init")));
@@ -70,33 +94,64 @@ fn init_finds_the_real_commands_and_never_overwrites() {
     assert_eq!(sandbox.read("AGENTS.md"), "mine");
     assert_eq!(sandbox.read("../.config/harness/PROJECTS.md").matches("- app: ").count(), 1);
     sandbox.ok("checkpoint verify");
-    assert_eq!(column(&sandbox.json("doctor")["checks"], "status").iter().filter(|status| *status != "pass").count(), 1);
+    assert_eq!(
+        column(&sandbox.json("doctor")["checks"], "status").iter().filter(|status| *status != "pass").count(),
+        1
+    );
     assert_eq!(sandbox.json("doctor --audit --demo")["checks"][5]["status"], "pass");
 }
 
 #[test]
 fn the_sandbox_switch_and_the_export_of_skills() {
     let sandbox = Sandbox::new();
-    assert_eq!(["status", "on", "off"].map(|action| sandbox.json(&format!("sandbox {action}"))["enabled"].clone()), [false, true, false]);
+    assert_eq!(
+        ["status", "on", "off"].map(|action| sandbox.json(&format!("sandbox {action}"))["enabled"].clone()),
+        [false, true, false]
+    );
     sandbox.ok("install --to out --skills all");
     assert_eq!(sandbox.files_in("home/app/out").iter().filter(|file| file.ends_with("SKILL.md")).count(), 26);
-    assert_has(&(sandbox.ok("completions zsh") + &sandbox.ok("completions --man")), &["#compdef harness", ".TH harness"]);
+    assert_has(
+        &(sandbox.ok("completions zsh") + &sandbox.ok("completions --man")),
+        &["#compdef harness", ".TH harness"],
+    );
 }
 
 fn any_settings() -> impl Strategy<Value = String> {
-    let leaf = prop_oneof![any::<bool>().prop_map(Value::from), any::<f32>().prop_map(Value::from), "[a-z\"\\\\é한 ]{0,8}".prop_map(Value::from)];
-    let value = leaf.prop_recursive(2, 8, 3, |inner| prop_oneof![prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from), ("[a-z]{1,4}", inner).prop_map(|(key, value)| json!({ key: value }))]);
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<f32>().prop_map(Value::from),
+        "[a-z\"\\\\é한 ]{0,8}".prop_map(Value::from)
+    ];
+    let value = leaf.prop_recursive(2, 8, 3, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            ("[a-z]{1,4}", inner).prop_map(|(key, value)| json!({ key: value }))
+        ]
+    });
     let known = [
-        ("hooks", json!({ "Stop": [], "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "mine" }] }] })),
+        (
+            "hooks",
+            json!({ "Stop": [], "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "mine" }] }] }),
+        ),
         ("permissions", json!({ "allow": ["Bash(harness lapse *)"], "deny": [] })),
         ("statusLine", json!({ "command": "mine" })),
         ("cleanupPeriodDays", json!(7)),
         ("env", json!({})),
     ];
-    let fields = (prop::collection::vec(("x[a-z]{0,5}", value), 0..4), prop::sample::subsequence(known.to_vec(), 0..=5).prop_shuffle());
+    let fields = (
+        prop::collection::vec(("x[a-z]{0,5}", value), 0..4),
+        prop::sample::subsequence(known.to_vec(), 0..=5).prop_shuffle(),
+    );
     (fields, 0..5usize).prop_map(|((own, known), style)| {
         let all = Value::Object(known.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(own).collect());
-        [all.to_string(), format!("{all:#}\n"), format!("\u{feff}{all:#}").replace('\n', "\r\n"), format!("{all:#}").replace("  ", "\t"), format!(" {all}\n\n")][style].clone()
+        [
+            all.to_string(),
+            format!("{all:#}\n"),
+            format!("\u{feff}{all:#}").replace('\n', "\r\n"),
+            format!("{all:#}").replace("  ", "\t"),
+            format!(" {all}\n\n"),
+        ][style]
+            .clone()
     })
 }
 

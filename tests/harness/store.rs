@@ -5,7 +5,12 @@ use proptest::prelude::*;
 use crate::support::*;
 
 fn work(sandbox: &Sandbox, id: &str) -> Log {
-    sandbox.log(id).prompt("fix parseHttpDate in src/date_util.rs, 날짜 오류를 E0308").write("date.rs", "x\n").bash("git commit -m fix", "[main 1234abc] fix").reply("done")
+    sandbox
+        .log(id)
+        .prompt("fix parseHttpDate in src/date_util.rs, 날짜 오류를 E0308")
+        .write("date.rs", "x\n")
+        .bash("git commit -m fix", "[main 1234abc] fix")
+        .reply("done")
 }
 
 #[test]
@@ -31,7 +36,10 @@ fn the_vault_outlives_the_source() {
     assert_eq!(sandbox.total_tokens(), log.tokens);
     assert_has(&sandbox.ok("blame 1234abc"), &["s1:5", "fix parseHttpDate", "archived"]);
     sandbox.ok("restore s1");
-    assert_eq!((sandbox.read(sandbox.transcript("s1")), sandbox.read("../.claude/projects/app/s1/tool-results/big.txt")), (log.text, "saved".into()));
+    assert_eq!(
+        (sandbox.read(sandbox.transcript("s1")), sandbox.read("../.claude/projects/app/s1/tool-results/big.txt")),
+        (log.text, "saved".into())
+    );
     assert!(sandbox.files_in("store").iter().all(|file| file.metadata().unwrap().permissions().mode() & 0o077 == 0));
 }
 
@@ -72,7 +80,9 @@ fn every_shipped_query_runs_and_sql_only_reads() {
     let sandbox = Sandbox::new();
     let names = column(&sandbox.json("query")["queries"], "name");
     assert!(names.len() >= 10);
-    names.iter().for_each(|name| assert!(sandbox.json(&format!("query {name} --demo"))["rows"][0].is_object(), "{name} has no row"));
+    names.iter().for_each(|name| {
+        assert!(sandbox.json(&format!("query {name} --demo"))["rows"][0].is_object(), "{name} has no row")
+    });
     sandbox.write(".harness/queries/mine.sql", "SELECT COUNT(*) AS n FROM requests");
     assert_eq!(sandbox.json("query mine --demo")["rows"][0]["n"], 135);
     for query in ["DROP TABLE prompts", "SELECT * FROM read_csv(\"x\")", "SELECT nothing FROM prompts"] {

@@ -2,7 +2,11 @@ use crate::support::*;
 
 /// Eight pairs in which arm B always takes 1,000.5 more.
 fn results(row: impl Fn(u32, &str, f64) -> String) -> String {
-    (0..8).flat_map(|pair| [("A", 0.0), ("B", 1000.5)].map(|(arm, more)| row(pair, arm, 900.0 + f64::from(pair * 100) + more))).collect()
+    (0..8)
+        .flat_map(|pair| {
+            [("A", 0.0), ("B", 1000.5)].map(|(arm, more)| row(pair, arm, 900.0 + f64::from(pair * 100) + more))
+        })
+        .collect()
 }
 
 fn plain() -> String {
@@ -17,7 +21,9 @@ fn every_way_of_saving_the_file_gives_the_same_result() {
     assert_eq!([&expected[0]["p"], &expected[0]["shift"]], [2.0 / 256.0, 1000.5]);
     assert_eq!(expected[0]["verdict"], "higher");
     let european = plain().replace(',', ";").replace('.', ",");
-    let grouped = |cost: f64| if cost < 1000.0 { cost.to_string() } else { format!("\"{},{:05.1}\"", (cost / 1000.0).floor(), cost % 1000.0) };
+    let grouped = |cost: f64| {
+        if cost < 1000.0 { cost.to_string() } else { format!("\"{},{:05.1}\"", (cost / 1000.0).floor(), cost % 1000.0) }
+    };
     let variants = [
         format!("\u{feff}{}", plain().replace('\n', "\r\n")),
         format!("My results;;;\n;;;\n{}", european.replace('\n', "\n;;;\n")),
@@ -42,7 +48,10 @@ fn nothing_is_dropped_or_guessed_in_silence() {
     assert_has(&sandbox.run("bench analyze r.csv").exits(2).err, &["--decimal"]);
     sandbox.write("r.csv", "run,setup,cost\n1,x,1\n1,y,2\n");
     assert_has(&sandbox.run("bench analyze r.csv").exits(2).err, &["--arm"]);
-    assert_eq!(sandbox.json("bench analyze r.csv --pair run --arm setup --baseline y")["comparisons"][0]["change_pct"], -50.0);
+    assert_eq!(
+        sandbox.json("bench analyze r.csv --pair run --arm setup --baseline y")["comparisons"][0]["change_pct"],
+        -50.0
+    );
 }
 
 #[test]
@@ -51,7 +60,11 @@ fn superseded_columns_get_no_verdict_and_yield_to_corrected_ones() {
     sandbox.write("r.csv", plain().replace("pair,arm,cost", "trial_num,condition,total_input"));
     assert_eq!(sandbox.json("bench analyze r.csv")["comparisons"][0]["verdict"], "superseded");
     assert_has(&sandbox.ok("bench analyze r.csv"), &["cannot be recomputed"]);
-    sandbox.write("r.csv", "trial_num,condition,total_input,dedup_input\n".to_owned() + &results(|pair, arm, cost| format!("{pair},{arm},{cost},{cost}\n")));
+    sandbox.write(
+        "r.csv",
+        "trial_num,condition,total_input,dedup_input\n".to_owned()
+            + &results(|pair, arm, cost| format!("{pair},{arm},{cost},{cost}\n")),
+    );
     assert_eq!(column(&sandbox.json("bench analyze r.csv")["comparisons"], "metric"), ["dedup_input"]);
 }
 
@@ -60,7 +73,10 @@ fn each_shipped_verifier_passes_a_right_answer_and_fails_a_wrong_one() {
     let sandbox = Sandbox::new();
     ["study", "resume"].iter().for_each(|name| drop(sandbox.ok(&format!("bench new {name} {name}"))));
     for (file, tasks) in [("study/experiment.toml", 8), ("resume/digest.toml", 1), ("resume/checkpoint.toml", 1)] {
-        assert_eq!(column(&sandbox.json(&format!("bench check {file}"))["checks"], "passed"), ["true", "false", "false"].repeat(tasks));
+        assert_eq!(
+            column(&sandbox.json(&format!("bench check {file}"))["checks"], "passed"),
+            ["true", "false", "false"].repeat(tasks)
+        );
     }
     let arms = column(&sandbox.json("bench run study/experiment.toml --dry-run")["trials"], "arm");
     assert_eq!((arms.len(), arms[..6].concat()), (154, "H0H1H1H0H0H1".into()));

@@ -12,7 +12,6 @@ use crate::tally;
 use crate::time::Period;
 use crate::transcript::{Name, Outcome};
 
-
 named_enum! {
     pub enum Class { ReadOnly, ReadFirst, PartlyReadFirst, ActedFirst, GatedThenRead, GatedThenRetried }
 }
@@ -41,7 +40,9 @@ pub struct Orientation {
 
 fn class(calls: &[&Call]) -> Class {
     let read_before = |end: usize| calls[..end].iter().filter_map(|call| call.checkpoint_read).max();
-    let is_gated = |call: &Call| call.outcome == Outcome::DeniedByHook && call.hook.as_deref() == Some(crate::activity::ORIENTATION_RULE);
+    let is_gated = |call: &Call| {
+        call.outcome == Outcome::DeniedByHook && call.hook.as_deref() == Some(crate::activity::ORIENTATION_RULE)
+    };
     let Some(first) = calls.iter().position(|call| call.acts) else { return Class::ReadOnly };
     let retry = calls.iter().position(|call| call.acts && !is_gated(call)).unwrap_or(calls.len());
     match (is_gated(calls[first]), read_before(retry)) {

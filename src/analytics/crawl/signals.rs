@@ -54,7 +54,11 @@ fn signal(kind: Kind, what: &str, refs: Vec<Ref>, target: &'static str, line: &s
         count: refs.len(),
         sessions,
         confirmed: sessions > 1,
-        refs: tally::group(refs, |reference| reference.session.clone()).into_values().filter_map(|refs| refs.into_iter().next()).take(5).collect(),
+        refs: tally::group(refs, |reference| reference.session.clone())
+            .into_values()
+            .filter_map(|refs| refs.into_iter().next())
+            .take(5)
+            .collect(),
         target,
         diff: format!("+ {}", mask::sample(line)),
     }
@@ -158,7 +162,8 @@ impl Evidence<'_> {
         let failures = self
             .calls
             .iter()
-            .filter(|call| call.outcome == Outcome::Failed && call.kind == CallKind::Shell).filter_map(|call| Some((activity::error_signature(call.error.as_ref()?)?, call)));
+            .filter(|call| call.outcome == Outcome::Failed && call.kind == CallKind::Shell)
+            .filter_map(|call| Some((activity::error_signature(call.error.as_ref()?)?, call)));
         let repeated =
             tally::group(failures, |(signature, call)| (self.tables.project(&call.place), signature.clone()))
                 .into_iter()

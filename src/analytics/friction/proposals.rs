@@ -18,8 +18,9 @@ use crate::{paths, tally};
 const APPROVALS: usize = 5;
 const SESSIONS: usize = 2;
 /// They run whatever follows them, or whatever a script says, or a guard has a rule about them.
-const NEVER: &str = "(variable) . awk bunx chmod cp curl dd docker env eval find harness just kill killall kubectl ln make mv nc npx pkill pnpx podman \
-    printenv rake rm rsync scp sed sftp source ssh task tar tee uvx wget xargs";
+const NEVER: &str = "(variable) . awk bunx chmod cp curl dd docker env eval find harness just kill killall kubectl ln \
+                     make mv nc npx pkill pnpx podman printenv rake rm rsync scp sed sftp source ssh task tar tee uvx \
+                     wget xargs";
 const NEVER_AFTER: &str = "add api auth checkout clean config dlx exec push remote reset restore run stash start x";
 /// For these, any other word may be the name of a script.
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";

@@ -37,12 +37,22 @@ pub(super) struct Plan {
     lines: Lines,
 }
 
-/// Each runs from its `###` heading to the next, or to the pointer at the end.
+/// Each runs from its `###` heading to the next, or to what closes the section: the pointer, a comment, link targets.
 pub(super) fn entries(outline: &Outline, within: Lines) -> Vec<Lines> {
-    let last_filled = within.clone().rfind(|&at| !outline.lines[at].is_blank());
-    let end = last_filled.map_or(within.start, |last| if is_pointer(outline.lines[last].text) { last } else { last + 1 });
-    let starts: Vec<usize> = (within.start..end).filter(|&at| outline.lines[at].heading().is_some_and(|(level, _)| level == 3)).collect();
-    starts.iter().enumerate().map(|(position, &start)| start..starts.get(position + 1).copied().unwrap_or(end)).collect()
+    let is_trailer = |line: &str| {
+        line.trim().is_empty()
+            || is_pointer(line)
+            || line.starts_with("<!--")
+            || regex!(r"^\[[^\]]+\]: ").is_match(line)
+    };
+    let end = within.clone().rfind(|&at| !is_trailer(outline.lines[at].text)).map_or(within.start, |last| last + 1);
+    let starts: Vec<usize> =
+        (within.start..end).filter(|&at| outline.lines[at].heading().is_some_and(|(level, _)| level == 3)).collect();
+    starts
+        .iter()
+        .enumerate()
+        .map(|(position, &start)| start..starts.get(position + 1).copied().unwrap_or(end))
+        .collect()
 }
 
 fn is_pointer(line: &str) -> bool {
@@ -61,10 +71,12 @@ pub(super) fn plan(source: &str, archive: Option<&str>, range: Option<RangeInclu
     let all = entries(&outline, section.clone());
     let moving = match &range {
         Some(range) => named(&outline, &all, range)?,
-        None if Size::of(source).is_over_a_cap() => all.get(KEPT_ENTRIES..).unwrap_or_default(),
+        None if Size::of(source).is_over_a_cap() => older(&outline, &all),
         None => &[],
     };
-    let Some(lines) = moving.first().zip(moving.last()).map(|(first, last)| first.start..last.end) else { return Ok(None) };
+    let Some(lines) = moving.first().zip(moving.last()).map(|(first, last)| first.start..last.end) else {
+        return Ok(None);
+    };
 
     let archive = archive.map_or(HEADER.replace('\n', newline), str::to_owned);
     let (held, old) = (archived_entries(&archive), Outline::of(&archive));
@@ -74,30 +86,66 @@ pub(super) fn plan(source: &str, archive: Option<&str>, range: Option<RangeInclu
     let closed = |text: &str| format!("{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { newline });
 
     let has_pointer = section.into_iter().any(|at| !lines.contains(&at) && is_pointer(outline.lines[at].text));
-    let (from, to, end) = (outline.offset(lines.start), outline.offset(lines.end), outline.offset(all.last().map_or(0, |last| last.end)));
+    let (from, to, end) =
+        (outline.offset(lines.start), outline.offset(lines.end), outline.offset(all.last().map_or(0, |last| last.end)));
     let kept = [&source[..from], &source[to..end]].concat();
     let kept = if has_pointer { kept } else { format!("{}{POINTER} `{ARCHIVE}`{newline}", closed(&kept)) };
-    Ok(Some(Plan { checkpoint: kept + &source[end..], archive: closed(&archive[..top]) + &closed(&block) + &archive[top..], entries: moving.len(), lines }))
+    Ok(Some(Plan {
+        checkpoint: kept + &source[end..],
+        archive: closed(&archive[..top]) + &closed(&block) + &archive[top..],
+        entries: moving.len(),
+        lines,
+    }))
+}
+
+/// All but the newest of the dated entries that the changelog opens with, whichever way they run.
+fn older<'e>(outline: &Outline, all: &'e [Lines]) -> &'e [Lines] {
+    let dates: Vec<_> =
+        all.iter().map_while(|entry| crate::notes::dates_in(outline.lines[entry.start].text).next()).collect();
+    let surplus = dates.len().saturating_sub(KEPT_ENTRIES);
+    if dates.first() < dates.last() { &all[..surplus] } else { &all[dates.len() - surplus..dates.len()] }
 }
 
 fn named<'e>(outline: &Outline, all: &'e [Lines], range: &RangeInclusive<usize>) -> Result<&'e [Lines]> {
-    let ends_there = |entry: &Lines| (entry.start + 1..=entry.end).contains(range.end()) && outline.lines[*range.end()..entry.end].iter().all(|line| line.is_blank());
-    let (first, last) = (all.iter().position(|entry| entry.start + 1 == *range.start()), all.iter().position(ends_there));
+    let ends_there = |entry: &Lines| {
+        (entry.start + 1..=entry.end).contains(range.end())
+            && outline.lines[*range.end()..entry.end].iter().all(|line| line.is_blank())
+    };
+    let (first, last) =
+        (all.iter().position(|entry| entry.start + 1 == *range.start()), all.iter().position(ends_there));
     first.zip(last).filter(|(first, last)| first <= last).map(|(first, last)| &all[first..=last]).ok_or_else(|| {
         let known: Vec<String> = all.iter().map(|entry| format!("{}-{}", entry.start + 1, entry.end)).collect();
-        could_not_run(format!("lines {}-{} are not whole changelog entries", range.start(), range.end()), format!("The entries are at: {}. Nothing was changed.", known.join(", ")))
+        could_not_run(
+            format!("lines {}-{} are not whole changelog entries", range.start(), range.end()),
+            format!("An entry opens with `### DATE`. Their lines: {}. Nothing was changed.", text::some_of(&known, 20)),
+        )
     })
 }
 
-pub fn archive(checkpoint: &mut Checkpoint, range: Option<RangeInclusive<usize>>, store: &Path, dry_run: bool) -> Result<Option<Moved>> {
+pub fn archive(
+    checkpoint: &mut Checkpoint,
+    range: Option<RangeInclusive<usize>>,
+    store: &Path,
+    dry_run: bool,
+) -> Result<Option<Moved>> {
     let path = checkpoint.folder().join(ARCHIVE);
     let before = path.exists().then(|| fs::read_exact_text(&path)).transpose()?;
     let Some(plan) = plan(&checkpoint.source, before.as_deref(), range)? else { return Ok(None) };
-    let moved = Moved { entries: plan.entries, first_line: plan.lines.start + 1, last_line: plan.lines.end, to: path.clone(), at: jiff::Timestamp::now() };
+    let moved = Moved {
+        entries: plan.entries,
+        first_line: plan.lines.start + 1,
+        last_line: plan.lines.end,
+        to: path.clone(),
+        at: jiff::Timestamp::now(),
+    };
     if !dry_run {
         let backups = kept_in(store, checkpoint).join("backups");
         for (name, content) in [("checkpoint", Some(&checkpoint.source)), ("archive", before.as_ref())] {
-            content.map(|content| fs::write_private(&backups.join(format!("{}-{name}.md", time::file_stamp())), content.as_bytes())).transpose()?;
+            content
+                .map(|content| {
+                    fs::write_private(&backups.join(format!("{}-{name}.md", time::file_stamp())), content.as_bytes())
+                })
+                .transpose()?;
         }
         fs::keep_newest(fs::children(&backups), KEPT_BACKUPS);
         fs::write(&path, plan.archive)?;

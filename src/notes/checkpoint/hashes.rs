@@ -29,17 +29,31 @@ fn change(checkpoint: &Checkpoint, store: &Path, change: impl FnOnce(&mut Known)
     fs::write_json(&path, &Known { version: VERSION, ..known })
 }
 
-/// Newest first, the archive's after the checkpoint's.
+/// The archive's come after the checkpoint's.
 fn current(checkpoint: &Checkpoint) -> Vec<(String, String)> {
-    let (outline, archived) = (Outline::of(&checkpoint.source), fs::read_text(&checkpoint.folder().join(archive::ARCHIVE)).unwrap_or_default());
-    let live = archive::entries(&outline, outline.section(&archive::TITLE).unwrap_or_default()).into_iter().map(|entry| outline.text(entry));
-    let describe = |entry: &str| (format!("{:016x}", text::hash(&text::one_line(entry))), entry.lines().next().unwrap_or_default().to_owned());
+    let (outline, archived) = (
+        Outline::of(&checkpoint.source),
+        fs::read_text(&checkpoint.folder().join(archive::ARCHIVE)).unwrap_or_default(),
+    );
+    let live = archive::entries(&outline, outline.section(&archive::TITLE).unwrap_or_default())
+        .into_iter()
+        .map(|entry| outline.text(entry));
+    let describe = |entry: &str| {
+        (format!("{:016x}", text::hash(&text::one_line(entry))), entry.lines().next().unwrap_or_default().to_owned())
+    };
     live.chain(archive::archived_entries(&archived)).map(describe).collect()
 }
 
 /// The newest entry is left out, since the session that wrote it may still add to it.
 pub fn record(checkpoint: &Checkpoint, store: &Path) -> Result<()> {
-    change(checkpoint, store, |known| known.entries = current(checkpoint).into_iter().skip(1).collect())
+    change(checkpoint, store, |known| {
+        known.entries = {
+            let entries = current(checkpoint);
+            let newest =
+                entries.iter().rev().max_by_key(|(_, heading)| crate::notes::dates_in(heading).next()).cloned();
+            entries.into_iter().filter(|entry| Some(entry) != newest.as_ref()).collect()
+        }
+    })
 }
 
 pub fn log_move(checkpoint: &Checkpoint, store: &Path, moved: Moved) -> Result<()> {
@@ -48,7 +62,13 @@ pub fn log_move(checkpoint: &Checkpoint, store: &Path, moved: Moved) -> Result<(
 
 /// The headings of entries that have been changed or removed since the last finish.
 pub fn reworded(checkpoint: &Checkpoint, store: &Path) -> Vec<String> {
-    let known: Known = fs::read_json(&archive::kept_in(store, checkpoint).join("changelog.json")).ok().flatten().unwrap_or_default();
+    let known: Known =
+        fs::read_json(&archive::kept_in(store, checkpoint).join("changelog.json")).ok().flatten().unwrap_or_default();
     let current = current(checkpoint);
-    known.entries.into_iter().filter(|(hash, _)| current.iter().all(|entry| entry.0 != *hash)).map(|(_, heading)| heading).collect()
+    known
+        .entries
+        .into_iter()
+        .filter(|(hash, _)| current.iter().all(|entry| entry.0 != *hash))
+        .map(|(_, heading)| heading)
+        .collect()
 }

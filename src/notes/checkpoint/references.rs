@@ -12,7 +12,8 @@ use crate::shell::effects::among;
 use crate::{config, paths};
 
 /// Without one of these, a dotted word such as `config.timeout` is taken for a name in the code.
-const EXTENSIONS: &str = "c cc cfg cpp cs css csv go h html ini ipynb java js json jsonl jsx kt lock md mjs pdf php png ps1 py rb rs sh sql svg swift toml ts tsv tsx txt vue xml yaml yml";
+const EXTENSIONS: &str = "c cc cfg cpp cs css csv go h html ini ipynb java js json jsonl jsx kt lock md mjs pdf php \
+                          png ps1 py rb rs sh sql svg swift toml ts tsv tsx txt vue xml yaml yml";
 
 #[derive(Serialize)]
 pub struct Reference {
@@ -37,10 +38,20 @@ pub fn check(outline: &Outline, project: &Path, settings: &config::Checkpoint, i
     history.retain(|bullet| is_dated_history(outline.lines[bullet.start].text));
     history.extend(outline.section(&archive::TITLE));
     let mut references = Vec::new();
-    for (at, line) in outline.lines.iter().enumerate().filter(|(at, line)| !line.in_code && !history.iter().any(|lines| lines.contains(at))) {
+    for (at, line) in outline
+        .lines
+        .iter()
+        .enumerate()
+        .filter(|(at, line)| !line.in_code && !history.iter().any(|lines| lines.contains(at)))
+    {
         for found in regex!(r"`([^`]+)`|\]\(([^) ]+)\)").captures_iter(line.text) {
-            let (written, is_link) = (found.get(1).or(found.get(2)).map_or("", |written| written.as_str()), found.get(2).is_some());
-            let Some(path) = places.as_path(written, is_link).filter(|path| !ignored.iter().any(|glob| paths::matches(glob, path))) else { continue };
+            let (written, is_link) =
+                (found.get(1).or(found.get(2)).map_or("", |written| written.as_str()), found.get(2).is_some());
+            let Some(path) =
+                places.as_path(written, is_link).filter(|path| !ignored.iter().any(|glob| paths::matches(glob, path)))
+            else {
+                continue;
+            };
             let resolved = places.resolve(&path);
             let excuse = places.excuse(&path, line.text).filter(|_| resolved.is_none());
             references.push(Reference { line: at + 1, path, resolved, excuse });
@@ -56,18 +67,38 @@ fn is_dated_history(line: &str) -> bool {
 impl Places<'_> {
     /// None for a URL, a pattern, a command, or a name such as a branch's.
     fn as_path(&self, written: &str, is_link: bool) -> Option<String> {
-        if written.contains("://") || written.starts_with(['#', '-', '@']) || written.starts_with("mailto:") || written.contains([' ', '*', '?', '<', '>', '{', '$', '|', '(', '=', '…']) || written.contains("...") {
+        if written.contains("://")
+            || written.starts_with(['#', '-', '@'])
+            || written.starts_with("mailto:")
+            || written.contains(['*', '?', '<', '>', '{', '$', '|', '(', '=', '…'])
+            || written.contains("...")
+        {
             return None;
         }
-        let path = regex!(r"(?:#.*|::.*|(?::[0-9-]+)+)$").replace(written, "").replace('\\', "/");
-        let has_extension = paths::file_name(&path).rsplit_once('.').is_some_and(|(stem, extension)| !stem.is_empty() && among(EXTENSIONS, extension));
+        let path = regex!(r"(?:#.*|::.*|(?::[0-9-]+)+)$").replace(written, "").replace('\\', "/").replace("%20", " ");
+        let has_extension = paths::file_name(&path)
+            .rsplit_once('.')
+            .is_some_and(|(stem, extension)| !stem.is_empty() && among(EXTENSIONS, extension));
         let leads_to_folder = match path.strip_prefix('/').unwrap_or(&path).split_once('/') {
             // Tells `/etc/hosts` from a route such as `/api/users`.
-            Some((top, _)) if path.starts_with('/') => among("home Users tmp", top) || Path::new("/").join(top).is_dir(),
-            Some((top, rest)) => among(". .. ~", top) || rest.is_empty() || paths::is_absolute(&path) || self.project.join(top).is_dir(),
+            Some((top, _)) if path.starts_with('/') => {
+                among("home Users tmp", top) || Path::new("/").join(top).is_dir()
+            }
+            Some((top, rest)) => {
+                among(". .. ~", top) || rest.is_empty() || paths::is_absolute(&path) || self.project.join(top).is_dir()
+            }
             None => false,
         };
-        (is_link || has_extension || leads_to_folder).then_some(path)
+        // With a space it is a command, unless it has the shape of one file's name.
+        let is_spaced_file = has_extension
+            && leads_to_folder
+            && !path.starts_with('.')
+            && !paths::file_name(&path).contains(" -")
+            && !self.project.join(path.split(' ').next().unwrap_or_default()).exists();
+        let is_product_name = regex!(r"^[A-Z][a-z0-9]+\.js$").is_match(&path);
+        (is_link
+            || if path.contains(' ') { is_spaced_file } else { (has_extension || leads_to_folder) && !is_product_name })
+        .then_some(path)
     }
 
     fn resolve(&self, path: &str) -> Option<PathBuf> {
@@ -77,24 +108,45 @@ impl Places<'_> {
         }
         // A path whose first folder is the project's own means the project's, whatever lies beside it.
         let is_own = path.split_once('/').is_some_and(|(top, _)| self.project.join(top).is_dir());
-        let others = [Some(self.workspace.to_owned()), self.notes.clone(), paths::home().filter(|_| path.starts_with('.'))];
-        let elsewhere = || others.into_iter().flatten().filter(|root| !is_own || Some(root) == self.notes.as_ref()).find_map(|root| existing(root.join(path)));
-        existing(self.project.join(path)).or_else(|| self.by_name(path).filter(|_| !is_own).and_then(existing)).or_else(elsewhere)
+        let others =
+            [Some(self.workspace.to_owned()), self.notes.clone(), paths::home().filter(|_| path.starts_with('.'))];
+        let elsewhere = || {
+            others
+                .into_iter()
+                .flatten()
+                .filter(|root| !is_own || Some(root) == self.notes.as_ref())
+                .find_map(|root| existing(root.join(path)))
+        };
+        existing(self.project.join(path))
+            .or_else(|| self.by_name(path).filter(|_| !is_own).and_then(existing))
+            .or_else(elsewhere)
     }
 
     /// A file of the repository that is named by the end of its path.
     fn by_name(&self, path: &str) -> Option<PathBuf> {
         let repository = Repository::around(self.project)?;
-        let listed = self.tracked.get_or_init(|| repository.text(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).unwrap_or_default());
+        let listed = self.tracked.get_or_init(|| {
+            repository.text(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).unwrap_or_default()
+        });
         let end = format!("/{path}");
-        listed.split('\0').filter(|file| file.ends_with(&end)).map(|file| repository.root.join(file)).find(|file| file.starts_with(self.project))
+        listed
+            .split('\0')
+            .filter(|file| file.ends_with(&end))
+            .map(|file| repository.root.join(file))
+            .find(|file| file.starts_with(self.project))
     }
 
     fn excuse(&self, path: &str, line: &str) -> Option<&'static str> {
-        let prose = regex!("`[^`]*`").replace_all(line, "");
-        if regex!(r"(?i-u)\b(?:removed|deleted|renamed|no longer|gone|dropped)\b").is_match(&prose) {
+        // The word must stand by the path: "the write path" plans nothing.
+        let prose =
+            regex!("`[^`]*`").replace_all(line, |span: &regex::Captures| if span[0].contains(path) { "@" } else { "" });
+        if regex!(
+            r"(?i-u)\b(?:removed|deleted|renamed|dropped)(?: \w+){0,2}:? +@|@[ :,()-]+(?:(?:was|is|were|has been|now) )*(?:removed|deleted|renamed|no longer|gone)\b"
+        )
+        .is_match(&prose)
+        {
             Some("it is described as removed")
-        } else if regex!(r"(?i-u)\b(?:planned|not yet|to be written|will be|write|create|add|draft)\b").is_match(&prose) {
+        } else if regex!(r"(?i-u)\b(?:write|create|add|draft)(?: \w+){0,3}:? +@|\b(?:planned|not yet|to be written)\b").is_match(&prose) {
             Some("it may be planned")
         } else {
             let absolute = paths::resolve(&if path.starts_with('~') { path.into() } else { self.project.join(path) });

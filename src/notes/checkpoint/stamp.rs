@@ -19,8 +19,12 @@ pub fn format(at: Timestamp) -> String {
 }
 
 pub fn find(outline: &Outline) -> Option<Stamp> {
-    let pattern = regex!(r"^[>*_ ]*(?i-u:last updated)[*_]*:[*_]*([ \t]*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9:]{4,8}(?: ?(?:[A-Z]{3,5}(?-u:\b)|Z))?)?)?(?: ?\(v([0-9]{1,9})\))?)(.*)");
-    outline.lines.iter().take(5).enumerate().find_map(|(at, line)| {
+    let pattern = regex!(
+        r"^[>*_ ]*(?i-u:last updated)[*_]*:[*_]*([ \t]*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[A-Z][a-z]{2,8} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2} [A-Z][a-z]{2,8} [0-9]{4})?(?:,?[ T][0-9:.]{4,15}(?: ?[AP]M)?(?: ?(?:[A-Z]{3,5}(?-u:\b)|Z))?(?: ?[+-][0-9]{2}:?[0-9]{2})?)?(?: ?\(v([0-9]{1,9})\))?)(.*)"
+    );
+    let body = crate::notes::front_matter::FrontMatter::of(outline.source)
+        .map_or(0, |front| 1 + outline.source[..front.end].lines().count());
+    outline.lines.iter().take(body + 5).enumerate().find_map(|(at, line)| {
         let (found, start) = (pattern.captures(line.text)?, outline.offset(at));
         let value = found.get(1)?;
         Some(Stamp {

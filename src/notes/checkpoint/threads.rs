@@ -21,13 +21,20 @@ pub struct Thread {
 pub fn all(outline: &Outline, owner_alias: &str) -> Vec<Thread> {
     let thread = |lines: Lines| {
         let text = migrate(outline.text(lines.clone()));
-        let names: Vec<&str> = tags(&text).into_iter().map(|(_, name)| if name == owner_alias { "owner" } else { name }).collect();
+        let names: Vec<&str> =
+            tags(&text).into_iter().map(|(_, name)| if name == owner_alias { "owner" } else { name }).collect();
         let actor = names.iter().enumerate().rev().find_map(|(at, name)| Some((at, name.parse().ok()?)));
         let effort = names.iter().enumerate().rev().find_map(|(at, name)| Some((at, name.parse().ok()?)));
         let tags_misordered = actor.zip(effort).is_some_and(|(actor, effort)| effort.0 < actor.0);
         Thread { lines, actor: actor.map(|tag| tag.1), effort: effort.map(|tag| tag.1), tags_misordered, text }
     };
-    outline.section(&TITLE).map(|section| outline.bullets(section)).unwrap_or_default().into_iter().map(thread).collect()
+    outline
+        .section(&TITLE)
+        .map(|section| outline.bullets(section))
+        .unwrap_or_default()
+        .into_iter()
+        .map(thread)
+        .collect()
 }
 
 /// The one-word tags of the bullet itself: not of its sub-bullets, and not code, an index or a link.
@@ -38,7 +45,11 @@ fn tags(bullet: &str) -> Vec<(Range<usize>, &str)> {
         let (before, after) = (&own[..found.start()], &own[found.end()..]);
         before.ends_with([' ', ']', '\t']) && !after.starts_with('(') && before.matches('`').count().is_multiple_of(2)
     };
-    regex!(r"\[[A-Za-z]+\]").find_iter(own).filter(is_tag).map(|found| (found.range(), found.as_str().trim_matches(['[', ']']))).collect()
+    regex!(r"\[[A-Za-z]+\]")
+        .find_iter(own)
+        .filter(is_tag)
+        .map(|found| (found.range(), found.as_str().trim_matches(['[', ']'])))
+        .collect()
 }
 
 /// Beside an older effort tag, `[high]` meant priority.
@@ -63,6 +74,13 @@ pub fn sort(source: &str, owner_alias: &str) -> Option<String> {
     }
     let mut threads = all(&outline, owner_alias);
     let places: Vec<Range<usize>> = threads.iter().map(|thread| outline.span(thread.lines.clone())).collect();
-    threads.sort_by_key(|thread| thread.actor.zip(thread.effort).ok_or(()));
+    // Prose between two bullets, or their numbers, may give their order a meaning.
+    let are_together = |a: &Thread, b: &Thread| {
+        outline.lines[a.lines.end..b.lines.start].iter().all(|line| line.is_blank())
+            && [a, b].iter().all(|thread| thread.text.starts_with(['-', '*', '+']))
+    };
+    threads
+        .chunk_by_mut(are_together)
+        .for_each(|run| run.sort_by_key(|thread| thread.actor.zip(thread.effort).ok_or(())));
     Some(splice(source, places.into_iter().zip(threads.iter().map(|thread| &thread.text))))
 }

@@ -33,13 +33,25 @@ pub struct Verified {
 pub fn verify(checkpoint: &Checkpoint, settings: &config::Checkpoint, store: &Path) -> Verified {
     let (outline, size) = (Outline::of(&checkpoint.source), Size::of(&checkpoint.source));
     let ignore_file = fs::read_text(&checkpoint.folder().join(".checkpoint-verify-ignore")).unwrap_or_default();
-    let ignored: Vec<&str> = ignore_file.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    let (threads, paths) = (threads::all(&outline, &settings.owner_alias), references::check(&outline, checkpoint.folder(), settings, &ignored));
+    let ignored: Vec<&str> =
+        ignore_file.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let (threads, paths) = (
+        threads::all(&outline, &settings.owner_alias),
+        references::check(&outline, checkpoint.folder(), settings, &ignored),
+    );
     let missing = |reference: &Reference| match reference.excuse {
-        Some(excuse) => Review.at(CHECKPOINT, reference.line, format!("`{}` does not exist, but {excuse}", reference.path)),
-        None => Fail.at(CHECKPOINT, reference.line, format!("`{}` does not exist", reference.path)),
+        Some(excuse) => {
+            Review.at(CHECKPOINT, reference.line, format!("`{}` does not exist, but {excuse}", reference.path))
+        }
+        None => Fail.at(
+            CHECKPOINT,
+            reference.line,
+            format!("`{}` does not exist; if it is no path, list it in .checkpoint-verify-ignore", reference.path),
+        ),
     };
-    let reworded = hashes::reworded(checkpoint, store).into_iter().map(|heading| Review.at(CHECKPOINT, None, format!("an old changelog entry was reworded or removed: {heading}")));
+    let reworded = hashes::reworded(checkpoint, store).into_iter().map(|heading| {
+        Review.at(CHECKPOINT, None, format!("an old changelog entry was reworded or removed: {heading}"))
+    });
 
     let mut findings = sizes(&outline, size, &threads);
     findings.extend(paths.iter().filter(|reference| reference.resolved.is_none()).map(missing).chain(reworded));
@@ -52,29 +64,59 @@ pub fn verify(checkpoint: &Checkpoint, settings: &config::Checkpoint, store: &Pa
 
 fn sizes(outline: &Outline, size: Size, threads: &[Thread]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (unit, actual, warn_at, cap) in [("lines", size.lines, WARN_AT.lines, MAX_LINES), ("bytes", size.bytes, WARN_AT.bytes, MAX_BYTES)] {
+    for (unit, actual, warn_at, cap) in
+        [("lines", size.lines, WARN_AT.lines, MAX_LINES), ("bytes", size.bytes, WARN_AT.bytes, MAX_BYTES)]
+    {
         let (severity, relation) = if actual > cap { (Fail, "over") } else { (Advice, "near") };
-        findings.extend((actual >= warn_at).then(|| severity.at(CHECKPOINT, None, format!("{actual} {unit} is {relation} the cap of {cap}"))));
+        findings.extend(
+            (actual >= warn_at)
+                .then(|| severity.at(CHECKPOINT, None, format!("{actual} {unit} is {relation} the cap of {cap}"))),
+        );
     }
     let is_strict = outline.lines.iter().take(10).any(|line| line.text.contains("checkpoint-budgets: strict"));
     let severity = if is_strict { Fail } else { Advice };
     for (title, most_lines, most_chars) in BUDGETS {
         let Some(section) = outline.section(&[title]) else { continue };
-        let (lines, chars) = (outline.lines[section.clone()].iter().filter(|line| !line.is_blank()).count(), outline.text(section.clone()).trim().chars().count());
-        let excess = [(lines, most_lines, "line"), (chars, most_chars, "character")].into_iter().find(|(actual, most, _)| actual > most);
-        findings.extend(excess.map(|(actual, most, unit)| severity.at(CHECKPOINT, section.start, format!("the {title} has {}; its budget is {most}", text::count(actual, unit)))));
+        let (lines, chars) = (
+            outline.lines[section.clone()].iter().filter(|line| !line.is_blank()).count(),
+            outline.text(section.clone()).trim().chars().count(),
+        );
+        let excess = [(lines, most_lines, "line"), (chars, most_chars, "character")]
+            .into_iter()
+            .find(|(actual, most, _)| actual > most);
+        findings.extend(excess.map(|(actual, most, unit)| {
+            severity.at(
+                CHECKPOINT,
+                section.start,
+                format!("the {title} has {}; its budget is {most}", text::count(actual, unit)),
+            )
+        }));
     }
     let long = threads.iter().filter(|thread| thread.text.chars().count() > THREAD_CHARS);
-    findings.extend(long.map(|thread| severity.at(CHECKPOINT, thread.lines.start + 1, format!("this thread is over {THREAD_CHARS} characters: move its detail to a file"))));
+    findings.extend(long.map(|thread| {
+        severity.at(
+            CHECKPOINT,
+            thread.lines.start + 1,
+            format!("this thread is over {THREAD_CHARS} characters: move its detail to a file"),
+        )
+    }));
     findings
 }
 
 fn git_claims(outline: &Outline, folder: &Path) -> Option<Finding> {
     let history = outline.section(&super::archive::TITLE).unwrap_or_default();
-    let claim = (0..outline.lines.len()).find(|at| !history.contains(at) && regex!(r"(?i-u)un(?:pushed|committed)|not (?:yet )?(?:pushed|committed)").is_match(outline.lines[*at].text))?;
+    let claim = (0..outline.lines.len()).find(|at| {
+        !history.contains(at)
+            && regex!(r"(?i-u)un(?:pushed|committed)|not (?:yet )?(?:pushed|committed)")
+                .is_match(outline.lines[*at].text)
+    })?;
     let repository = Repository::around(folder)?;
     let unpushed = repository.text(&["rev-list", "--count", "HEAD", "--not", "--remotes"])?.parse::<usize>().ok()?;
-    let live = format!("git now shows {} and {}", text::count(repository.changes()?.len(), "uncommitted file"), text::count(unpushed, "unpushed commit"));
+    let live = format!(
+        "git now shows {} and {}",
+        text::count(repository.changes()?.len(), "uncommitted file"),
+        text::count(unpushed, "unpushed commit")
+    );
     Some(Review.at(CHECKPOINT, claim + 1, live))
 }
 
@@ -82,12 +124,19 @@ fn stale(threads: &[Thread], severity: Severity) -> Vec<Finding> {
     let today = time::date(jiff::Timestamp::now(), &jiff::tz::TimeZone::UTC);
     let is_recent = |date: Date| (today - date).get_days() <= STALE_DAYS;
     let kept = regex!(r"\[kept ([0-9-]{10}):([^\]]*)\]");
-    let reason = |thread: &Thread| kept.captures(&thread.text).map(|found| (found[1].parse().is_ok_and(is_recent), text::one_line(&found[2]).to_lowercase()));
+    let reason = |thread: &Thread| {
+        kept.captures(&thread.text)
+            .map(|found| (found[1].parse().is_ok_and(is_recent), text::one_line(&found[2]).to_lowercase()))
+    };
     let judge = |thread: &Thread| {
-        let (line, dates): (usize, Vec<Date>) = (thread.lines.start + 1, dates_in(&kept.replace_all(&thread.text, "")).collect());
+        let (line, dates): (usize, Vec<Date>) =
+            (thread.lines.start + 1, dates_in(&kept.replace_all(&thread.text, "")).collect());
         let is_reused = |said: &str| threads.iter().filter_map(reason).filter(|(_, other)| other == said).count() > 1;
         let fault = match reason(thread) {
-            None if dates.is_empty() => return (thread.actor == Some(Actor::Owner)).then(|| Advice.at(CHECKPOINT, line, "this owner thread has no date: is it still open?")),
+            None if dates.is_empty() => {
+                return (thread.actor == Some(Actor::Owner))
+                    .then(|| Advice.at(CHECKPOINT, line, "this owner thread has no date: is it still open?"));
+            }
             _ if dates.iter().copied().any(is_recent) => return None,
             None => "close it, or add [kept YYYY-MM-DD: reason]",
             Some((false, _)) => "so is its [kept] tag",
@@ -103,14 +152,22 @@ fn stale(threads: &[Thread], severity: Severity) -> Vec<Finding> {
 fn style(outline: &Outline, threads: &[Thread]) -> Vec<Finding> {
     let mut findings = Vec::from_iter(match stamp::find(outline) {
         None => Some(Fail.at(CHECKPOINT, None, "there is no `Last updated:` line among the first five")),
-        Some(stamp) => stamp.has_prose.then(|| Advice.at(CHECKPOINT, stamp.line, "the stamp should hold only the time")),
+        Some(stamp) => {
+            stamp.has_prose.then(|| Advice.at(CHECKPOINT, stamp.line, "the stamp should hold only the time"))
+        }
     });
-    let badly_tagged = threads.iter().filter(|thread| thread.tags_misordered || thread.actor.zip(thread.effort).is_none());
-    findings.extend(badly_tagged.map(|thread| Advice.at(CHECKPOINT, thread.lines.start + 1, "end this thread with [owner] or [agent], then [low] or [high]")));
+    let badly_tagged =
+        threads.iter().filter(|thread| thread.tags_misordered || thread.actor.zip(thread.effort).is_none());
+    findings.extend(badly_tagged.map(|thread| {
+        Advice.at(CHECKPOINT, thread.lines.start + 1, "end this thread with [owner] or [agent], then [low] or [high]")
+    }));
     for bullet in outline.bullets(outline.section(&["key decisions"]).unwrap_or_default()) {
         let (line, decision) = (bullet.start + 1, outline.text(bullet));
-        let is_unsigned = regex!(r"(?i-u)\b(?:approved|rejected|ruled out|signed off)\b").is_match(decision) && !regex!(r"(?i-u)\b(?:by|owner|user|agent)\b").is_match(decision);
-        findings.extend(dates_in(decision).next().is_none().then(|| Advice.at(CHECKPOINT, line, "this decision has no date")));
+        let is_unsigned = regex!(r"(?i-u)\b(?:approved|rejected|ruled out|signed off)\b").is_match(decision)
+            && !regex!(r"(?i-u)\b(?:by|owner|user|agent)\b").is_match(decision);
+        findings.extend(
+            dates_in(decision).next().is_none().then(|| Advice.at(CHECKPOINT, line, "this decision has no date")),
+        );
         findings.extend(is_unsigned.then(|| Advice.at(CHECKPOINT, line, "this verdict does not say whose it is")));
     }
     findings

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::Memories;
 use crate::analytics::blame::{self, Author};
 use crate::failure::not_found;
-use crate::store::{Filter, Tables};
 use crate::paths;
+use crate::store::{Filter, Tables};
 
 #[derive(Serialize)]
 pub struct Provenance {
@@ -21,10 +21,26 @@ pub struct Provenance {
 }
 
 pub fn of(all: &Memories, name: &str, tables: Option<&Tables>, citing: Option<&str>) -> Result<Provenance> {
-    let missing = || not_found(format!("{} has no memory {name}", all.folder.display()), "Give a memory's file name, and --dir if it lies elsewhere.");
+    let missing = || {
+        not_found(
+            format!("{} has no memory {name}", all.folder.display()),
+            "Give a memory's file name, and --dir if it lies elsewhere.",
+        )
+    };
     let memory = all.named(paths::file_name(name)).ok_or_else(missing)?;
     let (path, filter) = (paths::of(&all.folder.join(&memory.file)), Filter::everything(jiff::tz::TimeZone::UTC));
-    let sessions = tables.map(|tables| blame::blame(tables, &filter, &path)).transpose()?.map(|blame| blame.sessions).unwrap_or_default();
-    let wrote = |session: &str| memory.origin() == Some(session) || sessions.iter().any(|author| author.reference.session == session);
-    Ok(Provenance { file: memory.file.clone(), stated_origin: memory.origin().map(str::to_owned), written_by_this_session: citing.map(wrote), sessions })
+    let sessions = tables
+        .map(|tables| blame::blame(tables, &filter, &path))
+        .transpose()?
+        .map(|blame| blame.sessions)
+        .unwrap_or_default();
+    let wrote = |session: &str| {
+        memory.origin() == Some(session) || sessions.iter().any(|author| author.reference.session == session)
+    };
+    Ok(Provenance {
+        file: memory.file.clone(),
+        stated_origin: memory.origin().map(str::to_owned),
+        written_by_this_session: citing.map(wrote),
+        sessions,
+    })
 }

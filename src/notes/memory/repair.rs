@@ -11,16 +11,35 @@ fn mend(all: &Memories, memory: &Memory) -> Option<Proposal> {
     let (front, newline) = (memory.front.as_ref()?, Outline::of(&memory.source).newline());
     let added = |line: String| (front.end..front.end, format!("{line}{newline}"), format!("add {line}"));
     let (name, mut edits) = (format!("name: {}", memory.stem()), Vec::new());
-    match front.field("name") {
-        Some(field) if field.value != memory.stem() => edits.push((field.bytes.clone(), name.clone(), format!("set {name}"))),
+    match front.field("name").filter(|field| field.indent == 0) {
+        Some(field) if field.value != memory.stem() => {
+            let is_title = field.value.contains(' ') && front.field("title").is_none();
+            let title = if is_title {
+                format!("{newline}title: {}", serde_json::Value::from(field.value.as_str()))
+            } else {
+                String::new()
+            };
+            edits.push((
+                field.bytes.clone(),
+                format!("{name}{title}"),
+                format!("set {name}, which was “{}”", field.value),
+            ));
+        }
         Some(_) => {}
         None => edits.push(added(name)),
     }
     let undated = memory.modified.filter(|_| front.field("modified").is_none());
     edits.extend(undated.map(|at| added(format!("modified: {}", at.strftime("%Y-%m-%d")))));
     for link in memory.links().filter(|link| link.start() > front.end) {
-        edits.extend(all.meant_by(link.as_str()).map(|meant| (link.range(), meant.stem().to_owned(), format!("link to [[{}]]", meant.stem()))));
+        edits.extend(
+            all.meant_by(link.as_str())
+                .map(|meant| (link.range(), meant.stem().to_owned(), format!("link to [[{}]]", meant.stem()))),
+        );
     }
     let content = splice(&memory.source, edits.iter().map(|(range, text, _)| (range.clone(), text)));
-    (!edits.is_empty()).then(|| Proposal { file: memory.file.clone(), changes: edits.into_iter().map(|(.., change)| change).collect(), content })
+    (!edits.is_empty()).then(|| Proposal {
+        file: memory.file.clone(),
+        changes: edits.into_iter().map(|(.., change)| change).collect(),
+        content,
+    })
 }

@@ -16,8 +16,8 @@ const CHECKED_COMMITS: usize = 20;
 #[derive(Serialize, Default)]
 pub struct Present {
     /// The repository, when the session's own folder in it is gone.
-pub checked_in: Option<String>,
-pub in_git: bool,
+    pub checked_in: Option<String>,
+    pub in_git: bool,
     pub branch: Option<String>,
     pub head: Option<String>,
     /// Commits on HEAD since the session's last one, or since it ended.
@@ -38,11 +38,11 @@ pub struct MissingFile {
 
 pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Option<Present> {
     let cwd = digest.cwd.as_deref()?;
-// A worktree that was deleted still has its repository.
-let project = crate::transcript::project::Projects::default().of(cwd);
-let is_here = |folder: &&Path| folder.is_absolute() && folder.is_dir();
-let folder = [Path::new(cwd), Path::new(&*project)].into_iter().find(is_here)?;
-let mut now = Present { checked_in: (folder != Path::new(cwd)).then(|| project.to_string()), ..Present::default() };
+    // A worktree that was deleted still has its repository.
+    let project = crate::transcript::project::Projects::default().of(cwd);
+    let is_here = |folder: &&Path| folder.is_absolute() && folder.is_dir();
+    let folder = [Path::new(cwd), Path::new(&*project)].into_iter().find(is_here)?;
+    let mut now = Present { checked_in: (folder != Path::new(cwd)).then(|| project.to_string()), ..Present::default() };
     let missing: Vec<&String> = digest
         .files
         .iter()

@@ -74,11 +74,15 @@ impl<'t> Talk<'t> {
 
     /// The last plan that was not turned down, or on which the session stopped.
     pub fn plan(&self) -> Option<Quote> {
-let last_call = self.events.iter().rfind(|event| event.call().is_some()).map(|event| event.mark.line);
+        let last_call = self.events.iter().rfind(|event| event.call().is_some()).map(|event| event.mark.line);
         self.events.iter().rev().find_map(|event| match event.call().map(|call| (&call.action, call.outcome)) {
-            Some((Action::Plan(plan), Outcome::Ok | Outcome::Pending)) if !plan.is_empty() => Some(self.quote(event, plan)),
-// Accepting a plan into a fresh session looks like this too.
-Some((Action::Plan(plan), Outcome::Rejected)) if !plan.is_empty() && last_call == Some(event.mark.line) => Some(self.quote(event, &format!("(Not approved in this session.)\n{plan}"))),
+            Some((Action::Plan(plan), Outcome::Ok | Outcome::Pending)) if !plan.is_empty() => {
+                Some(self.quote(event, plan))
+            }
+            // Accepting a plan into a fresh session looks like this too.
+            Some((Action::Plan(plan), Outcome::Rejected)) if !plan.is_empty() && last_call == Some(event.mark.line) => {
+                Some(self.quote(event, &format!("(Not approved in this session.)\n{plan}")))
+            }
             _ => None,
         })
     }

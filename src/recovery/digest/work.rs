@@ -14,7 +14,7 @@ const RECENT_CALLS: usize = 40;
 /// Parsing shell text is slow beside reading it, so only this many of the last commands are looked into.
 const PARSED_COMMANDS: usize = 200;
 
-type Timeline<'s> = [(&'s Transcript, &'s Event)];
+pub type Timeline<'s> = [(&'s Transcript, &'s Event)];
 
 fn note(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
     let (subject, output) =
@@ -51,8 +51,8 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
         let parsed = parsed(event, call);
         let attempt = match &call.action {
             Action::Shell { .. } if parsed.acts() => parsed.family(),
-// A look that found nothing is no error once work has gone on.
-Action::Shell { .. } | Action::Read | Action::Search { .. } if settled.len() > 2 => continue,
+            // A look that found nothing is no error once work has gone on.
+            Action::Shell { .. } | Action::Read { .. } | Action::Search { .. } if settled.len() > 2 => continue,
             Action::Change => format!("change {}", call.subject()),
             _ => format!("{} {}", call.tool, call.subject()),
         };
@@ -67,12 +67,8 @@ Action::Shell { .. } | Action::Read | Action::Search { .. } if settled.len() > 2
             );
         // A search that finds nothing exits 1 without a word.
         let is_silent = call.output.lines().all(|line| line.trim().is_empty() || line.starts_with("Exit code"));
-        if (failed || call.outcome == Outcome::Ok)
-            && is_first_of_its_kind(&mut settled, &attempt, call)
-            && failed
-            && !is_silent
-            && !matches!(call.action, Action::Plan(_) | Action::Ask(_))
-        {
+        let is_latest = (failed || call.outcome == Outcome::Ok) && is_first_of_its_kind(&mut settled, &attempt, call);
+        if is_latest && failed && !is_silent && !matches!(call.action, Action::Plan(_) | Action::Ask(_)) {
             errors.push(note(main, event, call));
         }
     }
@@ -104,7 +100,12 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
             candidates += 1;
             if parsed(event, call).script.is_some_and(|script| script.commands.iter().any(family::is_test_run)) {
                 let failed = call.outcome == Outcome::Failed || activity::shows_failure(&call.output);
-                return Some(TestRun { call: note(thread, event, call), failed, unfinished: call.in_background, edits_since });
+                return Some(TestRun {
+                    call: note(thread, event, call),
+                    failed,
+                    unfinished: call.in_background,
+                    edits_since,
+                });
             }
         }
         edits_since += call.changes().count();
@@ -150,8 +151,11 @@ pub fn delegations(session: &Session) -> Vec<Delegation> {
             if agent.is_some() { thread.subagent == *agent } else { thread.title.as_ref() == Some(description) }
         };
         let notified = || {
-            let is_from_it = |text: &&&str| !text.contains("idle_notification") && text::head(text, 200).contains(agent.as_ref().unwrap_or(&format!("/{description}\"")));
-notifications.iter().rfind(is_from_it)
+            let is_from_it = |text: &&&str| {
+                !text.contains("idle_notification")
+                    && text::head(text, 200).contains(agent.as_ref().unwrap_or(&format!("/{description}\"")))
+            };
+            notifications.iter().rfind(is_from_it)
         };
         let (finished, report) = match session.subagents.iter().rfind(is_its) {
             _ if !background && call.outcome == Outcome::Ok => {
@@ -159,7 +163,14 @@ notifications.iter().rfind(is_from_it)
             }
             Some(thread) => (ending::of(thread).kind == EndingKind::Completed, last_words(thread)),
             None => notified().map_or((false, String::new()), |text| {
-                (true, text::element(text, "result").or(text::element(text, "summary")).or(text.split_once('>').map(|(_, body)| body.trim_end_matches("</teammate-message>"))).unwrap_or_default().to_owned())
+                (
+                    true,
+                    text::element(text, "result")
+                        .or(text::element(text, "summary"))
+                        .or(text.split_once('>').map(|(_, body)| body.trim_end_matches("</teammate-message>")))
+                        .unwrap_or_default()
+                        .to_owned(),
+                )
             }),
         };
         (call.outcome.may_have_run() && !(*background && call.outcome == Outcome::Failed)).then(|| Delegation {
@@ -232,7 +243,7 @@ pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
         }
     }
     files.retain(|file| !file.path.contains("/.git/"));
-// Most of what is only ever removed is build output.
+    // Most of what is only ever removed is build output.
     files.retain(|file| {
         file.kind != TouchKind::Deleted
             || file.changes > 1

@@ -8,8 +8,8 @@ use crate::text;
 use crate::transcript::Outcome;
 
 /// They may write, but not into source files.
-const LEAVE_SOURCES_ALONE: &str = "chmod chown cp curl dd gh install kill kubectl ln mkdir mktemp mv mypy open ping pkill pyright rm rmdir \
-    shellcheck tee touch trash truncate tsc unlink wget";
+const LEAVE_SOURCES_ALONE: &str = "chmod chown cp curl dd gh install kill kubectl ln mkdir mktemp mv mypy open ping \
+                                   pkill pyright rm rmdir shellcheck tee touch trash truncate tsc unlink wget";
 const BUILDS: [&str; 12] = [
     "cargo build",
     "cargo check",
@@ -18,7 +18,10 @@ const BUILDS: [&str; 12] = [
     "go build",
     "go vet",
     "ruff check",
-    "mix compile", "mix credo", "ty check", "openssl rand",
+    "mix compile",
+    "mix credo",
+    "ty check",
+    "openssl rand",
     "docker ps",
 ];
 const GIT_LEAVES_FILES_ALONE: &str = "add branch config fetch init notes push reflog remote tag";
@@ -35,7 +38,8 @@ pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
     let mut found = Vec::new();
     for command in &script.commands {
         let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
-        let is_certain = call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained && !call.in_background;
+        let is_certain =
+            call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained && !call.in_background;
         for write in effects::writes(script, command) {
             let exact_path = command.path(&write.target).filter(|_| write.target.is_exact());
             match (write.effect, write.content.zip(exact_path)) {
@@ -56,8 +60,10 @@ pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
                 ));
             }
         }
-        found.extend(copy(command).filter(|_| is_certain).map(|(source, target)| (Reach::Path(target), What::Copied(source))));
-found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
+        found.extend(
+            copy(command).filter(|_| is_certain).map(|(source, target)| (Reach::Path(target), What::Copied(source))),
+        );
+        found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
     }
     found
 }
@@ -66,7 +72,10 @@ found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach
 fn copy(command: &Command) -> Option<(String, String)> {
     let arguments = command.arguments("");
     let [source, target] = arguments.operands[..] else { return None };
-    let is_plain = command.is(&["mv", "cp"]) && source.is_exact() && target.is_exact() && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
+    let is_plain = command.is(&["mv", "cp"])
+        && source.is_exact()
+        && target.is_exact()
+        && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
     let (from, to) = (command.path(source).filter(|_| is_plain)?, command.path(target)?);
     if target.text.ends_with('/') {
         return Some((from.clone(), crate::paths::join(&to, crate::paths::file_name(&from))));
@@ -96,7 +105,7 @@ fn unnamed_reach(command: &Command, output: &str) -> Vec<Reach> {
             "reset" => !arguments.has("--hard --merge --keep"),
             "restore" => arguments.has("--staged -S") && !arguments.has("--worktree -W"),
             "mv" => return arguments.operands.last().map(|target| reach(command, target)).into_iter().collect(),
-"rm" | "clean" => true,
+            "rm" | "clean" => true,
             verb => among(GIT_LEAVES_FILES_ALONE, verb),
         };
         return match arguments.separator.or((verb == "restore").then_some(0)) {
@@ -109,9 +118,12 @@ fn unnamed_reach(command: &Command, output: &str) -> Vec<Reach> {
     }
     let fixes = command.args.iter().any(|word| among(FIXING_FLAGS, &word.text));
     let builds = BUILDS.iter().any(|build| command.line().starts_with(build));
-    let checks_out = command.is(&["gh"]) && command.args.iter().any(|word| among("checkout merge sync download", &word.text));
-let downloads = (command.is(&["curl"]) && command.arguments("-o -H -d -X").has("-O --remote-name")) || (command.is(&["wget"]) && !command.arguments("-O").has("-O"));
-let only_checks = command.args.iter().any(|word| word.text.starts_with("--check")) || (command.is(&["source", "."]) && command.line().ends_with("/activate"));
+    let checks_out =
+        command.is(&["gh"]) && command.args.iter().any(|word| among("checkout merge sync download", &word.text));
+    let downloads = (command.is(&["curl"]) && command.arguments("-o -H -d -X").has("-O --remote-name"))
+        || (command.is(&["wget"]) && !command.arguments("-O").has("-O"));
+    let only_checks = command.args.iter().any(|word| word.text.starts_with("--check"))
+        || (command.is(&["source", "."]) && command.line().ends_with("/activate"));
     let is_inline_shell = command.is_shell() && command.arguments("").has("-c -n");
     let is_harmless = effects::only_looks(command)
         || is_inline_shell

@@ -25,8 +25,8 @@ pub struct State {
     /// Why there is no content.
     gap: Option<String>,
     has_fragments: bool,
-/// After its removal, something ran that may have made it again.
-may_be_back: bool,
+    /// After its removal, something ran that may have made it again.
+    may_be_back: bool,
     /// The copy came through the client's reader, which shows CRLF as LF.
     endings_unseen: bool,
     base: Option<Base>,
@@ -61,16 +61,19 @@ impl State {
             What::Appended(text) => self.change(step, "appended", |content| Some(format!("{content}{text}"))),
             What::Removed if self.removed.is_none() && !self.versions.is_empty() => self.remove(step),
             What::Unrecorded | What::Doubt(_) if self.removed.is_some() && step.is_aimed => {
-    self.removed = None;
-    self.suspect(format!("it was deleted, and made again at {} in a way that is not on record", place(step)));
-}
-What::Unrecorded | What::Doubt(_) if self.removed.is_some() => self.may_be_back = true,
+                self.removed = None;
+                self.suspect(format!(
+                    "it was deleted, and made again at {} in a way that is not on record",
+                    place(step)
+                ));
+            }
+            What::Unrecorded | What::Doubt(_) if self.removed.is_some() => self.may_be_back = true,
             What::Unrecorded => {
                 self.suspect(format!("it was changed at {} in a way that is not on record", place(step)))
             }
             What::Doubt(cause) => self.suspect(format!("{cause} at {} may have changed it", place(step))),
             What::Removed => self.may_be_back = false,
-What::Copied(_) => {}
+            What::Copied(_) => {}
         }
     }
 
@@ -203,7 +206,8 @@ What::Copied(_) => {}
         }
         if self.removed.take().is_some() && what == "appended" {
             self.content = Some(String::new());
-self.doubt = self.may_be_back.then(|| format!("it may have been made again before {} appended to it", place(step)));
+            self.doubt =
+                self.may_be_back.then(|| format!("it may have been made again before {} appended to it", place(step)));
         }
         let had_content = self.content.is_some();
         self.content = self.content.as_deref().and_then(apply);

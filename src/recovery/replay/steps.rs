@@ -19,8 +19,8 @@ pub struct Step<'s> {
     pub reference: Ref,
     pub at: Option<Timestamp>,
     pub what: What<'s>,
-/// It is about this very file, and not about whatever a command may reach.
-pub is_aimed: bool,
+    /// It is about this very file, and not about whatever a command may reach.
+    pub is_aimed: bool,
 }
 
 #[derive(Clone)]
@@ -30,8 +30,8 @@ pub enum What<'s> {
     Backup(String),
     Written(String),
     Appended(String),
-/// It became a copy of the file at this path.
-Copied(String),
+    /// It became a copy of the file at this path.
+    Copied(String),
     Removed,
     /// It was changed, and nothing says how.
     Unrecorded,
@@ -64,8 +64,8 @@ pub struct Log<'s> {
     /// Steps for whichever files they reach, but for those that the same call has better evidence of.
     sweeping: Vec<(Reach, Vec<String>, Step<'s>)>,
     /// What commands that went on in the background may still do.
-lingering: Vec<(String, Origin)>,
-next: usize,
+    lingering: Vec<(String, Origin)>,
+    next: usize,
 }
 
 impl<'s> Log<'s> {
@@ -91,15 +91,18 @@ impl<'s> Log<'s> {
     }
 
     fn add_copy(&mut self, source: &str, target: &str, origin: &Origin) {
-    let state = super::state::play(source, &self.steps_of(source), None);
-    let doubt = (state.verdict().0 != super::Grade::Exact).then(|| What::Doubt("whatever came before its move".into()));
-    for what in state.content.map(What::Written).into_iter().flat_map(|written| [Some(written), doubt.clone()]).flatten() {
-        self.changed.insert(target.to_owned());
-        self.add(target, origin, what);
+        let state = super::state::play(source, &self.steps_of(source), None);
+        let doubt =
+            (state.verdict().0 != super::Grade::Exact).then(|| What::Doubt("whatever came before its move".into()));
+        for what in
+            state.content.map(What::Written).into_iter().flat_map(|written| [Some(written), doubt.clone()]).flatten()
+        {
+            self.changed.insert(target.to_owned());
+            self.add(target, origin, what);
+        }
     }
-}
 
-fn add_recorded(&mut self, file: &'s FileTouch, cwd: &str, origin: &Origin) {
+    fn add_recorded(&mut self, file: &'s FileTouch, cwd: &str, origin: &Origin) {
         let path = paths::join(cwd, &file.path);
         if let Some(Evidence::Patch { moved_from: Some(from), .. }) = file.evidence.as_deref() {
             let inherited: Vec<Step> = self.steps_of(&paths::join(cwd, from)).into_iter().cloned().collect();
@@ -158,12 +161,12 @@ fn add_recorded(&mut self, file: &'s FileTouch, cwd: &str, origin: &Origin) {
             .filter(|file| file.evidence.is_none() && !is_spelled_out(&paths::join(&parsed.cwd, &file.path)))
             .collect();
         for (reach, what) in effects {
-if let (Reach::Path(path), true) = (&reach, call.in_background) {
-self.lingering.push((path.clone(), origin.clone()));
-}
+            if let (Reach::Path(path), true) = (&reach, call.in_background) {
+                self.lingering.push((path.clone(), origin.clone()));
+            }
             match (&reach, &what) {
                 (Reach::Path(path), _) if spared.contains(path) => {}
-(Reach::Path(path), What::Copied(source)) => self.add_copy(source, path, origin),
+                (Reach::Path(path), What::Copied(source)) => self.add_copy(source, path, origin),
                 (Reach::Path(path), What::Written(_) | What::Appended(_)) => {
                     self.changed.insert(path.clone());
                     self.add(path, origin, what);
@@ -202,7 +205,7 @@ pub fn gather<'s>(
     timeline.truncate(end);
     let mut backups = backups(session, side_file).into_iter().peekable();
     let mut shell_cwd: Option<String> = None;
-let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
+    let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
     for (thread, event) in timeline {
         let origin = Origin(thread.reference(&event.mark), event.settled().1);
         let cwd = event.mark.cwd.as_deref().or(thread.cwd.as_deref());
@@ -218,21 +221,26 @@ let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
             EventKind::Attachment(file) => log.add_recorded(file, cwd.unwrap_or_default(), &origin),
             EventKind::Call(call) if call.outcome.may_have_run() => {
                 // Subagents that were written inline shared one shell, and their records do not follow its `cd`.
-let is_inline = event.mark.sidechain.is_some() && !event.mark.relayed && call.command().is_some();
-let parsed = ParsedCall::new(call, shell_cwd.as_deref().filter(|_| is_inline).or(cwd), None);
-if let Some(script) = parsed.script.as_ref().filter(|_| !call.output.contains("cd:") && !call.in_background) {
-    shell_cwd = script.ends_in.clone().filter(|_| !call.output.contains("Shell cwd was reset"));
-}
+                let is_inline = event.mark.sidechain.is_some() && !event.mark.relayed && call.command().is_some();
+                let parsed = ParsedCall::new(call, shell_cwd.as_deref().filter(|_| is_inline).or(cwd), None);
+                if let Some(script) =
+                    parsed.script.as_ref().filter(|_| !call.output.contains("cd:") && !call.in_background)
+                {
+                    shell_cwd = script.ends_in.clone().filter(|_| !call.output.contains("Shell cwd was reset"));
+                }
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
                 log.add_call(&parsed, &origin);
             }
-            _ => {} } }
-for (path, origin) in std::mem::take(&mut log.lingering) {
-    let step = log.step(&origin, What::Doubt("a command in the background".into()));
-    log.sweeping.push((Reach::Path(path), Vec::new(), step));
+            _ => {}
+        }
+    }
+    for (path, origin) in std::mem::take(&mut log.lingering) {
+        let step = log.step(&origin, What::Doubt("a command in the background".into()));
+        log.sweeping.push((Reach::Path(path), Vec::new(), step));
+    }
+    log
 }
-log }
 
 /// Oldest first. A snapshot lists every backup again, so each is taken once.
 fn backups(session: &Session, side_file: impl Fn(&Path) -> Option<Vec<u8>>) -> Vec<(Origin, String, String)> {

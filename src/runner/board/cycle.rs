@@ -1,12 +1,13 @@
 //! Inspect, work, review. The roles only answer; every move on the board is made here.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::roles::{self, Role};
+use super::roles::{self, Role, Verdict};
 use super::{Board, FILE, State, Task, file};
 use crate::failure::could_not_run;
 use crate::git::Repository;
@@ -47,6 +48,8 @@ pub struct Cycle<'a> {
     pub limits: Limits,
     pub say: Narrator<'a>,
     pub summary: Summary,
+    /// What was uncommitted before each task was begun, and so is not its to commit.
+    pub foreign: BTreeMap<String, Vec<PathBuf>>,
 }
 
 impl Cycle<'_> {
@@ -59,14 +62,26 @@ impl Cycle<'_> {
         for round in 0.. {
             let tasks = self.board.tasks()?;
             let waiting = tasks.iter().find(|task| task.state == State::PendingReview);
-            let Some(task) = waiting.or(tasks.iter().find(|task| matches!(task.state, State::Available | State::Rejected))) else { break };
+            let Some(task) =
+                waiting.or(tasks.iter().find(|task| matches!(task.state, State::Available | State::Rejected)))
+            else {
+                break;
+            };
             if round >= self.limits.rounds || self.is_spent() {
                 self.summary.stop = if self.is_spent() { Stop::SpendCap } else { Stop::RoundCap };
                 break;
             }
+            let dirty = self.dirty().unwrap_or_default();
+            self.foreign.entry(task.id.clone()).or_insert(dirty);
             if waiting.is_some() { self.review(task, None) } else { self.work(task) }?;
         }
-        self.summary.remaining = self.board.tasks()?.into_iter().filter(|task| task.state != State::Done).map(|task| task.id).collect();
+        if self.board.tasks()?.is_empty() {
+            (self.say)(
+                "the board has no task; one reads `- [Available] T1: title`, and `harness board add TITLE` writes one",
+            );
+        }
+        self.summary.remaining =
+            self.board.tasks()?.into_iter().filter(|task| task.state != State::Done).map(|task| task.id).collect();
         Ok(self.summary)
     }
 
@@ -89,25 +104,60 @@ impl Cycle<'_> {
     /// None when the money ran out before it could answer.
     fn ask(&mut self, role: Role, task: Option<&Task>, report: Option<&str>) -> Result<Option<String>> {
         (self.say)(&task.map_or(format!("the {role} starts"), |task| format!("{}: the {role} starts", task.id)));
-        let (prompt, log) = (roles::prompt(role, self.board, &self.guidance, task, report), self.board.runs.join(format!("{}-{role}.jsonl", time::file_stamp())));
+        let (prompt, log) = (
+            roles::prompt(role, self.board, &self.guidance, task, report),
+            self.board.runs.join(format!("{}-{role}.jsonl", time::file_stamp())),
+        );
         let max_usd = self.limits.usd.map(|cap| cap - self.summary.cost_usd);
-        let launch = Launch { cwd: &self.board.project, prompt: &prompt, args: self.args, log: Some(log.clone()), max_minutes: self.limits.minutes_per_role, max_usd };
-        let run = self.client.run(&launch, |_| None)?;
+        let launch = Launch {
+            cwd: &self.board.project,
+            prompt: &prompt,
+            args: self.args,
+            log: Some(log.clone()),
+            max_minutes: self.limits.minutes_per_role,
+            max_usd,
+        };
+        let (before, run) = (self.board.tasks()?, self.client.run(&launch, |_| None)?);
+        for edited in self
+            .board
+            .tasks()?
+            .iter()
+            .filter(|task| task.state == State::Done && !task.notes.iter().any(|note| note.starts_with("done: ")))
+        {
+            if let Some(earlier) = before.iter().find(|earlier| earlier.id == edited.id && earlier.state != State::Done)
+            {
+                (self.say)(&format!(
+                    "{}: it was marked done without checks or a review, so that is taken back",
+                    edited.id
+                ));
+                self.board.set(&edited.id, earlier.state, None)?;
+            }
+        }
         self.summary.cost_usd += run.cost_usd;
         process::go_on()?;
         match run.answer() {
-            None if !self.is_spent() => Err(could_not_run(format!("the {role} did not finish: {}", run.trouble()), format!("Its log is {}. The next run picks up from here.", log.display()))),
+            None if !self.is_spent() => Err(could_not_run(
+                format!("the {role} did not finish: {}", run.trouble()),
+                format!("Its log is {}. The next run picks up from here.", log.display()),
+            )),
             answer => Ok(answer.map(str::to_owned)),
         }
     }
 
     fn inspect(&mut self) -> Result<()> {
         let Some(answer) = self.ask(Role::Inspector, None, None)? else { return Ok(()) };
-        [self.summary.goal, self.summary.assessment] = ["GOAL", "ASSESSMENT"].map(|key| roles::last(&answer, key).map(str::to_owned));
-        self.board.change(|source| Ok((self.summary.goal.as_ref().map_or(source.to_owned(), |goal| file::set_direction(source, goal)), ())))?;
-        for (key, title) in roles::fields(&answer).filter(|(_, title)| !title.is_empty() && !title.eq_ignore_ascii_case("none")) {
+        [self.summary.goal, self.summary.assessment] =
+            ["GOAL", "ASSESSMENT"].map(|key| roles::last(&answer, key).map(str::to_owned));
+        self.board.change(|source| {
+            Ok((self.summary.goal.as_ref().map_or(source.to_owned(), |goal| file::set_direction(source, goal)), ()))
+        })?;
+        for (key, title) in
+            roles::fields(&answer).filter(|(_, title)| !title.is_empty() && !title.eq_ignore_ascii_case("none"))
+        {
             let tasks = self.board.tasks()?;
-            if let Some(task) = tasks.iter().find(|task| key.strip_prefix("TASK ") == Some(&task.id) && task.state == State::Available) {
+            if let Some(task) =
+                tasks.iter().find(|task| key.strip_prefix("TASK ") == Some(&task.id) && task.state == State::Available)
+            {
                 self.board.change(|source| Ok((file::reword(source, &self.board.task(&task.id)?, title), ())))?;
             } else if key == "TASK" && tasks.iter().all(|task| task.title != text::one_line(title)) {
                 self.summary.added.push(self.board.add(title)?.id);
@@ -136,20 +186,64 @@ impl Cycle<'_> {
             return self.reject(task, &failure);
         }
         let Some(answer) = self.ask(Role::Reviewer, Some(task), report)? else { return Ok(()) };
-        match roles::last(&answer, "VERDICT").map(|verdict| verdict.trim_end_matches('.').to_lowercase()).as_deref() {
-            Some("pass") => {}
-            Some("reject") => return self.reject(task, roles::last(&answer, "NOTES").unwrap_or("the reviewer gave no notes")),
-            _ => return self.reject(task, "the reviewer gave no verdict"),
+        match roles::verdict(&answer) {
+            Some(Verdict::Pass) => {}
+            Some(Verdict::Reject(notes)) => return self.reject(task, &notes),
+            None => {
+                return Err(could_not_run(
+                    format!("the reviewer gave no verdict on {}", task.id),
+                    "It is still pending review. The next run asks again.",
+                ));
+            }
         }
         self.board.set(&task.id, State::Done, self.board.checks.is_empty().then_some("(the project has no checks)"))?;
         self.summary.completed.push(task.id.clone());
         (self.say)(&format!("{}: done", task.id));
+        if self.limits.may_commit { self.commit(task) } else { Ok(()) }
+    }
+
+    fn commit(&self, task: &Task) -> Result<()> {
+        let is_foreign = |path: &PathBuf| {
+            *path != self.board.path() && self.foreign.get(&task.id).is_none_or(|foreign| foreign.contains(path))
+        };
+        let (left, own): (Vec<PathBuf>, Vec<PathBuf>) =
+            self.dirty().unwrap_or_default().into_iter().partition(is_foreign);
         let message = text::clip(&format!("{}: {}", task.id, task.title), 72);
-        for args in [&["add", "--all", "."][..], &["commit", "--quiet", "--message", &message, "."]].into_iter().filter(|_| self.limits.may_commit) {
-            let output = process::run(Command::new("git").args(args).current_dir(&self.board.project), "", self.limits.minutes_per_role)?;
-            ensure!(output.end == process::End::Succeeded, "{} is done, but git could not commit it: {}", task.id, output.text);
+        for args in [&["add", "--all"][..], &["commit", "--quiet", "--message", &message]]
+            .into_iter()
+            .filter(|_| !own.is_empty())
+        {
+            let output = process::run(
+                Command::new("git")
+                    .arg("--literal-pathspecs")
+                    .args(args)
+                    .arg("--")
+                    .args(&own)
+                    .current_dir(&self.board.project),
+                "",
+                self.limits.minutes_per_role,
+            )?;
+            ensure!(
+                output.end == process::End::Succeeded,
+                "{} is done, but git could not commit it: {}",
+                task.id,
+                output.text
+            );
+        }
+        if !left.is_empty() {
+            (self.say)(&format!(
+                "{}: left out of the commit, since they had changes before: {}",
+                task.id,
+                text::count(left.len(), "file")
+            ));
         }
         Ok(())
+    }
+
+    /// None outside a repository.
+    fn dirty(&self) -> Option<Vec<PathBuf>> {
+        let repository = Repository::around(&self.board.project)?;
+        Some(repository.changes()?.iter().map(|change| repository.root.join(change)).collect())
     }
 
     fn reject(&mut self, task: &Task, reason: &str) -> Result<()> {
@@ -163,9 +257,13 @@ impl Cycle<'_> {
     /// Changes whenever one of the project's files does, the board and the hooks' journal aside.
     fn fingerprint(&self) -> (Option<String>, Vec<(Option<jiff::Timestamp>, PathBuf)>) {
         let repository = Repository::around(&self.board.project);
-        let dirty = repository.as_ref().and_then(|repository| Some(repository.changes()?.iter().map(|change| repository.root.join(change)).collect::<Vec<_>>()));
-        let files = dirty.unwrap_or_else(|| fs::files_below(&self.board.project).collect()).into_iter();
-        let is_work = |path: &PathBuf| !path.ends_with(FILE) && !path.parent().is_some_and(|folder| folder.ends_with("memory/daily"));
-        (repository.and_then(|repository| repository.head()), files.filter(is_work).map(|path| (fs::modified(&path), path)).collect::<Vec<_>>())
+        let files = self.dirty().unwrap_or_else(|| fs::files_below(&self.board.project).collect()).into_iter();
+        let is_work = |path: &PathBuf| {
+            !path.ends_with(FILE) && !path.parent().is_some_and(|folder| folder.ends_with("memory/daily"))
+        };
+        (
+            repository.and_then(|repository| repository.head()),
+            files.filter(is_work).map(|path| (fs::modified(&path), path)).collect::<Vec<_>>(),
+        )
     }
 }

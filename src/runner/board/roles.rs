@@ -10,13 +10,35 @@ named_enum! { pub enum Role { Inspector, Worker, Reviewer } }
 /// `roles/<name>.md` in the project's `.harness`, or in the user's config folder, replaces the built-in prompt.
 pub fn prompt(role: Role, board: &Board, guidance: &str, task: Option<&Task>, report: Option<&str>) -> String {
     let name = format!("roles/{role}.md");
-    let own = [config::project_folder(&board.project), config::user_folder()].iter().find_map(|folder| fs::read_text(&folder.join(&name)).ok());
-    let task = task.map(|task| ("Your task".to_owned(), format!("{}: {}{}", task.id, task.title, task.notes.iter().map(|note| format!("\n- {note}")).collect::<String>())));
-    let documents = ["AGENTS.md", "CLAUDE.md", "README.md", FILE].map(|name| Some((name.to_owned(), text::both_ends(&fs::read_text(&board.project.join(name)).ok()?, DOCUMENT_BYTES).into_owned())));
+    let own = [config::project_folder(&board.project), config::user_folder()]
+        .iter()
+        .find_map(|folder| fs::read_text(&folder.join(&name)).ok());
+    let task = task.map(|task| {
+        (
+            "Your task".to_owned(),
+            format!(
+                "{}: {}{}",
+                task.id,
+                task.title,
+                task.notes.iter().map(|note| format!("\n- {note}")).collect::<String>()
+            ),
+        )
+    });
+    let documents = ["AGENTS.md", "CLAUDE.md", "README.md", FILE].map(|name| {
+        Some((
+            name.to_owned(),
+            text::both_ends(&fs::read_text(&board.project.join(name)).ok()?, DOCUMENT_BYTES).into_owned(),
+        ))
+    });
     let checks = (!board.checks.is_empty()).then(|| ("The project's checks".to_owned(), board.checks.join("\n")));
-    let extras = [report.map(|report| ("The worker's report".to_owned(), report.to_owned())), (!guidance.is_empty()).then(|| ("Guidance".to_owned(), guidance.to_owned()))];
+    let extras = [
+        report.map(|report| ("The worker's report".to_owned(), report.to_owned())),
+        (!guidance.is_empty()).then(|| ("Guidance".to_owned(), guidance.to_owned())),
+    ];
     let parts = documents.into_iter().chain([checks, task]).chain(extras).flatten();
-    parts.fold(own.unwrap_or_else(|| templates::text(&name).to_owned()), |prompt, (title, body)| format!("{prompt}\n# {title}\n\n{}\n", crate::render::markdown::fenced(&body)))
+    parts.fold(own.unwrap_or_else(|| templates::text(&name).to_owned()), |prompt, (title, body)| {
+        format!("{prompt}\n# {title}\n\n{}\n", crate::render::markdown::fenced(&body))
+    })
 }
 
 /// The `KEY: value` lines of an answer, whatever emphasis the model put around them.
@@ -29,4 +51,18 @@ pub fn fields(answer: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
 
 pub fn last<'a>(answer: &'a str, key: &str) -> Option<&'a str> {
     fields(answer).rfind(|field| field.0 == key).map(|field| field.1)
+}
+
+pub enum Verdict {
+    Pass,
+    Reject(String),
+}
+
+pub fn verdict(answer: &str) -> Option<Verdict> {
+    let found = regex!(r"(?mi-u)^[ \t*#`>-]*verdict[*`]*:[ *`]*(pass|reject)").captures_iter(answer).last()?;
+    let rest = regex!(r"(?i-u)^[a-z*`.]*|[*`]*notes[*`]*:[*`]*").replace_all(&answer[found.get(0)?.end()..], "");
+    let notes = Some(text::one_line(&rest))
+        .filter(|notes| !notes.is_empty())
+        .unwrap_or_else(|| text::one_line(text::tail(answer, 600)));
+    Some(if found[1].eq_ignore_ascii_case("pass") { Verdict::Pass } else { Verdict::Reject(notes) })
 }

@@ -41,7 +41,8 @@ pub struct Inventory {
 
 fn skill(path: PathBuf) -> Option<Skill> {
     let front = FrontMatter::of(&fs::read_text(&path).ok()?);
-    let [name, description] = ["name", "description"].map(|key| front.as_ref().map_or("", |front| front.value(key)).to_owned());
+    let [name, description] =
+        ["name", "description"].map(|key| front.as_ref().map_or("", |front| front.value(key)).to_owned());
     Some(Skill { name, description, path })
 }
 
@@ -51,18 +52,36 @@ impl Inventory {
         let folders = crate::tally::distinct([user.clone(), root.join(".claude")]);
         let mut files = settings::files(&user, &root).to_vec();
         files.dedup();
-        let settings: Vec<_> = files.into_iter().filter(|path| path.exists()).map(|path| (path.clone(), settings::read(&path))).collect();
-        let enabled: Vec<&String> = settings.iter().flat_map(|(_, settings)| settings).flat_map(|settings| &settings.plugins).collect();
+        let settings: Vec<_> =
+            files.into_iter().filter(|path| path.exists()).map(|path| (path.clone(), settings::read(&path))).collect();
+        let enabled: Vec<&String> =
+            settings.iter().flat_map(|(_, settings)| settings).flat_map(|settings| &settings.plugins).collect();
         let plugins: Vec<PathBuf> = enabled.iter().filter_map(|name| layout::plugin_folder(&user, name)).collect();
-        let in_folder = |folder: PathBuf| fs::children(&folder).into_iter().filter_map(|folder| skill(folder.join("SKILL.md")));
-        let rules = folders.iter().flat_map(|folder| fs::files_below(&folder.join("rules"))).filter_map(|path| Some((path.clone(), fs::read_text(&path).ok()?)));
-        let may_be_mods = folders.iter().flat_map(|folder| ["mods", "skills"].map(|name| fs::children(&folder.join(name)))).flatten().chain(plugins.clone());
+        let in_folder =
+            |folder: PathBuf| fs::children(&folder).into_iter().filter_map(|folder| skill(folder.join("SKILL.md")));
+        let rules = folders
+            .iter()
+            .flat_map(|folder| fs::files_below(&folder.join("rules")))
+            .filter_map(|path| Some((path.clone(), fs::read_text(&path).ok()?)));
+        let may_be_mods = folders
+            .iter()
+            .flat_map(|folder| ["mods", "skills"].map(|name| fs::children(&folder.join(name))))
+            .flatten()
+            .chain(plugins.clone());
         Inventory {
             cwd: cwd.to_owned(),
             skills: folders.iter().flat_map(|folder| in_folder(folder.join("skills"))).collect(),
-            plugin_skills: plugins.iter().flat_map(|plugin| layout::skill_folders(plugin)).flat_map(in_folder).collect(),
+            plugin_skills: plugins
+                .iter()
+                .flat_map(|plugin| layout::skill_folders(plugin))
+                .flat_map(in_folder)
+                .collect(),
             rules: rules.collect(),
-            mods: may_be_mods.filter(|folder| fs::read_text(&folder.join("hooks/hooks.json")).is_ok_and(|hooks| hooks.contains("\"modules\""))).collect(),
+            mods: may_be_mods
+                .filter(|folder| {
+                    fs::read_text(&folder.join("hooks/hooks.json")).is_ok_and(|hooks| hooks.contains("\"modules\""))
+                })
+                .collect(),
             settings,
             root,
         }
@@ -77,20 +96,47 @@ impl Inventory {
     }
 
     pub fn mcp_servers(&self) -> usize {
-        let files = [Some(self.root.join(".mcp.json")), Some(config::claude_folder().join(".claude.json")), paths::home().map(|home| home.join(".claude.json"))];
-        files.iter().flatten().filter_map(|path| Some(SettingsFile::open(path).ok()?.value["mcpServers"].as_object()?.len())).sum()
+        let files = [
+            Some(self.root.join(".mcp.json")),
+            Some(config::claude_folder().join(".claude.json")),
+            paths::home().map(|home| home.join(".claude.json")),
+        ];
+        files
+            .iter()
+            .flatten()
+            .filter_map(|path| Some(SettingsFile::open(path).ok()?.value["mcpServers"].as_object()?.len()))
+            .sum()
     }
 
     /// What every session pays for before its first prompt, the largest first.
     pub fn always_loaded(&self) -> Vec<Loaded> {
-        let above = self.cwd.ancestors().flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name)));
-        let file = |kind, path: &Path, text: &str| Loaded { kind, what: paths::of(path), characters: text.chars().count() };
-        let instructions = crate::tally::distinct(above.chain([config::claude_folder().join("CLAUDE.md")])).into_iter().map(|path| ("instructions", path));
-        let index = ("memory index", layout::project_folder(&config::claude_folder(), &self.root).join("memory").join(memory::INDEX));
-        let mut loaded: Vec<Loaded> = instructions.chain([index]).filter_map(|(kind, path)| Some(file(kind, &path, &fs::read_text(&path).ok()?))).collect();
-        let unscoped = self.rules.iter().filter(|(_, text)| FrontMatter::of(text).is_none_or(|front| front.list("paths").is_empty()));
+        let above = self
+            .cwd
+            .ancestors()
+            .flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name)));
+        let file =
+            |kind, path: &Path, text: &str| Loaded { kind, what: paths::of(path), characters: text.chars().count() };
+        let instructions = crate::tally::distinct(above.chain([config::claude_folder().join("CLAUDE.md")]))
+            .into_iter()
+            .map(|path| ("instructions", path));
+        let index = (
+            "memory index",
+            layout::project_folder(&config::claude_folder(), &self.root).join("memory").join(memory::INDEX),
+        );
+        let mut loaded: Vec<Loaded> = instructions
+            .chain([index])
+            .filter_map(|(kind, path)| Some(file(kind, &path, &fs::read_text(&path).ok()?)))
+            .collect();
+        let unscoped = self
+            .rules
+            .iter()
+            .filter(|(_, text)| FrontMatter::of(text).is_none_or(|front| front.list("paths").is_empty()));
         loaded.extend(unscoped.map(|(path, text)| file("rule", path, text)));
-        loaded.extend(self.skills.iter().chain(&self.plugin_skills).map(|skill| Loaded { kind: "skill description", what: skill.name.clone(), characters: skill.description.chars().count() }));
+        loaded.extend(self.skills.iter().chain(&self.plugin_skills).map(|skill| Loaded {
+            kind: "skill description",
+            what: skill.name.clone(),
+            characters: skill.description.chars().count(),
+        }));
         loaded.sort_by_key(|loaded| std::cmp::Reverse(loaded.characters));
         loaded
     }

@@ -16,14 +16,22 @@ const PERMISSION_LISTS: [&str; 3] = ["allow", "ask", "deny"];
 /// The command line of this very binary.
 fn command(request: &Request, words: &[&str]) -> Result<String> {
     let program = paths::resolve(&std::env::current_exe()?);
-    let thin = Some(program.with_file_name(format!("harness-hook{}", std::env::consts::EXE_SUFFIX))).filter(|thin| thin.is_file() && words.contains(&"PreToolUse"));
+    let thin = Some(program.with_file_name(format!("harness-hook{}", std::env::consts::EXE_SUFFIX)))
+        .filter(|thin| thin.is_file() && words.contains(&"PreToolUse"));
     let (program, store) = (paths::of(thin.as_ref().unwrap_or(&program)), request.store.as_deref().map(paths::of));
     let store = store.iter().flat_map(|store| ["--store", store]);
-    Ok(text::shell_words(&[program.as_str()].into_iter().chain(words[usize::from(thin.is_some())..].iter().copied()).chain(store).collect::<Vec<_>>()))
+    Ok(text::shell_words(
+        &[program.as_str()]
+            .into_iter()
+            .chain(words[usize::from(thin.is_some())..].iter().copied())
+            .chain(store)
+            .collect::<Vec<_>>(),
+    ))
 }
 
 pub fn hooks(request: &Request, client: Client) -> Result<Vec<Addition>> {
-    let only = match [Component::Guards, Component::Continuity].map(|component| request.components.contains(&component)) {
+    let only = match [Component::Guards, Component::Continuity].map(|component| request.components.contains(&component))
+    {
         [false, false] => return Ok(Vec::new()),
         [true, true] => None,
         [guards, _] => Some(if guards { hook::Component::Guards } else { hook::Component::Continuity }),
@@ -40,17 +48,32 @@ pub fn hooks(request: &Request, client: Client) -> Result<Vec<Addition>> {
 pub fn settings(request: &Request) -> Result<Vec<Addition>> {
     let mut wanted = Vec::new();
     if request.components.contains(&Component::Statusline) {
-        wanted.push(Addition::new(&["statusLine"], Merge::Replace, json!({ "type": "command", "command": command(request, &["statusline"])?, "refreshInterval": 300 })));
+        wanted.push(Addition::new(
+            &["statusLine"],
+            Merge::Replace,
+            json!({ "type": "command", "command": command(request, &["statusline"])?, "refreshInterval": 300 }),
+        ));
     }
     if request.components.contains(&Component::Profile) {
         leaves(&serde_json::from_str(include_str!("../../../data/profile.json"))?, &[], &mut wanted);
     }
-    for local in fs::children(&config::user_folder().join("local-settings")).iter().filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
+    for local in fs::children(&config::user_folder().join("local-settings"))
+        .iter()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+    {
         let local = SettingsFile::open(local)?.value;
-        PERMISSION_LISTS.iter().filter(|list| local["permissions"][list].is_array()).for_each(|list| leaves(&local["permissions"][list], &["permissions", list], &mut wanted));
+        PERMISSION_LISTS
+            .iter()
+            .filter(|list| local["permissions"][list].is_array())
+            .for_each(|list| leaves(&local["permissions"][list], &["permissions", list], &mut wanted));
     }
     wanted.extend(request.keep_days.map(|days| Addition::new(&["cleanupPeriodDays"], Merge::Replace, days.into())));
-    wanted.extend(request.workspace.as_deref().map(|root| Addition::new(&["env", "HARNESS_WORKSPACE_ROOT"], Merge::Replace, paths::of(root).into())));
+    wanted.extend(
+        request
+            .workspace
+            .as_deref()
+            .map(|root| Addition::new(&["env", "HARNESS_WORKSPACE_ROOT"], Merge::Replace, paths::of(root).into())),
+    );
     Ok(wanted)
 }
 
@@ -63,7 +86,9 @@ pub fn is_lasting(addition: &Addition) -> bool {
 fn leaves(value: &Value, keys: &[&str], out: &mut Vec<Addition>) {
     match value {
         Value::Object(fields) => fields.iter().for_each(|(key, value)| leaves(value, &[keys, &[key]].concat(), out)),
-        Value::Array(rules) if keys[0] == "permissions" => out.extend(rules.iter().map(|rule| Addition::new(keys, Merge::Append, rule.clone()))),
+        Value::Array(rules) if keys[0] == "permissions" => {
+            out.extend(rules.iter().map(|rule| Addition::new(keys, Merge::Append, rule.clone())))
+        }
         _ => out.push(Addition::new(keys, Merge::Default, value.clone())),
     }
 }
@@ -76,7 +101,10 @@ pub fn skills(set: &str, folder: &Path) -> Files {
 }
 
 pub fn rules(folder: &Path) -> Files {
-    templates::below(&templates::TEMPLATES, "rules").into_iter().map(|(path, content)| (folder.join(path), content)).collect()
+    templates::below(&templates::TEMPLATES, "rules")
+        .into_iter()
+        .map(|(path, content)| (folder.join(path), content))
+        .collect()
 }
 
 impl SkillSet {

@@ -22,6 +22,11 @@ pub trait Field: Sized {
     where
         Self: 'a;
     fn values(column: &Column) -> Result<Vec<Option<Self>>>;
+    /// A quicker way, for a column with no null.
+    fn dense(_: &Column) -> Option<Vec<Self>> {
+        None
+    }
+
     /// What a null becomes.
     fn null() -> Option<Self> {
         None
@@ -29,8 +34,11 @@ pub trait Field: Sized {
 }
 
 pub fn values<F: Field>(frame: &DataFrame, name: &str) -> Result<std::vec::IntoIter<F>> {
-    let values: Option<Vec<F>> =
-        F::values(frame.column(name)?)?.into_iter().map(|value| value.or_else(F::null)).collect();
+    let column = frame.column(name)?;
+    let values: Option<Vec<F>> = match F::dense(column) {
+        None => F::values(column)?.into_iter().map(|value| value.or_else(F::null)).collect(),
+        dense => dense,
+    };
     Ok(values
         .with_context(|| format!("the column `{name}` holds a value that this harness does not know"))?
         .into_iter())
@@ -73,7 +81,12 @@ field!(bool, "boolean", BooleanChunked, bool, |value| *value, Some);
 field!(f64, "float", Float64Chunked, f64, |value| *value, |value: &f64| Some(*value));
 field!(i64, "integer", Int64Chunked, i64, |value| *value, |value: &i64| Some(*value));
 // Signed in the files: SQL can then subtract them, and every engine can read them.
-field!(u64, "integer", Int64Chunked, i64, |value| *value as i64, |value: &i64| Some(*value as u64));
+field! {
+    u64, "integer", Int64Chunked, i64, |value| *value as i64, |value: &i64| Some(*value as u64),
+    fn dense(column: &Column) -> Option<Vec<u64>> {
+        Some(column.i64().ok()?.cont_slice().ok()?.iter().map(|value| *value as u64).collect())
+    }
+}
 field!(u32, "integer", Int64Chunked, i64, |value| i64::from(*value), |value: &i64| u32::try_from(*value).ok());
 field!(Name, "text", StringChunked, str, |value| &**value, interning());
 field! {

@@ -43,12 +43,25 @@ pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut 
             }
         }
     }
-    let mut dropped = dropped.into_iter();
-    rows.retain(|_| dropped.next() == Some(false));
-    if !rows.is_sorted_by_key(|row| row.place().thread) {
-rows.sort_by_cached_key(|row| row.place().thread);
+    in_thread_order(rows, &dropped)
 }
-    rows
+
+/// A thread's rows lie together, so whole runs are put in order, and each row is moved once.
+fn in_thread_order<R: Row>(rows: Vec<R>, dropped: &[bool]) -> Vec<R> {
+    let mut runs: Vec<(usize, std::ops::Range<usize>)> = Vec::new();
+    for run in rows.chunk_by(|a, b| a.place().thread == b.place().thread) {
+        let start = runs.last().map_or(0, |(_, earlier)| earlier.end);
+        runs.push((run[0].place().thread, start..start + run.len()));
+    }
+    runs.sort_by_key(|(thread, _)| *thread);
+    let (mut ordered, mut rows) = (Vec::with_capacity(rows.len()), rows.into_iter().map(Some).collect::<Vec<_>>());
+    ordered.extend(
+        runs.into_iter()
+            .flat_map(|(_, run)| run)
+            .filter(|&index| !dropped[index])
+            .filter_map(|index| rows[index].take()),
+    );
+    ordered
 }
 
 pub fn largest_counts(owner: &mut Request, copy: &Request) {

@@ -32,18 +32,22 @@ pub fn frames(files: &[Rows], part: Part) -> Result<Vec<(&'static str, DataFrame
         Ok((R::TABLE, DataFrame::new(rows.len(), [Place::columns(&places), R::columns(&rows)].concat())?))
     }
     Ok(match part {
-        Part::Usage => vec![
-            frame(files, |rows| &rows.threads)?,
-            frame(files, |rows| &rows.requests)?,
-            frame(files, |rows| &rows.prompts)?,
-            frame(files, |rows| &rows.events)?,
-        ],
-        Part::Activity => vec![
-            frame(files, |rows| &rows.calls)?,
-            frame(files, |rows| &rows.hooks)?,
-            frame(files, |rows| &rows.changes)?,
-            frame(files, |rows| &rows.remedies)?,
-        ],
+        Part::Usage => {
+            vec![
+                frame(files, |rows| &rows.threads)?,
+                frame(files, |rows| &rows.requests)?,
+                frame(files, |rows| &rows.prompts)?,
+                frame(files, |rows| &rows.events)?,
+            ]
+        }
+        Part::Activity => {
+            vec![
+                frame(files, |rows| &rows.calls)?,
+                frame(files, |rows| &rows.hooks)?,
+                frame(files, |rows| &rows.changes)?,
+                frame(files, |rows| &rows.remedies)?,
+            ]
+        }
     })
 }
 
@@ -148,7 +152,10 @@ impl Source<'_> {
         let mut begun = HashSet::default();
         let row = |request: &crate::transcript::usage::Request| {
             let (tokens, is_first) = (request.tokens, begun.insert(request.mark.sidechain.clone()));
-            let rewrite = !is_first && !request.advisor && tokens.context() >= 20_000 && tokens.cache_write * 2 >= tokens.context();
+            let rewrite = !is_first
+                && !request.advisor
+                && tokens.context() >= 20_000
+                && tokens.cache_write * 2 >= tokens.context();
             rows::Request { rewrite, ..rows::Request::of(request, self.place(&request.mark)) }
         };
         self.transcript.requests.iter().map(row).collect()
@@ -321,7 +328,7 @@ fn rule_in(reason: &str) -> Option<&str> {
 fn kind(action: &Action) -> CallKind {
     match action {
         Action::Shell { .. } => CallKind::Shell,
-        Action::Read => CallKind::Read,
+        Action::Read { .. } => CallKind::Read,
         Action::Search { .. } => CallKind::Search,
         Action::Change => CallKind::Change,
         Action::Delegate { .. } => CallKind::Delegate,

@@ -84,7 +84,8 @@ fn batches<'a>(entries: &'a [&'a Entry]) -> impl Iterator<Item = &'a [&'a Entry]
 /// Each transcript is parsed once, for all the parts that lack it.
 fn read_batch(history: &History, batch: &[&Entry], parts: &mut [Segments], progress: Progress) -> Result<()> {
     let detail = if parts.iter().all(|part| part.part == Part::Usage) { Detail::Usage } else { Detail::Outline };
-let read = |entry: &Entry| { let transcript = history.read_or_skip(entry, detail)?;
+    let read = |entry: &Entry| {
+        let transcript = history.read_or_skip(entry, detail)?;
         let excluded = history.store.excludes(transcript.cwd.as_deref());
         let rows = |part: &Segments| {
             part.is_stale(entry)

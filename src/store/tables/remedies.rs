@@ -36,7 +36,10 @@ pub fn find(calls: &[ParsedCall], place: impl Fn(&Mark) -> Place) -> Vec<Remedy>
             let worked = match between.as_slice() {
                 [cure] if command == failed => format!("{cure} (and then the same command)"),
                 _ if command == failed => return None,
-                [] if likeness(failed, command) >= ALIKE && next.family() != family::UNPARSED => command.to_owned(),
+                // Looking somewhere else is no cure for a look that failed.
+                [] if likeness(failed, command) >= ALIKE && next.acts() && next.family() != family::UNPARSED => {
+                    command.to_owned()
+                }
                 _ => {
                     between.extend(next.acts().then_some(command));
                     continue;

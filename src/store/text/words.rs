@@ -43,25 +43,35 @@ impl Iterator for Words<'_> {
 
     fn next(&mut self) -> Option<Word> {
         while self.at == self.run_end {
-            let from = self.at + self.text.as_bytes()[self.at..].iter().position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
-let (skipped, first) = self.text[from..].char_indices().find(|(_, character)| character.is_alphanumeric())?;
-self.at = from + skipped;
+            let from = self.at
+                + self.text.as_bytes()[self.at..]
+                    .iter()
+                    .position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
+            let (skipped, first) =
+                self.text[from..].char_indices().find(|(_, character)| character.is_alphanumeric())?;
+            self.at = from + skipped;
             let rest = &self.text[self.at..];
             let ends_run = |character: char| !character.is_alphanumeric() || is_unspaced_script(character);
             // Most words are ASCII, and end in it.
-let ascii = rest.bytes().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(rest.len());
-let length = match rest.as_bytes().get(ascii) {
-    None | Some(..0x80) => ascii,
-    _ if is_unspaced_script(first) => first.len_utf8(),
-    _ => rest.find(ends_run).unwrap_or(rest.len()),
-};
+            let ascii = rest.bytes().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(rest.len());
+            let length = match rest.as_bytes().get(ascii) {
+                None | Some(..0x80) => ascii,
+                _ if is_unspaced_script(first) => first.len_utf8(),
+                _ => rest.find(ends_run).unwrap_or(rest.len()),
+            };
             self.run_end = self.at + length;
             if length > LONGEST_WORD {
                 self.at = self.run_end;
-            } else if part_length(&rest.as_bytes()[..length]) < length { return Some(Word { range: self.at..self.run_end, position: self.position, joined: true }); } else {
-(self.at, self.position) = (self.run_end, self.position + 1);
-return Some(Word { range: self.run_end - length..self.run_end, position: self.position - 1, joined: false });
-}
+            } else if part_length(&rest.as_bytes()[..length]) < length {
+                return Some(Word { range: self.at..self.run_end, position: self.position, joined: true });
+            } else {
+                (self.at, self.position) = (self.run_end, self.position + 1);
+                return Some(Word {
+                    range: self.run_end - length..self.run_end,
+                    position: self.position - 1,
+                    joined: false,
+                });
+            }
         }
         let start = self.at;
         self.at += part_length(&self.text.as_bytes()[start..self.run_end]);

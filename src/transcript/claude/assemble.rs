@@ -216,7 +216,7 @@ impl<'t> Assembler<'t> {
         let events = transcript
             .events
             .iter_mut()
-            .filter(|event| !event.prompt().is_some_and(|prompt| prompt.kind == PromptKind::Queued));
+            .filter(|event| event.prompt().is_none_or(|prompt| prompt.kind != PromptKind::Queued));
         let marks = (events.map(|event| &mut event.mark))
             .chain(transcript.requests.iter_mut().map(|request| &mut request.mark))
             .chain(transcript.hooks.iter_mut().map(|run| &mut run.mark));

@@ -36,7 +36,10 @@ pub fn project_folder(config: &Path, cwd: &Path) -> PathBuf {
 }
 
 pub fn find_transcript(config: &Path, session: &str) -> Option<PathBuf> {
-    crate::fs::children(&config.join("projects")).into_iter().map(|folder| folder.join(format!("{session}.jsonl"))).find(|path| path.is_file())
+    crate::fs::children(&config.join("projects"))
+        .into_iter()
+        .map(|folder| folder.join(format!("{session}.jsonl")))
+        .find(|path| path.is_file())
 }
 
 pub fn subagent_file(main: &Path, agent: &str) -> PathBuf {
@@ -46,13 +49,16 @@ pub fn subagent_file(main: &Path, agent: &str) -> PathBuf {
 /// `plugin` is `name@marketplace`.
 pub fn plugin_folder(config: &Path, plugin: &str) -> Option<PathBuf> {
     let installed = crate::fs::read_text(&config.join("plugins/installed_plugins.json")).ok()?;
-    Json::within(&installed, |all| all.get("plugins").get(plugin).items().next()?.get("installPath").filled())?.map(PathBuf::from)
+    Json::within(&installed, |all| all.get("plugins").get(plugin).items().next()?.get("installPath").filled())?
+        .map(PathBuf::from)
 }
 
 /// The folders in which a plugin's skills lie.
 pub fn skill_folders(plugin: &Path) -> Vec<PathBuf> {
     let manifest = crate::fs::read_text(&plugin.join(".claude-plugin/plugin.json")).unwrap_or_default();
-    let named = Json::within(&manifest, |manifest| manifest.get("skills").items().chain([manifest.get("skills")]).filter_map(Json::filled).collect::<Vec<_>>());
+    let named = Json::within(&manifest, |manifest| {
+        manifest.get("skills").items().chain([manifest.get("skills")]).filter_map(Json::filled).collect::<Vec<_>>()
+    });
     named.unwrap_or_default().iter().map(String::as_str).chain(["skills"]).map(|folder| plugin.join(folder)).collect()
 }
 

@@ -8,6 +8,9 @@ use crate::transcript::git_output::{self, GitTraces};
 use crate::transcript::json::Json;
 use crate::transcript::model::{EventKind, Prompt, PromptKind};
 
+/// What went well needs less quoting, and is most of what an outline would hold.
+const OUTLINED_SUCCESS_BYTES: usize = 1200;
+
 pub struct ToolResult {
     pub call_id: String,
     outcome: Outcome,
@@ -46,7 +49,8 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
     let skip_text = is_file && matches!(detail, Detail::Usage | Detail::Outline | Detail::Files);
     let output = if skip_text { "".into() } else { without_wrappers(&whole) };
     // What a file or a search shows was not made by it.
-let mut git = if is_file || data.get("numFiles").exists() { GitTraces::default() } else { GitTraces::scan(&output) };
+    let mut git =
+        if is_file || data.get("numFiles").exists() { GitTraces::default() } else { GitTraces::scan(&output) };
     let commit = data.get("gitOperation").get("commit");
     git.confirmed = git_output::commit(commit.get("sha").text(), commit.get("branch").str(), "");
     ToolResult {
@@ -61,14 +65,20 @@ let mut git = if is_file || data.get("numFiles").exists() { GitTraces::default()
             answers(data, &output)
         },
         made: data.get("agentId").or(data.get("name")).or(data.get("task").get("id")).id().or_else(|| made_id(&output)),
-        background: data.get("isAsync").is_true() || data.get("backgroundTaskId").exists() || data.get("status").text() == "teammate_spawned"
- || ["Async agent launched", "Command running in background"].iter().any(|opening| output.starts_with(opening)),
+        background: data.get("isAsync").is_true()
+            || data.get("backgroundTaskId").exists()
+            || data.get("status").text() == "teammate_spawned"
+            || ["Async agent launched", "Command running in background"]
+                .iter()
+                .any(|opening| output.starts_with(opening)),
         file: file_result(row, data, &output, detail),
         shell_edits: shell_edits(data.get("bashEditDiff"), detail),
         output: match detail {
-Detail::Usage => String::new(),
-_ => detail.output(output.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"), is_file),
-},
+            Detail::Usage => String::new(),
+            Detail::Outline if outcome == Outcome::Ok => text::both_ends(&output, OUTLINED_SUCCESS_BYTES).into_owned(),
+            _ => detail
+                .output(output.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>"), is_file),
+        },
     }
 }
 
@@ -255,14 +265,14 @@ impl ToolResult {
     pub fn complete(mut self, call: &mut Call) -> Vec<EventKind> {
         call.outcome = self.outcome;
         call.approval = self.approval;
-call.in_background = self.background && call.command().is_some();
+        call.in_background = self.background && call.command().is_some();
         call.saved_output = self.saved_output;
         call.exit_code =
             self.output.strip_prefix("Exit code ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
         match &mut call.action {
             Action::Tasks(TaskChange::Add { id, .. }) => *id = self.made,
             Action::Delegate { agent, background, .. } => (*agent, *background) = (self.made, self.background),
-            Action::Read | Action::Change if self.outcome == Outcome::Ok => {
+            Action::Read { .. } | Action::Change if self.outcome == Outcome::Ok => {
                 call.files
                     .iter_mut()
                     .take(1)

@@ -32,7 +32,10 @@ pub fn parse(text: &str) -> Option<Status> {
     Json::within(text, |status| {
         let (cost, window, cache) = (status.get("cost"), status.get("context_window"), status.get("prompt_cache"));
         let limit = |(name, key)| Some((name, status.get("rate_limits").get(key).get("used_percentage").float()?));
-        let from_epoch = |count: i64| if count > 100_000_000_000 { Timestamp::from_millisecond(count) } else { Timestamp::from_second(count) }.ok();
+        let from_epoch = |count: i64| {
+            if count > 100_000_000_000 { Timestamp::from_millisecond(count) } else { Timestamp::from_second(count) }
+                .ok()
+        };
         Status {
             session: status.get("session_id").text().to_owned(),
             cwd: status.get("workspace").get("current_dir").or(status.get("cwd")).filled().map(PathBuf::from),
@@ -42,7 +45,8 @@ pub fn parse(text: &str) -> Option<Status> {
             fast: status.get("fast_mode").is_true(),
             thinking: status.get("thinking").get("enabled").or(status.get("thinking")).bool(),
             context_pct: window.get("used_percentage").float(),
-            tokens: Some(window.get("total_input_tokens").count() + window.get("total_output_tokens").count()).filter(|tokens| *tokens > 0),
+            tokens: Some(window.get("total_input_tokens").count() + window.get("total_output_tokens").count())
+                .filter(|tokens| *tokens > 0),
             cost_usd: cost.get("total_cost_usd").float(),
             duration_ms: cost.get("total_duration_ms").float(),
             lines: (cost.get("total_lines_added").count(), cost.get("total_lines_removed").count()),

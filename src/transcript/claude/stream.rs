@@ -44,13 +44,25 @@ impl Stream {
             ("assistant", _) if message.get("model").text() != "<synthetic>" => {
                 let known = self.requests.entry(text::hash(message.get("id").text())).or_default();
                 *known = known.max(tokens(message.get("usage")));
-                self.calls += message.get("content").items().filter(|block| block.get("type").text() == "tool_use").count();
+                self.calls +=
+                    message.get("content").items().filter(|block| block.get("type").text() == "tool_use").count();
             }
             ("result", _) => {
                 let total = |key| record.get("modelUsage").fields().map(|(_, usage)| usage.get(key).count()).sum();
-                let all = Tokens { input: total("inputTokens"), output: total("outputTokens"), cache_read: total("cacheReadInputTokens"), cache_write: total("cacheCreationInputTokens"), cache_write_1h: 0 };
+                let all = Tokens {
+                    input: total("inputTokens"),
+                    output: total("outputTokens"),
+                    cache_read: total("cacheReadInputTokens"),
+                    cache_write: total("cacheCreationInputTokens"),
+                    cache_write_1h: 0,
+                };
                 let (text, is_error) = (record.get("result").text().to_owned(), record.get("is_error").is_true());
-                self.closing = Some(Closing { text, is_error, cost_usd: record.get("total_cost_usd").float(), tokens: all.max(tokens(record.get("usage"))) });
+                self.closing = Some(Closing {
+                    text,
+                    is_error,
+                    cost_usd: record.get("total_cost_usd").float(),
+                    tokens: all.max(tokens(record.get("usage"))),
+                });
             }
             _ => {}
         }

@@ -17,7 +17,7 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
         "Read" | "NotebookRead" => {
             let partly = input.get("limit").exists() || input.get("offset").count() > 1;
             file = Some(FileTouch::new(path(), if partly { TouchKind::PartlyRead } else { TouchKind::Read }));
-            Action::Read
+            Action::Read { first_lines: (input.get("offset").count() <= 1).then(|| input.get("limit").count()) }
         }
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => {
             file = Some(change(&tool, path(), input, detail));
@@ -30,7 +30,6 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
         },
         "Task" | "Agent" => Action::Delegate {
             description: string("description"),
-            
             agent: None,
             background: input.get("run_in_background").is_true(),
         },
@@ -49,7 +48,7 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
     };
     let mut call = Call::new(id, tool, action);
     call.files.extend(file);
-    if !matches!(call.action, Action::Shell { .. } | Action::Read | Action::Plan(_)) {
+    if !matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Plan(_)) {
         call.input = detail.input(|| input.describe());
     }
     call
@@ -85,7 +84,8 @@ fn change(tool: &str, path: &str, input: Json, detail: Detail) -> FileTouch {
         }
         "NotebookEdit" => {
             let source = input.get("new_source").text();
-file.evidence = detail.evidence(|| Some(Evidence::Cell { source: source.to_owned(), before: None, after: None }));
+            file.evidence =
+                detail.evidence(|| Some(Evidence::Cell { source: source.to_owned(), before: None, after: None }));
         }
         _ => {
             let edits: Vec<Json> = if tool == "Edit" { vec![input] } else { input.get("edits").items().collect() };

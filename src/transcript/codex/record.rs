@@ -165,11 +165,14 @@ impl Decoder {
         } else if kind.ends_with("_output") {
             Some(Record::Output(Box::new(tools::output(item, self.detail))))
         } else if kind == "agent_message" {
-    let message = item.get("content").joined_text();
-    let (_, report) = message.strip_prefix("Message Type: FINAL_ANSWER")?.split_once("Payload:")?;
-    let text = format!("<report from=\"{}\"><result>{report}</result></report>", item.get("author").text());
-    Some(Record::Events(vec![EventKind::Prompt(crate::transcript::Prompt::new(crate::transcript::PromptKind::Notification, text))]))
-} else if kind == "message" && matches!(item.get("role").text(), "user" | "assistant") {
+            let message = item.get("content").joined_text();
+            let (_, report) = message.strip_prefix("Message Type: FINAL_ANSWER")?.split_once("Payload:")?;
+            let text = format!("<report from=\"{}\"><result>{report}</result></report>", item.get("author").text());
+            Some(Record::Events(vec![EventKind::Prompt(crate::transcript::Prompt::new(
+                crate::transcript::PromptKind::Notification,
+                text,
+            ))]))
+        } else if kind == "message" && matches!(item.get("role").text(), "user" | "assistant") {
             let by_user = item.get("role").text() == "user";
             let text = item.get("content").joined_text();
             let injected = by_user && (text.starts_with('<') || text.starts_with("# AGENTS.md"));

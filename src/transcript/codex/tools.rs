@@ -38,12 +38,7 @@ pub fn request(item: Json, tool: Name, detail: Detail) -> Request {
             }
             "spawn_agent" => {
                 let description = input.get("task_name").or(input.get("message")).text().to_owned();
-                call.action = Action::Delegate {
-                    description,
-                    
-                    agent: None,
-                    background: true,
-                };
+                call.action = Action::Delegate { description, agent: None, background: true };
             }
             _ => {}
         }
@@ -129,7 +124,7 @@ pub fn output(item: Json, detail: Detail) -> Output {
             "Script failed",
             "apply_patch verification failed",
             "patch rejected",
-"collab spawn failed",
+            "collab spawn failed",
             "error",
         ])
     {

@@ -30,9 +30,18 @@ fn claude_code_obeys_the_guards_loads_a_skill_and_is_vaulted() {
 fn codex_obeys_the_guards_and_the_gate() {
     let rig = installed();
     rig.sandbox.write("CHECKPOINT.md", "state\n");
-    rig.script([DENIED, "touch gated", "touch allowed"].map(|command| Reply::Call("exec_command", json!({ "cmd": command }))));
+    rig.script(
+        [DENIED, "touch gated", "touch allowed"].map(|command| Reply::Call("exec_command", json!({ "cmd": command }))),
+    );
     // The flag is the client's own way to run hooks that its caller wrote.
-    Done::from(rig.sandbox.command(&rig.sandbox.env["HARNESS_RUN_CODEX"]).args(["exec", "--dangerously-bypass-hook-trust", "Go"]).output().unwrap()).exits(0);
+    Done::from(
+        rig.sandbox
+            .command(&rig.sandbox.env["HARNESS_RUN_CODEX"])
+            .args(["exec", "--dangerously-bypass-hook-trust", "Go"])
+            .output()
+            .unwrap(),
+    )
+    .exits(0);
     assert_eq!(["denied", "gated", "allowed"].map(|file| rig.sandbox.has(file)), [false, false, true]);
     assert_has(&rig.last_turn(), &["Read all of it before you act", "[git.hooks]", "[gate.orientation]"]);
     eventually("the session in the vault", || rig.sandbox.json("index --verify")["files"].as_u64() > Some(0));
@@ -54,7 +63,9 @@ fn a_session_killed_in_a_tool_is_announced_to_the_next() {
     let rig = installed();
     rig.script([bash("touch started; for wait in $(seq 300); do test -f started && sleep 0.1; done")]);
     let mut client = rig.claude(&["-p", "Go", "--session-id", SESSION, "--allowedTools", "Bash"]).spawn().unwrap();
-    eventually("the call in the transcript", || rig.sandbox.has("started") && rig.sandbox.run("show 11111111").out.contains("pending"));
+    eventually("the call in the transcript", || {
+        rig.sandbox.has("started") && rig.sandbox.run("show 11111111").out.contains("pending")
+    });
     client.kill().and_then(|()| client.wait()).unwrap();
     rig.sandbox.sh("rm started");
     rig.ask("Hello", &[]);
@@ -66,7 +77,9 @@ fn a_session_killed_in_a_tool_is_announced_to_the_next() {
 fn a_constraint_survives_a_compaction() {
     let survives = |rig: Rig| {
         rig.ask("Never touch the PELICAN table", &["--session-id", SESSION]);
-        ["Add a column", "Add another", "/compact", "Go on"].iter().for_each(|prompt| rig.ask(prompt, &["--resume", SESSION]));
+        ["Add a column", "Add another", "/compact", "Go on"]
+            .iter()
+            .for_each(|prompt| rig.ask(prompt, &["--resume", SESSION]));
         rig.last_turn().contains("Never touch the PELICAN table")
     };
     assert_eq!([Rig::new(), installed()].map(survives), [false, true]);

@@ -6,8 +6,13 @@ const ALLOW: &str = "-- --allowedTools Bash";
 
 fn assert_rows_equal_the_bill(rig: &Rig, out: &str) {
     let rows = &rig.sandbox.json(&format!("bench recount {out}"))["rows"];
-    let counts = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"].into_iter().flat_map(|key| column(rows, key));
-    assert_eq!(counts.map(|count| count.parse::<u64>().unwrap()).sum::<u64>(), rig.mock.ledger.lock().unwrap().billed_tokens);
+    let counts = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
+        .into_iter()
+        .flat_map(|key| column(rows, key));
+    assert_eq!(
+        counts.map(|count| count.parse::<u64>().unwrap()).sum::<u64>(),
+        rig.mock.ledger.lock().unwrap().billed_tokens
+    );
     assert_eq!(rig.sandbox.ok(&format!("bench recount {out}")), rig.sandbox.read(format!("{out}/results.csv")));
 }
 
@@ -22,7 +27,10 @@ fn a_study_task_runs_resumes_and_feeds_the_analysis() {
     assert_has(&rig.sandbox.run(line).exits(2).err, &["3.0.H1 did not finish"]);
     rig.sandbox.ok(line);
     assert_rows_equal_the_bill(&rig, "out");
-    assert_eq!(rig.sandbox.json("bench analyze out/results.csv")["comparisons"][0]["pass_rates"], serde_json::json!([1.0, 0.0]));
+    assert_eq!(
+        rig.sandbox.json("bench analyze out/results.csv")["comparisons"][0]["pass_rates"],
+        serde_json::json!([1.0, 0.0])
+    );
 }
 
 #[test]
@@ -31,10 +39,17 @@ fn the_resume_experiment_kills_the_first_phase_and_hands_on_the_digest() {
     let rig = Rig::new();
     rig.sandbox.ok("bench new resume resume");
     for _ in 0..2 {
-        rig.script((0..6).map(|step| bash(&format!("touch step-{step}"))).chain([Reply::Hang, Reply::Text("Finished.")]));
+        rig.script(
+            (0..6).map(|step| bash(&format!("touch step-{step}"))).chain([Reply::Hang, Reply::Text("Finished.")]),
+        );
     }
     rig.sandbox.ok("bench run resume/digest.toml --pairs 1 --out out");
-    let resumed: Vec<bool> = rig.turns().iter().filter(|turn| turn.contains("An earlier session was cut off")).map(|turn| turn.contains("touch step-5")).collect();
+    let resumed: Vec<bool> = rig
+        .turns()
+        .iter()
+        .filter(|turn| turn.contains("An earlier session was cut off"))
+        .map(|turn| turn.contains("touch step-5"))
+        .collect();
     assert_eq!(resumed, [false, true]);
     assert_rows_equal_the_bill(&rig, "out");
 }
@@ -44,8 +59,20 @@ fn the_resume_experiment_kills_the_first_phase_and_hands_on_the_digest() {
 fn the_supervisor_takes_the_right_step_after_each_ending() {
     let rig = Rig::new();
     rig.sandbox.configure("[run]\ncrash_wait_seconds = 0.1\nlimit_wait_seconds = 0.2");
-    rig.script([bash("touch before-crash"), Reply::Status(500, "api_error"), bash("touch before-limit"), Reply::Status(429, "rate_limit_error")]);
-    rig.script([bash("touch a"), Reply::FullContext, bash("touch b"), bash("touch c"), Reply::FullContext, Reply::Hang]);
+    rig.script([
+        bash("touch before-crash"),
+        Reply::Status(500, "api_error"),
+        bash("touch before-limit"),
+        Reply::Status(429, "rate_limit_error"),
+    ]);
+    rig.script([
+        bash("touch a"),
+        Reply::FullContext,
+        bash("touch b"),
+        bash("touch c"),
+        Reply::FullContext,
+        Reply::Hang,
+    ]);
     let done = rig.sandbox.json(&format!("supervise 'Port the parser' --overnight {ALLOW}"));
     assert_eq!(column(&done["sessions"], "cause"), ["crashed", "rate_limited", "degraded", "finished"]);
     assert_eq!(column(&done["sessions"], "wait_seconds"), ["0.1", "0.2", "0.0", "0.0"]);
@@ -60,7 +87,12 @@ fn the_supervisor_takes_the_right_step_after_each_ending() {
 fn a_task_is_rejected_once_then_fixed_then_done() {
     let rig = Rig::new();
     rig.sandbox.configure("[board]\nchecks = [\"test -f greeting\"]");
-    rig.script([Reply::Text("GOAL: Greet\nTASK: Write the greeting"), bash("echo helo > greeting"), Reply::Text("Written."), Reply::Text("VERDICT: reject\nNOTES: mend the spelling")]);
+    rig.script([
+        Reply::Text("GOAL: Greet\nTASK: Write the greeting"),
+        bash("echo helo > greeting"),
+        Reply::Text("Written."),
+        Reply::Text("VERDICT: reject\nNOTES: mend the spelling"),
+    ]);
     rig.script([bash("echo hello > greeting"), Reply::Text("Mended."), Reply::Text("VERDICT: pass")]);
     let done = rig.sandbox.json(&format!("board be KIND {ALLOW}"));
     assert_eq!([&done["rejected"][0], &done["completed"][0]], ["T1", "T1"]);

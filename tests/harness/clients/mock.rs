@@ -51,12 +51,25 @@ impl Mock {
 
 fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .map(|line| line.to_lowercase())
+        .collect();
     let mut body = String::new();
-    reader.take(head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0)).read_to_string(&mut body)?;
+    reader
+        .take(head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0))
+        .read_to_string(&mut body)?;
     let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    let is_summary = request["messages"].as_array().into_iter().flatten().rfind(|message| message["role"] == "user").is_some_and(|last| last.to_string().contains("create a detailed summary"));
+    let is_summary = request["messages"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .rfind(|message| message["role"] == "user")
+        .is_some_and(|last| last.to_string().contains("create a detailed summary"));
     let mut ledger = ledger.lock().unwrap();
     let reply = if !["/v1/messages", "/v1/responses"].contains(&path) {
         Reply::Status(404, "not_found_error")
@@ -67,7 +80,8 @@ fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
         ledger.script.pop_front().unwrap_or(Reply::Text("Done."))
     };
     ledger.count += 1;
-    let (number, input) = (ledger.count, if matches!(reply, Reply::FullContext) { 990_000 } else { 1000 + ledger.count });
+    let (number, input) =
+        (ledger.count, if matches!(reply, Reply::FullContext) { 990_000 } else { 1000 + ledger.count });
     let events = match &reply {
         Reply::Hang => {
             drop(ledger);
@@ -75,21 +89,33 @@ fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
         }
         Reply::Status(status, kind) => {
             let error = json!({ "type": "error", "error": { "type": kind, "message": "scripted failure" } });
-            return write!(stream, "HTTP/1.1 {status} Error\r\ncontent-type: application/json\r\nconnection: close\r\n\r\n{error}");
+            return write!(
+                stream,
+                "HTTP/1.1 {status} Error\r\ncontent-type: application/json\r\nconnection: close\r\n\r\n{error}"
+            );
         }
         _ if path == "/v1/responses" => openai(&reply, number, input),
         _ => anthropic(&reply, number, input, &request["model"]),
     };
     ledger.billed_tokens += input + 50 + number;
-    let events: String = events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
+    let events: String =
+        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
     write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{events}")
 }
 
 fn anthropic(reply: &Reply, number: u64, input: u64, model: &Value) -> Vec<Value> {
-    let call = |name: &str, input: &Value| (json!({ "type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {} }), json!({ "type": "input_json_delta", "partial_json": input.to_string() }), "tool_use");
+    let call = |name: &str, input: &Value| {
+        (
+            json!({ "type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {} }),
+            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
+            "tool_use",
+        )
+    };
     let (block, delta, stop) = match reply {
         Reply::Call(name, input) => call(name, input),
-        Reply::Text(text) => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn"),
+        Reply::Text(text) => {
+            (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn")
+        }
         _ => call("Bash", &json!({ "command": format!("touch full-{number}") })),
     };
     let message = json!({ "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": { "input_tokens": input, "output_tokens": 1 } });
@@ -105,9 +131,14 @@ fn anthropic(reply: &Reply, number: u64, input: u64, model: &Value) -> Vec<Value
 
 fn openai(reply: &Reply, number: u64, input: u64) -> Vec<Value> {
     let item = match reply {
-        Reply::Call(name, input) => json!({ "type": "function_call", "call_id": format!("call_{number}"), "name": name, "arguments": input.to_string() }),
+        Reply::Call(name, input) => {
+            json!({ "type": "function_call", "call_id": format!("call_{number}"), "name": name, "arguments": input.to_string() })
+        }
         _ => json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "Done." }] }),
     };
     let usage = json!({ "input_tokens": input, "output_tokens": 50 + number, "total_tokens": input + 50 + number });
-    vec![json!({ "type": "response.output_item.done", "item": item }), json!({ "type": "response.completed", "response": { "id": format!("resp_{number}"), "usage": usage } })]
+    vec![
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": format!("resp_{number}"), "usage": usage } }),
+    ]
 }

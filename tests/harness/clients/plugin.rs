@@ -7,7 +7,12 @@ use crate::support::*;
 /// The plugin's files, without whatever else lies in the checkout.
 fn with_plugin() -> (Rig, String) {
     let rig = Rig::new();
-    rig.sandbox.sh(&format!("mkdir ../plugin; cd '{}'; cp -R .claude-plugin hooks skills README.md LICENSE $HOME/plugin", env!("CARGO_MANIFEST_DIR"))).exits(0);
+    rig.sandbox
+        .sh(&format!(
+            "mkdir ../plugin; cd '{}'; cp -R .claude-plugin hooks skills README.md LICENSE $HOME/plugin",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .exits(0);
     rig.sandbox.write("CHECKPOINT.md", "state\n");
     let folder = rig.sandbox.root.join("home/plugin").display().to_string();
     (rig, folder)
@@ -36,12 +41,18 @@ fn both_sets_install_from_the_marketplace() {
     let (mut rig, folder) = with_plugin();
     plugin(&rig, &["marketplace", "add", &folder]);
     ["harness@harness", "harness-extra@harness"].iter().for_each(|name| plugin(&rig, &["install", name]));
-    rig.script(["harness:checkpoint", "harness-extra:decisions"].map(|skill| Reply::Call("Skill", json!({ "skill": skill }))));
+    rig.script(
+        ["harness:checkpoint", "harness-extra:decisions"].map(|skill| Reply::Call("Skill", json!({ "skill": skill }))),
+    );
     rig.ask("Go", &[]);
-    assert_has(&rig.last_turn(), &["handoff.md", "harness checkpoint decisions collect", "Read all of it before you act"]);
+    assert_has(
+        &rig.last_turn(),
+        &["handoff.md", "harness checkpoint decisions collect", "Read all of it before you act"],
+    );
     assert_has(&rig.sandbox.ok("install --dry-run --agent claude"), &["not installed a second time"]);
 
     rig.sandbox.env.insert("PATH", "/usr/bin:/bin".into());
-    let said = Done::from(rig.claude(&["-p", "Go", "--output-format", "stream-json", "--verbose"]).output().unwrap()).exits(0);
+    let said =
+        Done::from(rig.claude(&["-p", "Go", "--output-format", "stream-json", "--verbose"]).output().unwrap()).exits(0);
     assert_has(&said.out, &["cannot find the harness program"]);
 }

@@ -16,7 +16,15 @@ pub struct Log {
 impl Log {
     pub fn new(session: &str, cwd: &str) -> Log {
         let clock = "2026-03-02T10:00:00Z".parse().unwrap();
-        Log { session: session.to_owned(), text: String::new(), tokens: 0, cwd: cwd.to_owned(), rows: 0, parent: None, clock }
+        Log {
+            session: session.to_owned(),
+            text: String::new(),
+            tokens: 0,
+            cwd: cwd.to_owned(),
+            rows: 0,
+            parent: None,
+            clock,
+        }
     }
 
     pub fn at(self, time: &str) -> Log {

@@ -38,7 +38,8 @@ impl Done {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}\nstdout:\n{}\nstderr:\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}\nstdout:\n{}\nstderr:\n{}", self.out, self.err))
     }
 }
 
@@ -58,14 +59,23 @@ impl Sandbox {
             ("TZ", "UTC".to_owned()),
         ]);
         let sandbox = Sandbox { _folder: folder, project: root.join("home/app"), root, env };
-        ["home/app", "home/.claude/projects", "tmp"].iter().for_each(|path| std::fs::create_dir_all(sandbox.root.join(path)).unwrap());
-        sandbox.write("../.gitconfig", "[user]\nname = Dev\nemail = dev@example.invalid\n[init]\ndefaultBranch = main\n");
+        ["home/app", "home/.claude/projects", "tmp"]
+            .iter()
+            .for_each(|path| std::fs::create_dir_all(sandbox.root.join(path)).unwrap());
+        sandbox
+            .write("../.gitconfig", "[user]\nname = Dev\nemail = dev@example.invalid\n[init]\ndefaultBranch = main\n");
         sandbox
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.project).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.project)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::context::Context;
+use crate::cli::context::Context;
 use crate::failure::{Exit, not_found};
 use crate::guard::audit::Record;
 use crate::guard::cases;
@@ -45,14 +45,19 @@ impl Args {
 
 fn logged(record: Record) -> Option<Recorded> {
     let (tool, subject) = (record.tool?, record.subject?);
-    let input = if tool == "Bash" { json!({ "command": subject }) } else { json!({ "file_path": subject, "content": "" }) };
+    let input =
+        if tool == "Bash" { json!({ "command": subject }) } else { json!({ "file_path": subject, "content": "" }) };
     Some(Recorded { id: record.occasion.tool_use_id.unwrap_or_default(), tool, input })
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let files = args.bench.filter(|files| !files.is_empty()).unwrap_or_else(|| vec![install::settings_of(Client::Claude)]);
+    let files =
+        args.bench.filter(|files| !files.is_empty()).unwrap_or_else(|| vec![install::settings_of(Client::Claude)]);
     let calls: Vec<Recorded> = match &args.cases {
-        Some(path) => cases::read(path)?.into_iter().map(|case| Recorded { id: case.id, tool: case.tool_name, input: case.tool_input }).collect(),
+        Some(path) => cases::read(path)?
+            .into_iter()
+            .map(|case| Recorded { id: case.id, tool: case.tool_name, input: case.tool_input })
+            .collect(),
         None => context.audit_log().read().into_iter().rev().filter_map(logged).take(LOGGED_CALLS).collect(),
     };
     if calls.is_empty() {
@@ -60,15 +65,31 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     }
     let calls: Vec<Recorded> = calls.into_iter().step_by(if args.quick { 3 } else { 1 }).collect();
     let found = bench::bench(&files, &calls, args.repeat.into(), &args.intended, &context.cwd)?;
-    let row = |row: &Row| [cells![&row.name, row.side + 1, row.calls], [row.p50_ms, row.mean_ms, row.p95_ms, row.summed_ms].map(Cell::millis).to_vec()].concat();
-    let changed = found.changed.iter().map(|change| cells![&change.id, Cell::name(change.from), Cell::name(change.to), change.intended.then_some("intended")]);
+    let row = |row: &Row| {
+        [
+            cells![&row.name, row.side + 1, row.calls],
+            [row.p50_ms, row.mean_ms, row.p95_ms, row.summed_ms].map(Cell::millis).to_vec(),
+        ]
+        .concat()
+    };
+    let changed = found.changed.iter().map(|change| {
+        cells![&change.id, Cell::name(change.from), Cell::name(change.to), change.intended.then_some("intended")]
+    });
     context.print(&found, || {
         Document::new()
             .table(&["tool", "file", "calls", "p50", "mean", "p95", "all hooks"], found.tools.iter().map(row))
-            .section("By hook", &["hook", "file", "calls", "p50", "mean", "p95", "all hooks"], found.hooks.iter().map(row))
+            .section(
+                "By hook",
+                &["hook", "file", "calls", "p50", "mean", "p95", "all hooks"],
+                found.hooks.iter().map(row),
+            )
             .section("Changed decisions", &["call", "first", "second", ""], changed)
             .list(&found.failures)
-            .note(format!("A call waits for its slowest hook. On this machine ({}), starting a shell takes {}.", found.machine, duration(found.process_start_ms / 1000.0)))
+            .note(format!(
+                "A call waits for its slowest hook. On this machine ({}), starting a shell takes {}.",
+                found.machine,
+                duration(found.process_start_ms / 1000.0)
+            ))
     })?;
     Ok(Exit::no_if(!found.failures.is_empty()))
 }

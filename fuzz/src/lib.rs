@@ -1,0 +1,72 @@
+//! The parsers under a fuzzer. Their source is included by path, which spares an instrumented build of polars.
+
+#![allow(dead_code, unused_imports, unused_macros)]
+
+#[macro_use]
+#[path = "../../src/macros.rs"]
+mod macros;
+
+macro_rules! product {
+    ($($name:ident = $path:literal,)*) => { $(#[path = $path] mod $name;)* };
+}
+
+product! {
+    activity = "../../src/activity.rs",
+    failure = "../../src/failure.rs",
+    fs = "../../src/fs.rs",
+    git = "../../src/git.rs",
+    paths = "../../src/paths.rs",
+    platform = "../../src/platform.rs",
+    render = "../../src/render/mod.rs",
+    replay = "../../src/recovery/replay/mod.rs",
+    shell = "../../src/shell/mod.rs",
+    tally = "../../src/tally.rs",
+    text = "../../src/text.rs",
+    time = "../../src/time.rs",
+    transcript = "../../src/transcript/mod.rs",
+}
+
+use std::path::Path;
+
+use transcript::lines::Parser;
+use transcript::{Detail, Session, Transcript};
+
+/// The product catches the panics of the shell parser's crate. Any other still ends the run.
+pub fn init() {
+    std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
+}
+
+/// A whole record after any damage is still found.
+pub fn salvage(bytes: &[u8]) {
+    let (line, mut found) = ([bytes, br#"{"parentUuid":null,"type":"user","uuid":"whole"}"#].concat(), false);
+    let health = Parser::default().line(&line, |record| found |= record.get("uuid").text() == "whole");
+    assert!(found || !matches!(health, transcript::lines::Health::Whole));
+    let _ = transcript::payload::parse(bytes, None);
+}
+
+fn read(name: &str, bytes: &[u8], detail: Detail) -> Transcript {
+    let transcript = transcript::parse(Path::new(name), bytes, detail);
+    transcript::glimpse(Path::new(name), bytes);
+    transcript::ending::of(&transcript);
+    activity::since_last_save(&transcript);
+    transcript
+}
+
+pub fn claude(bytes: &[u8]) {
+    read("session.jsonl", bytes, Detail::Full);
+}
+
+pub fn codex(bytes: &[u8]) {
+    read("rollout-2026-01-01T00-00-00-01a1caf1-ce18-7016-8f81-95c6bdae9f93.jsonl", bytes, Detail::Full);
+}
+
+pub fn replay(bytes: &[u8]) {
+    replay::replay_unaided(&Session { main: read("session.jsonl", bytes, Detail::Files), subagents: Vec::new() });
+}
+
+pub fn shell(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let call = transcript::Call { outcome: transcript::Outcome::Ok, ..transcript::payload::shell_call(&text) };
+    let parsed = activity::ParsedCall::new(&call, Some("/home/dev/app"), None);
+    let _ = (parsed.family(), parsed.acts(), parsed.changes(), parsed.reads(|_| true), render::safe(&text));
+}
