@@ -192,7 +192,9 @@ macro_rules! table {
             }
             fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<Vec<Self>> {
                 $(let mut $field = super::columns::values::<$kind>(frame, stringify!($field))?;)*
-                Ok(Place::from_frame(frame)?.map_while(|place| Some($name { place, $($field: $field.next()?),* })).collect())
+                let mut rows = Vec::with_capacity(frame.height());
+                rows.extend(Place::from_frame(frame)?.map_while(|place| Some($name { place, $($field: $field.next()?),* })));
+                Ok(rows)
             }
         }
     };

@@ -46,22 +46,28 @@ pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut 
     in_thread_order(rows, &dropped)
 }
 
-/// A thread's rows lie together, so whole runs are put in order, and each row is moved once.
-fn in_thread_order<R: Row>(rows: Vec<R>, dropped: &[bool]) -> Vec<R> {
+/// In place, since the rows may fill most of the memory that a command has. A thread's rows lie together, so only the
+/// runs are sorted.
+fn in_thread_order<R: Row>(mut rows: Vec<R>, dropped: &[bool]) -> Vec<R> {
+    let mut is_dropped = dropped.iter();
+    rows.retain(|_| is_dropped.next() == Some(&false));
     let mut runs: Vec<(usize, std::ops::Range<usize>)> = Vec::new();
     for run in rows.chunk_by(|a, b| a.place().thread == b.place().thread) {
         let start = runs.last().map_or(0, |(_, earlier)| earlier.end);
         runs.push((run[0].place().thread, start..start + run.len()));
     }
     runs.sort_by_key(|(thread, _)| *thread);
-    let (mut ordered, mut rows) = (Vec::with_capacity(rows.len()), rows.into_iter().map(Some).collect::<Vec<_>>());
-    ordered.extend(
-        runs.into_iter()
-            .flat_map(|(_, run)| run)
-            .filter(|&index| !dropped[index])
-            .filter_map(|index| rows[index].take()),
-    );
-    ordered
+    let mut sources: Vec<usize> = runs.into_iter().flat_map(|(_, run)| run).collect();
+    for start in 0..rows.len() {
+        let mut place = start;
+        while sources[place] != start {
+            let source = std::mem::replace(&mut sources[place], place);
+            rows.swap(place, source);
+            place = source;
+        }
+        sources[place] = place;
+    }
+    rows
 }
 
 pub fn largest_counts(owner: &mut Request, copy: &Request) {

@@ -104,9 +104,14 @@ impl TextIndex {
         }
         let mut best: Vec<(u64, Best)> =
             searcher.search(&BooleanQuery::new(clauses), &BestOfEachText)?.into_iter().collect();
-        best.sort_unstable_by(|(a_text, a), (b_text, b)| {
-            b.score.total_cmp(&a.score).then((b.at, a_text).cmp(&(a.at, b_text)))
+        let (total, by_rank) = (best.len(), |(a_text, a): &(u64, Best), (b_text, b): &(u64, Best)| {
+            b.score.total_cmp(&a.score).then_with(|| (b.at, a_text).cmp(&(a.at, b_text)))
         });
+        if search.limit < total {
+            best.select_nth_unstable_by(search.limit, by_rank);
+            best.truncate(search.limit);
+        }
+        best.sort_unstable_by(by_rank);
         let wanted: Vec<Vec<String>> = search.phrases.iter().map(|phrase| parts(phrase)).collect();
         let hit = |(_, best): &(u64, Best)| {
             let document: TantivyDocument = searcher.doc(best.address)?;
@@ -128,7 +133,7 @@ impl TextIndex {
                 score: best.score,
             })
         };
-        Ok(Found { total: best.len(), hits: best.iter().take(search.limit).map(hit).collect::<Result<_>>()? })
+        Ok(Found { total, hits: best.iter().map(hit).collect::<Result<_>>()? })
     }
 
     fn phrase(&self, phrase: &str) -> Box<dyn Query> {
@@ -230,8 +235,9 @@ impl Collector for BestOfEachText {
     }
 
     fn merge_fruits(&self, segments: Vec<Self::Fruit>) -> tantivy::Result<Self::Fruit> {
-        let mut all = HashMap::default();
-        segments.into_iter().flatten().for_each(|(digest, best)| offer(&mut all, digest, best));
+        let mut segments = segments.into_iter();
+        let mut all = segments.next().unwrap_or_default();
+        segments.flatten().for_each(|(digest, best)| offer(&mut all, digest, best));
         Ok(all)
     }
 }
