@@ -12,8 +12,10 @@ pub const MAX_LINE_BYTES: usize = 128 << 20;
 /// Real records nest about a dozen levels deep.
 pub const MAX_NESTING: usize = 256;
 const PARALLEL_FROM_BYTES: usize = 4 << 20;
-const CHUNK_BYTES: usize = 512 << 10;
-const CHUNKS_PER_THREAD: usize = 12;
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_PER_THREAD: usize = 16;
+/// Few real transcripts have shorter lines on average. Lists that are sized by it seldom have to move.
+pub const SHORT_LINE_BYTES: usize = 1500;
 
 /// Turns one record into whatever a client's reader needs from it. One is made for each chunk.
 pub trait Decode {
@@ -80,7 +82,8 @@ thread_local! {
 }
 
 fn parse_chunk<D: Decode>(bytes: &[u8], mut decoder: D) -> Chunk<D::Record> {
-    let mut chunk = Chunk { records: Vec::new(), lines: 0, damage: Damage::default() };
+    let records = Vec::with_capacity(CHUNK_BYTES / SHORT_LINE_BYTES);
+    let mut chunk = Chunk { records, lines: 0, damage: Damage::default() };
     let mut parser = SPARE_PARSER.take().unwrap_or_default();
     for line in each_line(bytes) {
         chunk.lines = chunk.lines.saturating_add(1);

@@ -25,6 +25,20 @@ fn search_finds_parts_and_takes_any_text() {
 }
 
 #[test]
+fn words_side_by_side_rank_above_the_same_words_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.save(
+        &sandbox
+            .log("s1")
+            .prompt("push it, as that failed")
+            .prompt("the job has failed to push the tags")
+            .prompt("to do"),
+    );
+    sandbox.save(&sandbox.log("s2").prompt("to push failed"));
+    assert_eq!(column(&sandbox.json("search failed to push")["hits"], "ref"), ["s1:2", "s2:1"]);
+}
+
+#[test]
 fn the_vault_outlives_the_source() {
     let sandbox = Sandbox::new();
     let log = work(&sandbox, "s1");

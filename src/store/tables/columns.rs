@@ -150,7 +150,7 @@ pub trait Row: Columns + Send {
     const ABOUT: &'static str;
     fn place(&self) -> &super::Place;
     fn place_mut(&mut self) -> &mut super::Place;
-    fn from_frame(frame: &DataFrame) -> Result<Vec<Self>>;
+    fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Self>>;
 }
 
 macro_rules! columns {
@@ -190,11 +190,9 @@ macro_rules! table {
             fn place_mut(&mut self) -> &mut Place {
                 &mut self.place
             }
-            fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<Vec<Self>> {
+            fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<impl Iterator<Item = Self>> {
                 $(let mut $field = super::columns::values::<$kind>(frame, stringify!($field))?;)*
-                let mut rows = Vec::with_capacity(frame.height());
-                rows.extend(Place::from_frame(frame)?.map_while(|place| Some($name { place, $($field: $field.next()?),* })));
-                Ok(rows)
+                Ok(Place::from_frame(frame)?.map_while(move |place| Some($name { place, $($field: $field.next()?),* })))
             }
         }
     };

@@ -9,7 +9,6 @@ use super::columns::Row;
 use super::rows::{Request, Thread};
 
 /// The owner is the first-hand witness, else the thread whose own events begin first, else the lowest id.
-/// The result is in the order of threads and lines, however the rows were stored.
 pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut R, &R)) -> Vec<R> {
     let mut first: HashMap<u64, usize> = HashMap::with_capacity(rows.len());
     let mut shared: HashMap<usize, Vec<usize>> = HashMap::default();
@@ -43,30 +42,8 @@ pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut 
             }
         }
     }
-    in_thread_order(rows, &dropped)
-}
-
-/// In place, since the rows may fill most of the memory that a command has. A thread's rows lie together, so only the
-/// runs are sorted.
-fn in_thread_order<R: Row>(mut rows: Vec<R>, dropped: &[bool]) -> Vec<R> {
-    let mut is_dropped = dropped.iter();
-    rows.retain(|_| is_dropped.next() == Some(&false));
-    let mut runs: Vec<(usize, std::ops::Range<usize>)> = Vec::new();
-    for run in rows.chunk_by(|a, b| a.place().thread == b.place().thread) {
-        let start = runs.last().map_or(0, |(_, earlier)| earlier.end);
-        runs.push((run[0].place().thread, start..start + run.len()));
-    }
-    runs.sort_by_key(|(thread, _)| *thread);
-    let mut sources: Vec<usize> = runs.into_iter().flat_map(|(_, run)| run).collect();
-    for start in 0..rows.len() {
-        let mut place = start;
-        while sources[place] != start {
-            let source = std::mem::replace(&mut sources[place], place);
-            rows.swap(place, source);
-            place = source;
-        }
-        sources[place] = place;
-    }
+    let mut is_dropped = dropped.into_iter();
+    rows.retain(|_| is_dropped.next() == Some(false));
     rows
 }
 

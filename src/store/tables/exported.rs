@@ -60,8 +60,8 @@ impl Exports {
         Ok(())
     }
 
-    pub(super) fn files(&self, table: &str) -> Vec<&PathBuf> {
-        self.files.iter().filter(|(name, _)| name == table).map(|(_, path)| path).collect()
+    pub(super) fn files(&self, table: &str) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter(move |(name, _)| name == table).map(|(_, path)| path.as_path())
     }
 
     pub(super) fn machine_of(&self, file: u64) -> Option<&Name> {

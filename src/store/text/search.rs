@@ -87,6 +87,10 @@ impl TextIndex {
         let projects = Projects::new(search.filter.project_folder());
         let mut clauses: Vec<(Occur, Box<dyn Query>)> =
             search.phrases.iter().map(|phrase| (Occur::Must, self.phrase(phrase))).collect();
+        if search.phrases.len() > 1 {
+            // The words as they were typed, side by side, rank above the same words far apart.
+            clauses.push((Occur::Should, self.phrase(&search.phrases.join(" "))));
+        }
         let restrictions = self.restrictions(search, &searcher, &projects)?;
         clauses.extend(
             restrictions.into_iter().map(|query| (Occur::Must, Box::new(ConstScoreQuery::new(query, 0.0)) as _)),

@@ -33,11 +33,13 @@ pub struct Assembler<'t> {
 }
 
 impl<'t> Assembler<'t> {
-    pub fn new(transcript: &'t mut Transcript) -> Self {
+    pub fn new(transcript: &'t mut Transcript, expected_rows: usize) -> Self {
+        transcript.events.reserve(expected_rows / 2);
+        transcript.requests.reserve(expected_rows / 4);
         Assembler {
             transcript,
-            tree: Tree::default(),
-            rows: Vec::new(),
+            tree: Tree::with_capacity(expected_rows),
+            rows: Vec::with_capacity(expected_rows / 2),
             open_calls: HashMap::default(),
             seen_calls: HashMap::default(),
             requests: HashMap::default(),
@@ -211,7 +213,9 @@ impl<'t> Assembler<'t> {
             }
         }
         let transcript = self.transcript;
-        transcript.events.sort_by_key(|event| event.mark.line);
+        if !transcript.events.is_sorted_by_key(|event| event.mark.line) {
+            transcript.events.sort_by_key(|event| event.mark.line);
+        }
         drop_echoes(&mut transcript.events);
         let events = transcript
             .events

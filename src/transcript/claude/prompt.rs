@@ -83,7 +83,7 @@ pub fn queued_words(content: &str) -> Option<String> {
 
 /// Removes the elements that the client adds to prompts and tool results.
 pub fn without_wrappers(text: &str) -> Cow<'_, str> {
-    let (mut kept, mut copied) = (String::new(), 0);
+    let (mut kept, mut copied) = (Cow::Borrowed(""), 0);
     for at in memchr::memchr_iter(b'<', text.as_bytes()) {
         let rest = &text[at + 1..];
         let opens = |name: &&str| rest.strip_prefix(name).is_some_and(|after| after.starts_with('>'));
@@ -94,7 +94,8 @@ pub fn without_wrappers(text: &str) -> Cow<'_, str> {
             copied = at + 1 + end + closing.len();
         }
     }
-    if copied == 0 { text.into() } else { (kept + &text[copied..]).into() }
+    // Most wrappers close a long file that was read, which is then not copied.
+    if !kept.is_empty() && text[copied..].trim().is_empty() { kept } else { kept + &text[copied..] }
 }
 
 fn unwrap_summary(text: &str) -> &str {

@@ -40,6 +40,11 @@ pub struct Tree {
 }
 
 impl Tree {
+    pub fn with_capacity(rows: usize) -> Tree {
+        let by_uuid = HashMap::with_capacity_and_hasher(rows / 2, Default::default());
+        Tree { nodes: Vec::with_capacity(rows), by_uuid, ..Tree::default() }
+    }
+
     pub fn knows(&self, uuid: u64) -> bool {
         self.by_uuid.contains_key(&uuid)
     }
