@@ -204,42 +204,27 @@ pub fn shows_failure(output: &str) -> bool {
 }
 
 /// A hook's command line as the name of the script or program that it runs.
-pub fn hook_name(command: &str) -> String {
-    if command.starts_with("command hook") {
-        return command.to_owned();
+pub fn hook_name(line: &str) -> String {
+    if line.starts_with("command hook") {
+        return line.to_owned();
     }
-    let command = regex!(r"\$\{[A-Za-z_]+:-([^}$]+)\}").replace_all(command, "$1");
-    let script = shell::parse(&command, Start::default()).unwrap_or_default();
-    let main = script
-        .commands
-        .iter()
-        .rfind(|command| !command.captured && !family::is_glue(command) && !command.is(&["[", "test", "command", ""]))
-        .or(script.commands.first());
-    let name = main.map(|main| {
-        let operands = main.arguments("-c -e").operands;
-        let plain = |word: &&&shell::Word| word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
-        match operands
-            .iter()
-            .find(|word| word.text.contains(['.', '/']))
-            .filter(|_| main.is_shell() || main.interpreter().is_some() || main.is(&["go"]))
-        {
-            Some(file) => std::iter::once(paths::file_name(&file.text))
-                .chain(
-                    operands
-                        .iter()
-                        .skip_while(|word| word.text != file.text)
-                        .skip(1)
-                        .take_while(plain)
-                        .take(3)
-                        .map(|word| word.text.as_str()),
-                )
-                .collect::<Vec<_>>()
-                .join(" "),
-            None => std::iter::once(main.program.as_str())
-                .chain(operands.iter().take_while(plain).take(3).map(|word| word.text.as_str()))
-                .collect::<Vec<_>>()
-                .join(" "),
-        }
-    });
-    text::clip(name.as_deref().filter(|name| !name.is_empty()).unwrap_or("(unnamed)"), 60)
+    let line = regex!(r"\$\{[A-Za-z_]+:-([^}$]+)\}").replace_all(line, "$1");
+    let script = shell::parse(&line, Start::default()).unwrap_or_default();
+    let is_test = |command: &shell::Command| command.is(&["[", "test", "command", ""]);
+    let main =
+        script.commands.iter().rfind(|command| !command.captured && !family::is_glue(command) && !is_test(command));
+    // A hook that is all shell has no better name than its own opening.
+    text::clip(&main.map_or_else(|| text::one_line(&line), script_and_verbs), 60)
+}
+
+/// `node hooks/stop.js notify --loud` is `stop.js notify`.
+fn script_and_verbs(command: &shell::Command) -> String {
+    let operands: Vec<&str> = command.arguments("-c -e").operands.iter().map(|word| word.text.as_str()).collect();
+    let runs_a_file = command.is_shell() || command.interpreter().is_some() || command.is(&["go"]);
+    let (name, rest) = match operands.iter().position(|word| runs_a_file && word.contains(['.', '/'])) {
+        Some(file) => (paths::file_name(operands[file]), &operands[file + 1..]),
+        None => (command.program.as_str(), &operands[..]),
+    };
+    let is_verb = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    std::iter::once(name).chain(rest.iter().copied().take_while(is_verb).take(3)).collect::<Vec<_>>().join(" ")
 }

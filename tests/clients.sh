@@ -8,4 +8,9 @@ version() {
 }
 
 from_npm clients "@anthropic-ai/claude-code@$(version claude "$@")" "@openai/codex@$(version codex "$@")"
-HARNESS_TEST_CLIENTS=$TOOLS/clients cargo test --test harness -- --ignored
+tests=(--ignored)
+if ! { bwrap --unshare-all --ro-bind / / true && command -v socat; } >/dev/null 2>&1; then
+    echo "left out the sandbox trial: bwrap or socat does not work here" >&2
+    tests+=(--skip the_sandbox_trial)
+fi
+HARNESS_TEST_CLIENTS=$TOOLS/clients cargo test --test harness -- "${tests[@]}"

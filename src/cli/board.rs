@@ -10,7 +10,9 @@ use crate::runner::board::{Board, State, Task};
 use crate::runner::client::Client;
 use crate::{git, paths, text};
 
-/// Have an inspector, a worker and a reviewer work through TODO.md; bare, it inspects and then loops
+/// Have an inspector, a worker and a reviewer go through TODO.md
+///
+/// With no subcommand it inspects, and then loops.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness board loop keep the public API as it is --max-usd 10 -- \
                         --permission-mode acceptEdits")]

@@ -21,6 +21,9 @@ pub struct Args {
     /// List the client's processes and background jobs
     #[arg(long, group = "mode")]
     census: bool,
+    /// Time your PreToolUse hooks on two everyday calls
+    #[arg(long, group = "mode")]
+    latency: bool,
     /// Compare the installed clients with what harness relies on; exit 1 if that broke, 3 if something is new
     #[arg(long, group = "mode")]
     upstream: bool,
@@ -35,6 +38,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let checks = match &args {
         Args { census: true, .. } => return self::census(context),
+        Args { latency: true, .. } => return super::latency::bench::on_samples(context),
         Args { budget: true, .. } => return budget(context),
         Args { audit: Some(session), .. } => return self::audit(session, context),
         Args { skill: Some(name), .. } => doctor::skill(name, &context.cwd)?,

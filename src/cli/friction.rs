@@ -9,7 +9,7 @@ use crate::render::{Cell, Document, cells, duration};
 use crate::store::{Filter, Part};
 use crate::text;
 
-/// What permission prompts cost, and the allow rules that would save most
+/// What permission prompts cost, and the rules that would help
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness friction --since 30d")]
 pub struct Args {
@@ -43,7 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         let row = |Group { key, counts }: &Group| {
             cells![
                 Cell::prose(key),
-                counts.approved,
+                (counts.approved > 0 || friction.blind_calls == 0).then_some(counts.approved),
                 counts.rejected,
                 counts.denied,
                 (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds)),
@@ -141,14 +141,14 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
         duration(totals.held_up_seconds)
     );
     let cause = |cause: &Cause| {
-        let detail = cause.families.first().or(cause.reasons.first()).map(|top| Cell::prose(&top.name));
+        let detail = cause.families.first().or(cause.reasons.first()).filter(|top| top.name != cause.cause);
         cells![
             filters::words(cause.category),
             Cell::prose(&cause.cause),
             cause.count,
             cause.sessions,
             (cause.counts.approved > 0).then_some(Cell::Seconds(cause.counts.wait_seconds)),
-            detail
+            detail.map(|top| Cell::prose(&top.name))
         ]
     };
     let rules = friction.allow_rules.iter().map(|rule| {

@@ -2,7 +2,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::Context;
+use super::context::{Context, Format};
 use crate::failure::Exit;
 use crate::render::{Document, bytes, cells};
 use crate::store::{History, upkeep};
@@ -95,5 +95,8 @@ fn status(history: &History, context: &Context) -> Result<Exit> {
         ),
         ("soon deleted", list(status.expiring.iter().map(|id| short_id(id).to_owned()).collect())),
     ];
-    context.print(&status, || Document::new().table(&["what", "state"], facts.map(|(what, state)| cells![what, state])))
+    context.print(&status, || match context.format {
+        Format::Csv => Document::new().table(&["what", "state"], facts.map(|(what, state)| cells![what, state])),
+        _ => Document::new().list(facts.map(|(what, state)| format!("{what}: {state}"))),
+    })
 }

@@ -9,7 +9,7 @@ use crate::render::{Document, cells};
 use crate::setup::init;
 use crate::{git, paths};
 
-/// Write a project's instructions, checkpoint, memory and rules; nothing is overwritten
+/// Write the starter files that a project lacks
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness init --kind cli")]
 pub struct Args {

@@ -10,7 +10,7 @@ use crate::setup::install::{self, Action, Component, DEFAULT_COMPONENTS, Plan, R
 use crate::transcript::Client;
 use crate::{config, paths, tally, text};
 
-/// Wire the hooks and skills into Claude Code and Codex, after showing every change
+/// Wire the hooks and skills into the clients, after asking
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness install --dry-run --with statusline --keep-days 365")]
 pub struct Args {

@@ -14,7 +14,7 @@ use crate::transcript::Detail;
 
 const OFFERED: usize = 5;
 
-/// Keep a ledger of the agent's mistakes, and see whether a fix worked
+/// Record the agent's mistakes, and see whether a fix worked
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness lapse add --rule \"Said done without running the tests\" --consequence \
                         \"CI failed\"")]

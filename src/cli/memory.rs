@@ -11,7 +11,7 @@ use crate::render::{Cell, Document, cells};
 use crate::store::Part;
 use crate::{notes, paths};
 
-/// Lint, verify and tidy the agent's memory files; nothing is ever deleted
+/// Lint, verify and tidy memory files, deleting nothing
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness memory lint")]
 pub struct Args {

@@ -5,7 +5,7 @@ use super::Context;
 use super::filters::Filters;
 use crate::analytics::queries;
 use crate::failure::{Exit, could_not_run};
-use crate::render::{self, Cell, Document, cells};
+use crate::render::{self, Document, cells};
 
 /// Run a named query, or list them
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         return context.print(&json!({ "queries": all }), || {
             Document::new().table(
                 &["name", "from", "about"],
-                all.iter().map(|query| cells![&query.name, query.from, Cell::prose(&query.about)]),
+                all.iter().map(|query| cells![&query.name, query.from, &query.about]),
             )
         });
     };

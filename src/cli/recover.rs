@@ -15,7 +15,7 @@ use crate::store::lookup::LATEST;
 use crate::transcript::{Detail, Ref, Session, short_id};
 use crate::{git, paths, time};
 
-/// Rebuild lost files from a transcript, graded by how sure the result is
+/// Rebuild lost files from a transcript, each with a grade
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action"), after_help = "Example:\n  harness recover 7d3f9a21 src/tidepool/zones.py --stdout")]
 pub struct Args {

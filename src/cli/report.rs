@@ -19,7 +19,7 @@ use crate::{tally, time};
 
 const ROWS: usize = 6;
 
-/// Last week against the week before, opening with what to act on
+/// Last week against the week before, and what to act on
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness report --out week.html")]
 pub struct Args {
@@ -60,7 +60,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let window = filter.between(Some(report.since), Some(report.until));
     let subtitle = format!("Sessions{}, compared with the period before.", window.describe());
     let body = if report.now.sessions == 0 {
-        Document::new().text(filters::nothing("sessions", &window))
+        let last = tables.sessions(&filter.between(None, None)).filter_map(|session| session.ended).max();
+        let hint = last.map(|last| {
+            format!(
+                "`harness report --until {}` covers the week up to the last session.",
+                time::date(last, &context.zone)
+            )
+        });
+        Document::new().text(filters::nothing("sessions", &window)).notes(hint)
     } else {
         document(&report, context)
     };
@@ -81,9 +88,13 @@ fn document(report: &Report, context: &Context) -> Document {
         ("waited for permission", |period| period.permission_wait_seconds, Cell::Seconds),
         ("candidate corrections", |period| period.corrections as f64, Cell::Number),
     ];
+    let unrecorded = [
+        report.latency.hooks.iter().any(|hook| hook.untimed > 0).then_some("waited for hooks"),
+        (report.friction.blind_calls > 0).then_some("waited for permission"),
+    ];
     let glance = figures.map(|(name, figure, cell)| {
         let (now, before) = (figure(&report.now), figure(&report.before));
-        let is_unseen = name == "waited for permission" && now == 0.0 && report.friction.blind_calls > 0;
+        let is_unseen = now == 0.0 && unrecorded.contains(&Some(name));
         cells![
             name,
             if is_unseen { "not recorded".into() } else { cell(now) },

@@ -6,10 +6,11 @@ use super::filters::{self, Filters};
 use crate::failure::Exit;
 use crate::recovery::sessions::{self, Listed};
 use crate::render::{Cell, Document, cells};
+use crate::store::Tables;
 use crate::transcript::{EndingKind, short_id};
 use crate::{paths, text};
 
-/// List this project's sessions, newest first, with how each ended
+/// List this project's sessions, and how each ended
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness sessions --all --ending killed --since 7d")]
 pub struct Args {
@@ -27,21 +28,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    list(&args, context, None)
+    list(&args, &context.tables(&[])?, context, &[])
 }
 
-/// What bare `harness` shows.
+/// What bare `harness` shows: this project's latest sessions, or where it has none, every project's.
 pub fn overview(context: &Context) -> Result<Exit> {
+    let tables = context.tables(&[])?;
+    let all = tables.sessions(&context.this_project()).next().is_none();
+    let args = Args { all, ending: Vec::new(), limit: 8, filters: Filters::default() };
+    let elsewhere = all.then_some("This project has no session, so these are every project's.");
     list(
-        &Args { all: false, ending: Vec::new(), limit: 8, filters: Filters::default() },
+        &args,
+        &tables,
         context,
-        Some("`harness --help` lists the commands."),
+        &Vec::from_iter(elsewhere.into_iter().chain(["`harness --help` lists the commands."])),
     )
 }
 
-fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
+fn list(args: &Args, tables: &Tables, context: &Context, footer: &[&str]) -> Result<Exit> {
     let filter = args.filters.resolve_in_project(context, args.all)?;
-    let mut found = sessions::list(&context.tables(&[])?, &filter);
+    let mut found = sessions::list(tables, &filter);
     found.retain(|session| args.ending.is_empty() || args.ending.contains(&session.ending));
     let total = found.len();
     found.truncate(filters::limit(args.limit));
@@ -51,15 +57,17 @@ fn list(args: &Args, context: &Context, footer: Option<&str>) -> Result<Exit> {
         .map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
     let empty = found.is_empty().then(|| {
         format!(
-            "No such session{}. {}",
+            "No {}sessions{}. {}",
+            if args.ending.is_empty() { "" } else { "such " },
             filter.describe(),
             if args.all { "Try fewer filters." } else { "`harness sessions --all` lists every project's." }
         )
     });
-    let more =
-        (total > found.len()).then(|| format!("{} more; `harness sessions --limit 0` lists all.", total - found.len()));
+    let more = (total > found.len()).then(|| {
+        format!("{} more; `harness sessions{}` lists them.", total - found.len(), if args.all { " --all" } else { "" })
+    });
     context.print(&json!({ "sessions": found }), || {
-        table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer)
+        table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer.iter().copied())
     })?;
     Ok(Exit::no_if(found.is_empty()))
 }

@@ -7,7 +7,7 @@ use crate::render::{Cell, Document, cells, dollars};
 use crate::runner::supervisor::{Stop, Supervisor};
 use crate::transcript::short_id;
 
-/// Keep Claude Code at a task through crashes, rate limits and worn-out context
+/// Keep Claude Code at a task through crashes and rate limits
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness supervise \"Finish the importer\" --overnight --max-usd 20 -- \
                         --permission-mode acceptEdits")]

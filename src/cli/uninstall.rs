@@ -5,7 +5,7 @@ use super::install::{Consent, carry_out};
 use crate::failure::Exit;
 use crate::setup::install;
 
-/// Take back what install did; your own edits, the store and the projects stay
+/// Take back what install did; your edits and the store stay
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness uninstall --dry-run")]
 pub struct Args {

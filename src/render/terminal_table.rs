@@ -1,5 +1,5 @@
-//! Fits a table to a terminal without breaking a word. In turn: prose is clipped, the last column moves to a line of
-//! its own, and each row becomes a block.
+//! Fits a table to a terminal without breaking a word. In turn: empty columns go and prose is clipped, the last column
+//! moves to a line of its own, and each row becomes a block.
 
 use comfy_table::{CellAlignment, LineStyle, TableStyle};
 use jiff::tz::TimeZone;
@@ -9,6 +9,7 @@ use super::{Cell, Screen, Table, safe};
 
 const GAP: usize = 2;
 const NARROWEST_PROSE: usize = 18;
+const NARROWEST_NAME: usize = 10;
 const INDENT: &str = "    ";
 
 struct Column {
@@ -31,9 +32,12 @@ pub fn draw(table: &Table, screen: Screen, zone: &TimeZone) -> String {
             is_numeric: table.is_numeric(index),
         }
     };
-    let (columns, room): (Vec<Column>, _) =
+    let (mut columns, room): (Vec<Column>, _) =
         (table.columns.iter().enumerate().map(column).collect(), screen.width.unwrap_or(usize::MAX));
-    if let Some(lines) = grid(&columns, room, screen) {
+    if columns.iter().map(|column| column.width + GAP).sum::<usize>() > room.saturating_add(GAP) {
+        columns.retain(|column| column.cells[1..].iter().any(|cell| !cell.is_empty()));
+    }
+    if let Some(lines) = grid(&columns, room, NARROWEST_PROSE, screen) {
         return lines.join("\n");
     }
     // The last column that is words, and not a figure or a name.
@@ -41,7 +45,8 @@ pub fn draw(table: &Table, screen: Screen, zone: &TimeZone) -> String {
         !column.is_numeric && column.width > NARROWEST_PROSE && column.cells.iter().any(|cell| cell.contains(' '))
     });
     let rest = moved.and_then(|moved| {
-        grid(columns.iter().enumerate().filter(|(index, _)| *index != moved).map(|(_, column)| column), room, screen)
+        let others = columns.iter().enumerate().filter(|(index, _)| *index != moved).map(|(_, column)| column);
+        grid(others, room, NARROWEST_NAME, screen)
     });
     let Some((moved, lines)) = moved.map(|moved| &columns[moved]).zip(rest) else { return blocks(&columns, screen) };
     let below =
@@ -50,16 +55,22 @@ pub fn draw(table: &Table, screen: Screen, zone: &TimeZone) -> String {
         .iter()
         .zip(&moved.cells[1..])
         .map(|(line, text)| if text.is_empty() { line.clone() } else { format!("{line}\n{INDENT}{}", below(text)) });
-    lines[..2].iter().cloned().chain(rows).collect::<Vec<_>>().join("\n")
+    let header = [lines[0].clone(), format!("{INDENT}{}", screen.paint("1", &moved.cells[0])), lines[1].clone()];
+    header.into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }
 
 /// The header, the rule, and one line for each row. None when it cannot fit.
-fn grid<'c>(columns: impl IntoIterator<Item = &'c Column>, room: usize, screen: Screen) -> Option<Vec<String>> {
+fn grid<'c>(
+    columns: impl IntoIterator<Item = &'c Column>,
+    room: usize,
+    narrowest: usize,
+    screen: Screen,
+) -> Option<Vec<String>> {
     let columns: Vec<&Column> = columns.into_iter().collect();
     let mut widths: Vec<usize> = columns.iter().map(|column| column.width).collect();
     while widths.iter().sum::<usize>() + GAP * widths.len().checked_sub(1)? > room {
         let widest = (0..widths.len())
-            .filter(|&index| columns[index].is_prose && widths[index] > NARROWEST_PROSE)
+            .filter(|&index| columns[index].is_prose && widths[index] > narrowest)
             .max_by_key(|&index| widths[index])?;
         widths[widest] -= 1;
     }

@@ -138,3 +138,10 @@ fn the_hook_bench_reports_a_changed_decision() {
     sandbox.ok(&format!("{line} --intended 'line 2'"));
     assert!(!sandbox.has("../../store/audit.jsonl"));
 }
+
+#[test]
+fn doctor_times_the_wired_hooks() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("install --agent claude --yes");
+    assert_eq!(column(&sandbox.json("doctor --latency")["tools"], "name"), ["Bash", "Write"]);
+}

@@ -104,3 +104,13 @@ fn a_live_process_makes_a_session_running() {
     process.kill().and_then(|()| process.wait()).unwrap();
     assert_eq!(ending, "running");
 }
+
+#[test]
+fn bare_harness_falls_back_on_other_projects_and_fits_a_narrow_terminal() {
+    let mut sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt(&"a long request ".repeat(20)).reply("Done."));
+    sandbox.env.insert("COLUMNS", "60".into());
+    let shown = sandbox.sh("mkdir ../elsewhere && cd ../elsewhere && harness").exits(0).out;
+    assert_has(&shown, &["\n    title\n", "\ns1 ", "these are every project's"]);
+    assert!(shown.lines().all(|line| line.chars().count() <= 60), "{shown}");
+}

@@ -9,12 +9,13 @@ use crate::cli::context::Context;
 use crate::failure::{Exit, not_found};
 use crate::guard::audit::Record;
 use crate::guard::cases;
-use crate::hook::bench::{self, Recorded, Row};
+use crate::hook::bench::{self, Bench, Recorded, Row};
 use crate::render::{Cell, Document, cells, duration};
 use crate::setup::install;
 use crate::transcript::Client;
 
 const LOGGED_CALLS: usize = 300;
+const SAMPLE_RUNS: usize = 5;
 
 #[derive(clap::Args)]
 #[group(id = "hook_bench")]
@@ -65,6 +66,18 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     }
     let calls: Vec<Recorded> = calls.into_iter().step_by(if args.quick { 3 } else { 1 }).collect();
     let found = bench::bench(&files, &calls, args.repeat.into(), &args.intended, &context.cwd)?;
+    print(&found, context)
+}
+
+/// For `doctor`, which must work before there is an audit log.
+pub fn on_samples(context: &Context) -> Result<Exit> {
+    let samples =
+        [("Bash", json!({ "command": "git status" })), ("Write", json!({ "file_path": "notes.md", "content": "" }))];
+    let calls = samples.map(|(tool, input)| Recorded { id: tool.into(), tool: tool.into(), input });
+    print(&bench::bench(&[install::settings_of(Client::Claude)], &calls, SAMPLE_RUNS, &[], &context.cwd)?, context)
+}
+
+fn print(found: &Bench, context: &Context) -> Result<Exit> {
     let row = |row: &Row| {
         [
             cells![&row.name, row.side + 1, row.calls],
@@ -75,7 +88,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let changed = found.changed.iter().map(|change| {
         cells![&change.id, Cell::name(change.from), Cell::name(change.to), change.intended.then_some("intended")]
     });
-    context.print(&found, || {
+    context.print(found, || {
         Document::new()
             .table(&["tool", "file", "calls", "p50", "mean", "p95", "all hooks"], found.tools.iter().map(row))
             .section(

@@ -167,7 +167,9 @@ pub fn delegations(session: &Session) -> Vec<Delegation> {
                     true,
                     text::element(text, "result")
                         .or(text::element(text, "summary"))
-                        .or(text.split_once('>').map(|(_, body)| body.trim_end_matches("</teammate-message>")))
+                        .or(text
+                            .split_once('>')
+                            .map(|(_, body)| body.rsplit_once("</").map_or(body, |(report, _)| report)))
                         .unwrap_or_default()
                         .to_owned(),
                 )

@@ -100,3 +100,12 @@ fn a_task_is_rejected_once_then_fixed_then_done() {
     assert_has(&rig.sandbox.read("TODO.md"), &["## Done\n- [Done] T1: Write the greeting"]);
     assert_eq!(rig.sandbox.sh("git rev-list --count HEAD").out, "1\n");
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn the_sandbox_trial_says_what_works() {
+    let rig = Rig::new();
+    let write = |folder: &str| bash(&format!("touch {folder}/.sandbox-trial && rm {folder}/.sandbox-trial"));
+    rig.script([write("."), write("~"), Reply::Text("Done.")]);
+    assert_eq!(column(&rig.sandbox.json("sandbox trial --yes")["probes"], "works"), ["true", "false", "null"]);
+}
