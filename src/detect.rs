@@ -21,8 +21,8 @@ pub struct Detected {
 }
 
 pub fn detect(folder: &Path) -> Detected {
-    let (has, read) =
-        (|name: &str| folder.join(name).exists(), |name: &str| fs::read_text(&folder.join(name)).unwrap_or_default());
+    let has = |name: &str| folder.join(name).exists();
+    let read = |name: &str| fs::read_text(&folder.join(name)).unwrap_or_default();
     let manifests = ["Cargo.toml", "package.json", "pyproject.toml", "requirements.txt", "go.mod"].map(read).concat();
     // A framework that is named in the description is no dependency.
     let manifests = regex!(r#"description"?\s*[=:]\s*"[^"]*""#).replace_all(&manifests, "");

@@ -54,7 +54,8 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_from(path: &Path, offset: u64) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes)).map(|_| bytes)
 }
 

@@ -85,7 +85,8 @@ pub fn resolve(path: &Path) -> PathBuf {
     let path = path.strip_prefix("~").ok().zip(home()).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest));
     let path = std::path::absolute(&path).unwrap_or(path);
     let real = |part: &Path| {
-        let (real, rest) = (dunce::canonicalize(part).ok()?, path.strip_prefix(part).ok()?);
+        let real = dunce::canonicalize(part).ok()?;
+        let rest = path.strip_prefix(part).ok()?;
         Some(if rest.as_os_str().is_empty() { real } else { PathBuf::from(of(&real.join(rest))) })
     };
     path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
@@ -93,7 +94,8 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// Whether a name fits a pattern in which `*` and `?` are wild. Compiling a glob would cost a hook more than this.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
     let (mut p, mut n, mut retry) = (0, 0, None);
     while n < name.len() {
         match (pattern.get(p), retry) {

@@ -73,7 +73,8 @@ pub fn process_start_ticks(pid: u32) -> Option<String> {
 }
 
 pub fn process_start(pid: u32) -> Option<Timestamp> {
-    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    let mut system = System::new();
+    let pid = Pid::from_u32(pid);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
     Timestamp::from_second(system.process(pid)?.start_time().try_into().ok()?).ok()
 }
@@ -154,8 +155,8 @@ pub enum Force {
 pub fn end_group(child: &mut Child, force: Force) {
     #[cfg(unix)]
     {
-        let (pid, signal) =
-            (child.id() as libc::pid_t, if force == Force::Kill { libc::SIGKILL } else { libc::SIGTERM });
+        let pid = child.id() as libc::pid_t;
+        let signal = if force == Force::Kill { libc::SIGKILL } else { libc::SIGTERM };
         // SAFETY: a child that has not been reaped keeps its id, so the signal reaches nobody else.
         unsafe {
             if libc::kill(-pid, signal) != 0 && child.try_wait().is_ok_and(|status| status.is_none()) {

@@ -11,7 +11,8 @@ pub fn text(path: &str) -> &'static str {
 
 /// Every file below a folder, with its path from there.
 pub fn below(root: &'static Dir, folder: &str) -> Vec<(&'static std::path::Path, &'static [u8])> {
-    let (mut pending, mut files): (Vec<&Dir>, Vec<_>) = (root.get_dir(folder).into_iter().collect(), Vec::new());
+    let mut pending: Vec<&Dir> = root.get_dir(folder).into_iter().collect();
+    let mut files: Vec<_> = Vec::new();
     while let Some(next) = pending.pop() {
         pending.extend(next.dirs());
         files.extend(next.files().filter_map(|file| Some((file.path().strip_prefix(folder).ok()?, file.contents()))));

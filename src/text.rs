@@ -41,7 +41,8 @@ pub fn both_ends(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
     }
-    let (start, end) = (head(text, bytes / 2), tail(text, bytes / 2));
+    let start = head(text, bytes / 2);
+    let end = tail(text, bytes / 2);
     let start =
         start.rsplit_once(['\n', ' ']).map(|cut| cut.0).filter(|kept| start.len() - kept.len() < 200).unwrap_or(start);
     let end = end.split_once(['\n', ' ']).map(|cut| cut.1).filter(|kept| end.len() - kept.len() < 200).unwrap_or(end);

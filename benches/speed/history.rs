@@ -74,8 +74,9 @@ impl Writer {
     }
 
     fn request(&mut self, blocks: &[Value], stop: &str) {
-        let (id, output, written) =
-            (format!("{}{}", &self.session[..8], self.rows), self.random(900), self.random(3000));
+        let id = format!("{}{}", &self.session[..8], self.rows);
+        let output = self.random(900);
+        let written = self.random(3000);
         let usage = json!({ "input_tokens": 3, "cache_creation_input_tokens": written, "cache_read_input_tokens": 60_000, "cache_creation": { "ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0 }, "output_tokens": output, "service_tier": "standard" });
         self.tokens += 60_003 + output + written;
         for block in blocks {
@@ -85,7 +86,8 @@ impl Writer {
     }
 
     fn call(&mut self, tool: &str, input: Value, output: &str, data: Value) {
-        let (id, said) = (format!("toolu_{}{}", &self.session[..8], self.rows), self.text(2));
+        let id = format!("toolu_{}{}", &self.session[..8], self.rows);
+        let said = self.text(2);
         self.request(
             &[
                 json!({ "type": "text", "text": said }),
@@ -102,8 +104,9 @@ impl Writer {
         let prompt = self.text(3);
         self.row("user", json!({ "message": { "role": "user", "content": prompt } }));
         for _ in 0..4 + self.random(12) {
-            let (kind, lines, path) =
-                (self.random(100), 2 << self.random(8), format!("src/part{}.ts", self.random(80)));
+            let kind = self.random(100);
+            let lines = 2 << self.random(8);
+            let path = format!("src/part{}.ts", self.random(80));
             let text = self.text(if kind < 40 { lines / 4 + 1 } else { lines });
             match kind {
                 0 => {
@@ -123,7 +126,9 @@ impl Writer {
                     json!({ "type": "text", "file": { "filePath": path, "content": text, "numLines": lines, "startLine": 1, "totalLines": lines } }),
                 ),
                 _ => {
-                    let (old, new, original) = (self.text(3), self.text(6), self.text(lines * 2));
+                    let old = self.text(3);
+                    let new = self.text(6);
+                    let original = self.text(lines * 2);
                     self.call(
                         "Edit",
                         json!({ "file_path": path, "old_string": old, "new_string": new }),

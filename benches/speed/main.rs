@@ -50,14 +50,16 @@ fn whole_history(files: u64, megabytes: u64, runs: usize) -> (Place, String) {
     place.compare(against_ccusage(&place, "first `index`", &["index"], runs.min(3)), "up to date", || {
         place.erase("store")
     });
-    let (ours, peer) = (place.harness(&["search", "migration"]), place.command("rg", &["-c", "migration", "claude"]));
+    let ours = place.harness(&["search", "migration"]);
+    let peer = place.command("rg", &["-c", "migration", "claude"]);
     place.compare(Case { name: "`search`", ours, peer, runs: 9 }, "migration", || ());
     (place, total)
 }
 
 fn core() {
     let (place, total) = whole_history(2500, 1000, 5);
-    let (ours, peer) = (place.harness(&["spend", "--json"]), place.command("duckdb", &["-c", DUCKDB]));
+    let ours = place.harness(&["spend", "--json"]);
+    let peer = place.command("duckdb", &["-c", DUCKDB]);
     place.compare(Case { name: "first `spend`", ours, peer, runs: 3 }, &total, || place.erase("store"));
 }
 
@@ -106,8 +108,8 @@ fn refresh() {
             place.run(&mut place.harness(&["index"]));
         }
         place.compare(against_ccusage(&place, spend, &["spend", "--json"], 9), &total, || ());
-        let (ours, peer) =
-            (place.harness(&["search", "migration"]), place.command("rg", &["-c", "migration", "claude"]));
+        let ours = place.harness(&["search", "migration"]);
+        let peer = place.command("rg", &["-c", "migration", "claude"]);
         place.compare(Case { name: search, ours, peer, runs: 9 }, "migration", || ());
     }
 }

@@ -54,14 +54,16 @@ impl Place {
     /// Its seconds and its output. None when the program is not installed.
     pub fn run(&self, command: &mut Command) -> Option<(f64, String)> {
         command.stdin(self.stdin()).stdout(Stdio::piped());
-        let (start, done) = (Instant::now(), command.output().ok()?);
+        let start = Instant::now();
+        let done = command.output().ok()?;
         assert!(done.status.success(), "{command:?} failed");
         Some((start.elapsed().as_secs_f64(), String::from_utf8_lossy(&done.stdout).into_owned()))
     }
 
     /// The most anonymous memory seen, in MB: the heap, without mapped files. Linux only, and not for a short run.
     pub fn peak_heap(&self, command: &mut Command) -> Option<u64> {
-        let (mut child, mut peak) = (command.stdin(self.stdin()).stdout(Stdio::null()).spawn().ok()?, None);
+        let mut child = command.stdin(self.stdin()).stdout(Stdio::null()).spawn().ok()?;
+        let mut peak = None;
         while child.try_wait().unwrap().is_none() {
             let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
             peak = peak.max(

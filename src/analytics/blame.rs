@@ -43,12 +43,15 @@ pub struct Blame {
 
 pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
     let events: Vec<Event> = tables.rows(filter)?;
-    let (mut subject, mut found) = (Subject::PullRequest, pull_request(&events, target));
+    let mut subject = Subject::PullRequest;
+    let mut found = pull_request(&events, target);
     if found.is_empty() {
-        (subject, found) = (Subject::Commit, commit(&events, target));
+        subject = Subject::Commit;
+        found = commit(&events, target);
     }
     if found.is_empty() || Path::new(target).is_file() {
-        (subject, found) = (Subject::File, file(tables, &tables.rows(filter)?, target));
+        subject = Subject::File;
+        found = file(tables, &tables.rows(filter)?, target);
     }
     let mut seen = foldhash::HashSet::default();
     found.retain(|(place, evidence)| {
@@ -77,7 +80,8 @@ fn pull_request(events: &[Event], target: &str) -> Vec<(Place, String)> {
     else {
         return Vec::new();
     };
-    let (repository, number) = (parts.get(1).map_or("", |repository| repository.as_str()), &parts[2]);
+    let repository = parts.get(1).map_or("", |repository| repository.as_str());
+    let number = &parts[2];
     let is_it = |url: &String| url.contains(&format!("{repository}/")) && url.rsplit('/').next() == Some(number);
     let mut links: Vec<&Event> =
         events.iter().filter(|event| event.kind != Notable::Commit && event.key.as_ref().is_some_and(is_it)).collect();

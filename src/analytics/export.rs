@@ -36,7 +36,8 @@ pub fn export(source: &Source, machine: &str, folder: &Path) -> Result<Vec<Writt
     let export_table = |table: frames::Table| {
         let frame = table.frame(source)?;
         let months: Vec<Option<String>> = values(&frame, "month")?.collect();
-        let (frame, mut files) = (frame.drop_many(["machine", "month"]), Vec::new());
+        let frame = frame.drop_many(["machine", "month"]);
+        let mut files = Vec::new();
         for month in tally::distinct(&months) {
             let mut part = frame
                 .filter(&BooleanChunked::from_iter_values("month".into(), months.iter().map(|other| other == month)))?;

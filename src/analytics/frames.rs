@@ -129,7 +129,8 @@ fn without_files(family: &str) -> Name {
 
 impl Source<'_> {
     fn frame<R: Row>(&self, rows: &[&R], extra: Vec<Column>) -> Result<DataFrame> {
-        let (tables, places) = (self.tables, || rows.iter().map(|row| row.place()));
+        let tables = self.tables;
+        let places = || rows.iter().map(|row| row.place());
         let hides_text = self.exporting.as_ref().is_some_and(|export| !export.with_text);
         let project = |place: &Place| {
             if hides_text {

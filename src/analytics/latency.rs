@@ -76,7 +76,8 @@ struct Run {
 }
 
 pub fn latency(tables: &Tables, filter: &Filter, timings: &[Timing], hook: Option<&str>) -> Result<Latency> {
-    let (mut runs, mut warnings) = (logged(tables, filter, timings), Vec::new());
+    let mut runs = logged(tables, filter, timings);
+    let mut warnings = Vec::new();
     let mut numbered = Numbered::default();
     let is_logged = |run: &HookRun| {
         !timings.is_empty()
@@ -85,7 +86,8 @@ pub fn latency(tables: &Tables, filter: &Filter, timings: &[Timing], hook: Optio
     };
     for run in tables.rows::<HookRun>(filter)?.into_iter().filter(|run| !is_logged(run)) {
         let hook = numbered.name(tables, &run).unwrap_or_else(|| run.hook.to_string());
-        let (ms, reference) = (run.duration_ms.map(|ms| ms as f64), Some(tables.reference(&run.place)));
+        let ms = run.duration_ms.map(|ms| ms as f64);
+        let reference = Some(tables.reference(&run.place));
         runs.push(Run {
             source: Source::Transcript,
             at: run.place.at,
@@ -142,9 +144,8 @@ fn logged(tables: &Tables, filter: &Filter, timings: &[Timing]) -> Vec<Run> {
 
 fn rows(runs: &[Run], day: impl Fn(&Run) -> Option<String>) -> Vec<Row> {
     let row = |((day, source, event, hook), runs): ((Option<String>, Source, &String, &String), Vec<&Run>)| {
-        let (times, with) = (Sample::of(runs.iter().filter_map(|run| run.ms)), |status| {
-            runs.iter().filter(|run| run.status == status).count()
-        });
+        let times = Sample::of(runs.iter().filter_map(|run| run.ms));
+        let with = |status| runs.iter().filter(|run| run.status == status).count();
         Row {
             source,
             day,
@@ -206,7 +207,8 @@ fn quiet_weeks(tables: &Tables, filter: &Filter, runs: &[Run]) -> Result<Vec<Str
     let week = |at| Period::Week.key(at, &filter.zone);
     let records = tally::group(runs.iter().filter(|run| run.occasion.is_some()), |run| week(run.at));
     let calls = if records.is_empty() { Vec::new() } else { tables.rows::<Call>(filter)? };
-    let (mut earlier, mut warnings) = (Vec::new(), Vec::new());
+    let mut earlier = Vec::new();
+    let mut warnings = Vec::new();
     for (week, calls) in tally::group(
         calls.iter().filter(|call| call.place.at.is_some() && tables.thread(&call.place).agent == Client::Claude),
         |call| week(call.place.at),

@@ -44,10 +44,8 @@ fn rate(events: usize, prompts: usize) -> Rate {
 /// With equal rates, events fall after the date as often as prompts do; the exact binomial interval tells if they did not.
 pub fn around(at: Timestamp, events: &[Timestamp], prompts: &[Timestamp]) -> Effect {
     let earlier = |times: &[Timestamp]| times.iter().filter(|time| **time < at).count();
-    let (before, after) = (
-        rate(earlier(events), earlier(prompts)),
-        rate(events.len() - earlier(events), prompts.len() - earlier(prompts)),
-    );
+    let before = rate(earlier(events), earlier(prompts));
+    let after = rate(events.len() - earlier(events), prompts.len() - earlier(prompts));
     let expected = after.prompts as f64 / prompts.len().max(1) as f64;
     let share_below = |a: usize, b: usize| Beta::new(a as f64, b as f64).ok().map(|beta| beta.cdf(expected));
     let verdict = if before.prompts.min(after.prompts) < FEWEST_PROMPTS || events.len() < FEWEST_EVENTS {

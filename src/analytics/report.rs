@@ -96,8 +96,8 @@ struct Measured<'t> {
 fn measure<'t>(inputs: &Inputs<'t>, filter: &'t Filter) -> Result<Measured<'t>> {
     let tables = inputs.tables;
     let bill = Bill::load(tables, filter, inputs.prices, None)?;
-    let (models, latency) =
-        (bill.report(View::Model, &Limits::default()), latency::latency(tables, filter, inputs.timings, None)?);
+    let models = bill.report(View::Model, &Limits::default());
+    let latency = latency::latency(tables, filter, inputs.timings, None)?;
     let friction = friction::friction(tables, filter, inputs.audit, inputs.policy)?;
     let corrections =
         crawl::corrections(tables, filter, &tables.rows::<Prompt>(filter)?, inputs.cues, inputs.dismissed);
@@ -115,11 +115,10 @@ fn measure<'t>(inputs: &Inputs<'t>, filter: &'t Filter) -> Result<Measured<'t>> 
 pub fn report(inputs: &Inputs, filter: &Filter) -> Result<Report> {
     let (since, until) = window(filter);
     anyhow::ensure!(since < until, "--since lies in the future");
-    let (window, earlier) = (
-        filter.between(Some(since), Some(until)),
-        filter.between(since.checked_sub(until.duration_since(since)).ok(), Some(since)),
-    );
-    let (now, before) = (measure(inputs, &window)?, measure(inputs, &earlier)?.headline);
+    let window = filter.between(Some(since), Some(until));
+    let earlier = filter.between(since.checked_sub(until.duration_since(since)).ok(), Some(since));
+    let now = measure(inputs, &window)?;
+    let before = measure(inputs, &earlier)?.headline;
     let by_day = tally::group(now.bill.requests.iter().enumerate(), |(_, request)| {
         (Period::Day.key(request.place.at, &filter.zone), prices::canonical(&request.model))
     });
@@ -171,7 +170,8 @@ pub fn report(inputs: &Inputs, filter: &Filter) -> Result<Report> {
 
 /// The most pressing first.
 fn actions(report: &Report) -> Vec<String> {
-    let (spend, before) = (&report.now.spend, &report.before.spend);
+    let spend = &report.now.spend;
+    let before = &report.before.spend;
     let matters = |usd: f64| usd >= 0.5 && usd >= 0.15 * spend.cost_usd;
     let died = report.deaths.first().map(|last| {
         format!(

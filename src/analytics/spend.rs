@@ -175,7 +175,8 @@ impl<'t> Bill<'t> {
             self.requests.iter().filter(|_| by == View::Model).map(|request| &request.model).collect();
         let models: HashMap<&Name, String> =
             models.into_iter().map(|model| (model, prices::canonical(model))).collect();
-        let (mut totals, mut groups) = (Sums::default(), HashMap::<Key, (Sums, usize, HashSet<u64>)>::default());
+        let mut totals = Sums::default();
+        let mut groups = HashMap::<Key, (Sums, usize, HashSet<u64>)>::default();
         for (index, request) in self.requests.iter().enumerate() {
             let (tables, place) = (self.tables, &request.place);
             let tick = (by == View::Loop).then(|| self.turns.tick(place)).flatten();
@@ -193,10 +194,9 @@ impl<'t> Bill<'t> {
                 View::Block => Key::Block(tables.thread(place).agent, tables.machine(place), blocks[index]),
                 View::Machine => Key::Text(tables.machine(place).map_or("(this machine)", |machine| machine)),
             };
-            let (is_away, (sums, costliest, ticks)) = (
-                self.turns.is_away(place),
-                groups.entry(key).or_insert_with(|| (Sums::default(), index, HashSet::default())),
-            );
+            let is_away = self.turns.is_away(place);
+            let (sums, costliest, ticks) =
+                groups.entry(key).or_insert_with(|| (Sums::default(), index, HashSet::default()));
             sums.add(request, self.costs[index], is_away);
             totals.add(request, self.costs[index], is_away);
             ticks.extend(tick.map(|tick| tick.id));
@@ -241,7 +241,8 @@ impl<'t> Bill<'t> {
     fn block_starts(&self) -> Vec<Option<Timestamp>> {
         let mut order: Vec<usize> = (0..self.requests.len()).collect();
         order.sort_by_key(|&index| self.requests[index].place.at);
-        let (mut open, mut starts) = (HashMap::default(), vec![None; order.len()]);
+        let mut open = HashMap::default();
+        let mut starts = vec![None; order.len()];
         for (index, place) in order.into_iter().map(|index| (index, &self.requests[index].place)) {
             let Some(second) = place.at.map(Timestamp::as_second) else { continue };
             let start = open.entry((self.tables.thread(place).agent, self.tables.machine(place))).or_insert(i64::MIN);

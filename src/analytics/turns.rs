@@ -77,7 +77,8 @@ impl<'t> Turns<'t> {
 
     /// None when it has no time, or nothing says who drove its session.
     pub fn is_away(&self, place: &Place) -> Option<bool> {
-        let (at, typed) = (place.at?.as_second(), &self.typed[self.machines[place.thread]]);
+        let at = place.at?.as_second();
+        let typed = &self.typed[self.machines[place.thread]];
         let last = typed[..typed.partition_point(|typed| *typed <= at)].last();
         let is_away = last.is_none_or(|last| at - last > AWAY_AFTER_SECONDS);
         (!is_away || self.opened.contains_key(self.tables.session_id(place))).then_some(is_away)

@@ -57,10 +57,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 pub fn authors(authors: &[Author], context: &Context) -> Document {
     authors.iter().fold(Document::new(), |document, author| {
-        let (when, archived) = (
-            author.at.map(|at| time::show(at, &context.zone)).unwrap_or_default(),
-            if author.archived { " (archived: restore it first)" } else { "" },
-        );
+        let when = author.at.map(|at| time::show(at, &context.zone)).unwrap_or_default();
+        let archived = if author.archived { " (archived: restore it first)" } else { "" };
         let asked = author
             .prompt
             .as_ref()

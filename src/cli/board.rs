@@ -111,7 +111,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         minutes_per_role: args.caps.max_minutes,
         may_commit: args.caps.commit || context.config().board.commit,
     };
-    let (client, guidance) = (Client::find(context.config())?, cycle.guidance.join(" "));
+    let client = Client::find(context.config())?;
+    let guidance = cycle.guidance.join(" ");
     let summary = Cycle {
         board: &board,
         client,

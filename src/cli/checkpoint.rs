@@ -77,8 +77,9 @@ fn line_range(typed: &str) -> Result<RangeInclusive<usize>, &'static str> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (open, settings, store) =
-        (|| Checkpoint::around(&context.cwd), &context.config().checkpoint, &context.store_folder);
+    let open = || Checkpoint::around(&context.cwd);
+    let settings = &context.config().checkpoint;
+    let store = &context.store_folder;
     match args.action {
         Action::Verify => {
             let verified = verify::verify(&open()?, settings, store);
@@ -134,7 +135,8 @@ fn decide(action: Decisions, context: &Context) -> Result<Exit> {
             })
         }
         Decisions::Render { board, out } => {
-            let (page, board) = (paths::resolve(&out.unwrap_or(board.with_extension("html"))), Board::open(&board)?);
+            let page = paths::resolve(&out.unwrap_or(board.with_extension("html")));
+            let board = Board::open(&board)?;
             anyhow::ensure!(
                 page.extension().is_some_and(|extension| extension == "html"),
                 "the page's name must end in .html"

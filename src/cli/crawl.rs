@@ -35,10 +35,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (filter, tables, store) =
-        (args.filters.resolve(context)?, context.tables(&[Part::Activity])?, context.store()?);
-    let (prompts, cues, limit) =
-        (tables.rows::<Prompt>(&filter)?, Cues::load(context.config(), &context.cwd)?, filters::limit(args.limit));
+    let filter = args.filters.resolve(context)?;
+    let tables = context.tables(&[Part::Activity])?;
+    let store = context.store()?;
+    let prompts = tables.rows::<Prompt>(&filter)?;
+    let cues = Cues::load(context.config(), &context.cwd)?;
+    let limit = filters::limit(args.limit);
     let mut found = crawl::corrections(&tables, &filter, &prompts, &cues, &Dismissed::load(&store)?);
     if let Some(typed) = &args.dismiss {
         let is_it = |found: &&Correction| {
@@ -79,13 +81,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         corrections: &found.corrections,
     }
     .signals();
-    let (orientation, queued) =
-        (orientation::audit(&tables, &filter, &calls), signals.iter().filter(|signal| !signal.confirmed).count());
+    let orientation = orientation::audit(&tables, &filter, &calls);
+    let queued = signals.iter().filter(|signal| !signal.confirmed).count();
     found.corrections.truncate(limit);
     signals.truncate(limit);
     let mut answer = json!(found);
-    (answer["signals"], answer["orientation"], answer["coverage"]) =
-        (json!(signals), json!(orientation), json!(tables.coverage(&filter)));
+    answer["signals"] = json!(signals);
+    answer["orientation"] = json!(orientation);
+    answer["coverage"] = json!(tables.coverage(&filter));
     context.print(&answer, || {
         let document = categories(&found).when(!found.corrections.is_empty(), |document| {
             document.heading("Candidates, the likeliest first").list(found.corrections.iter().map(candidate))
@@ -109,10 +112,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 pub fn categories(found: &Corrections) -> Document {
     let row = |count: &CategoryCount| {
-        let (trend, remedy) = (
-            count.recurring.then(|| format!("{} → {}", count.trend.0, count.trend.1)),
-            if count.recurring { &count.remedy } else { "one session: no habit" },
-        );
+        let trend = count.recurring.then(|| format!("{} → {}", count.trend.0, count.trend.1));
+        let remedy = if count.recurring { &count.remedy } else { "one session: no habit" };
         cells![
             &count.category,
             count.count,

@@ -28,10 +28,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (tables, machine) = (
-        Tables::open(&context.history()?, &ALL_PARTS)?,
-        export::partition_name(&args.machine.unwrap_or_else(platform::machine_name)),
-    );
+    let tables = Tables::open(&context.history()?, &ALL_PARTS)?;
+    let machine = export::partition_name(&args.machine.unwrap_or_else(platform::machine_name));
     let exporting = Some(Exporting { machine: &machine, with_text: args.with_text });
     let written = export::export(
         &Source {

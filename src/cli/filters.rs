@@ -49,7 +49,8 @@ impl Filters {
         };
         let time =
             |text: &Option<String>, edge| text.as_ref().map(|text| time::parse(text, edge, &context.zone)).transpose();
-        let (since, until) = (time(&self.since, Edge::Start)?, time(&self.until, Edge::End)?);
+        let since = time(&self.since, Edge::Start)?;
+        let until = time(&self.until, Edge::End)?;
         if since.zip(until).is_some_and(|(since, until)| since >= until) {
             return Err(could_not_run(
                 "--since is not before --until",

@@ -41,8 +41,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if sessions.is_empty() {
         return Err(not_found("nothing to forget", filters::nothing("session", &filter)));
     }
-    let (counted, only_copies) =
-        (text::count(sessions.len(), "session"), sessions.iter().filter(|entry| entry.archived).count());
+    let counted = text::count(sessions.len(), "session");
+    let only_copies = sessions.iter().filter(|entry| entry.archived).count();
     context.confirm(
         &format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe()),
         args.yes,

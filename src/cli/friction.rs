@@ -35,7 +35,8 @@ pub fn measure(filter: &Filter, context: &Context) -> Result<Friction> {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve(context)?;
-    let (friction, limit) = (measure(&filter, context)?, filters::limit(args.limit));
+    let friction = measure(&filter, context)?;
+    let limit = filters::limit(args.limit);
     if args.apply {
         return apply(&friction, context);
     }
@@ -114,7 +115,8 @@ fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
 }
 
 pub fn summary(friction: &Friction, limit: usize) -> Document {
-    let (totals, counts) = (&friction.totals, &friction.totals.counts);
+    let totals = &friction.totals;
+    let counts = &friction.totals.counts;
     let answers = format!(
         "Of {}, a person approved {} and rejected {}. Denied unasked: {}.",
         text::count(totals.calls, "call"),

@@ -103,7 +103,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         Action::Check { cases } => check(&cases, &settings, context),
         Action::Replay { limit, filters } => self::replay(&policy, filters::limit(limit), &filters, context),
         Action::Log { all, limit, filters } => {
-            let (filter, projects) = (filters.resolve(context)?, Projects::default());
+            let filter = filters.resolve(context)?;
+            let projects = Projects::default();
             let is_wanted = |record: &Record| {
                 (all || record.is_stop())
                     && filter.admits(

@@ -27,7 +27,8 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let history = context.any_history()?;
     if args.verify {
-        let (files, faults) = (history.vault.all().count(), history.vault.verify());
+        let files = history.vault.all().count();
+        let faults = history.vault.verify();
         let summary = format!("Checked {} in the vault: {} damaged.", text::count(files, "file"), faults.len());
         let advice =
             (!faults.is_empty()).then_some("`harness index --rebuild` replaces those whose source is still on disk.");

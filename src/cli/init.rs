@@ -30,7 +30,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = args.dir.map_or_else(|| git::root_or(&context.cwd), |dir| paths::resolve(&dir));
     let done =
         init::init(&project, args.kind, args.workspace.map(|workspace| paths::resolve(&workspace)), args.dry_run)?;
-    let (root, written) = (paths::of(&project), if args.dry_run { "would write" } else { "written" });
+    let root = paths::of(&project);
+    let written = if args.dry_run { "would write" } else { "written" };
     let rows = done
         .files
         .iter()

@@ -55,10 +55,9 @@ pub struct Consent {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (old, config) = (Record::load()?, context.config());
     let before = old.as_ref().map_or(DEFAULT_COMPONENTS.into(), |old| old.components.clone());
-    let (old, is_usual_store) = (
-        old.unwrap_or_default(),
-        std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store()),
-    );
+    let old = old.unwrap_or_default();
+    let is_usual_store =
+        std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store());
     let request = Request {
         clients: args.agent.map_or_else(|| install::present_clients(config), |client| vec![client]),
         components: before.into_iter().chain(args.with).filter(|component| !args.without.contains(component)).collect(),

@@ -107,7 +107,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             })
         }
         Action::Effect { family, filters } => {
-            let (ledger, filter) = (Ledger::open(&path)?, filters.resolve(context)?);
+            let ledger = Ledger::open(&path)?;
+            let filter = filters.resolve(context)?;
             let effect =
                 ledger.family(&family)?.effect(&ledger.prompt_times(&context.tables(&[])?, &filter)?, filter.until);
             let effect = effect.ok_or_else(|| {

@@ -106,10 +106,8 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
     let (history, entry) = context.session(&args.session, &args.filters.resolve_in_project(context, false)?)?;
     let session = history.session(&entry, Detail::Files)?;
     let until = args.at.as_deref().map(|at| until(at, &session, context)).transpose()?;
-    let (found, cwd) = (
-        replay::replay(&session, until.as_ref(), |path| history.side_file(path)),
-        paths::normalize(session.main.cwd.as_deref().unwrap_or_default()),
-    );
+    let found = replay::replay(&session, until.as_ref(), |path| history.side_file(path));
+    let cwd = paths::normalize(session.main.cwd.as_deref().unwrap_or_default());
     let found = match &args.path {
         Some(typed) => vec![files::choose(found, typed, &cwd)?],
         None => found.into_iter().filter(|file| file.changed).collect(),
@@ -134,8 +132,8 @@ fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Reb
             .find(|later| later.path == found[position].path && later.changed)
             .map(|later| short_id(&later.session).to_owned());
         if let Some(later) = later.filter(|_| found[position].content.is_some()) {
-            (found[position].grade, found[position].reason) =
-                (Grade::Stale, format!("session {later} changed it later, and has no whole copy"));
+            found[position].grade = Grade::Stale;
+            found[position].reason = format!("session {later} changed it later, and has no whole copy");
         }
     }
     let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();

@@ -34,16 +34,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[Part::Activity])?);
+    let filter = args.filters.resolve(context)?;
+    let tables = context.tables(&[Part::Activity])?;
     let (audit, timings) = if tables.is_exported() {
         Default::default()
     } else {
         (context.audit_log().read(), Log::timing(&context.store_folder).read())
     };
-    let (prices, policy, cues) =
-        (Prices::load(context.config()), Policy::load(&context.settings), Cues::load(context.config(), &context.cwd)?);
+    let prices = Prices::load(context.config());
+    let policy = Policy::load(&context.settings);
+    let cues = Cues::load(context.config(), &context.cwd)?;
     args.ledger.as_deref().map(crate::fs::read).transpose()?;
-    let (dismissed, ledger) = (Dismissed::load(&context.store()?)?, Ledger::open(&context.ledger_path(args.ledger))?);
+    let dismissed = Dismissed::load(&context.store()?)?;
+    let ledger = Ledger::open(&context.ledger_path(args.ledger))?;
     let report = report::report(
         &Inputs {
             tables: &tables,
@@ -93,7 +96,8 @@ fn document(report: &Report, context: &Context) -> Document {
         (report.friction.blind_calls > 0).then_some("waited for permission"),
     ];
     let glance = figures.map(|(name, figure, cell)| {
-        let (now, before) = (figure(&report.now), figure(&report.before));
+        let now = figure(&report.now);
+        let before = figure(&report.before);
         let is_unseen = now == 0.0 && unrecorded.contains(&Some(name));
         cells![
             name,

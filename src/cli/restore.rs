@@ -28,8 +28,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         crate::store::vault::update(&context.history()?, false, &|_| ())?;
     }
     let (history, entry) = context.session(&args.session, &context.this_project())?;
-    let (files, glimpse) =
-        (restore::restore(&history, &entry, args.to.as_deref(), args.generation)?, history.glimpse(&entry));
+    let files = restore::restore(&history, &entry, args.to.as_deref(), args.generation)?;
+    let glimpse = history.glimpse(&entry);
     let differs = files.iter().any(|file| file.state == State::LeftAlone);
     let note = match differs {
         true => {

@@ -80,12 +80,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 fn title(hit: &Hit, context: &Context) -> String {
     let kind = hit.tool.as_ref().map_or(hit.kind.to_string(), |tool| format!("{tool} {}", hit.kind));
-    let (when, project) = (
-        hit.at.map(|at| time::show(at, &context.zone)),
-        hit.project.as_ref().map(|project| paths::file_name(project).to_owned()),
-    );
-    let (copies, archived) =
-        ((hit.copies > 1).then(|| format!("×{}", hit.copies)), hit.archived.then(|| "archived".to_owned()));
+    let when = hit.at.map(|at| time::show(at, &context.zone));
+    let project = hit.project.as_ref().map(|project| paths::file_name(project).to_owned());
+    let copies = (hit.copies > 1).then(|| format!("×{}", hit.copies));
+    let archived = hit.archived.then(|| "archived".to_owned());
     [Some(hit.reference.short().to_string()), when, project, Some(kind), copies, archived]
         .into_iter()
         .flatten()

@@ -78,10 +78,8 @@ pub fn table(sessions: &[Listed], with_project: bool) -> Document {
     let columns = ["session", "last active", "project", "prompts", "ending", "unsaved", "since ckpt", "title"];
     let row = |session: &Listed| {
         let ending = filters::words(session.ending) + if session.archived { ", archived" } else { "" };
-        let (unsaved, after) = (
-            (session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file")),
-            session.calls_after_checkpoint.map(|calls| text::count(calls, "call")),
-        );
+        let unsaved = (session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file"));
+        let after = session.calls_after_checkpoint.map(|calls| text::count(calls, "call"));
         let row = cells![
             short_id(&session.id),
             session.ended,

@@ -42,7 +42,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (filter, tables) = (args.filters.resolve(context)?, context.tables(&[])?);
+    let filter = args.filters.resolve(context)?;
+    let tables = context.tables(&[])?;
     let limits = Limits {
         cost: args.max_cost,
         away_cost: args.max_away_cost,
@@ -106,14 +107,12 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
         _ => &["cost", "input", "output", "cache read", "cache write"],
     };
     let line = |key: Cell, sums: &Sums, ticks: usize, about: String| {
-        let (cost, per_tick) = (
-            if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 {
-                Cell::name("no price")
-            } else {
-                Cell::Dollars(sums.cost_usd)
-            },
-            |amount: f64| (ticks > 0).then(|| amount / ticks as f64),
-        );
+        let cost = if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 {
+            Cell::name("no price")
+        } else {
+            Cell::Dollars(sums.cost_usd)
+        };
+        let per_tick = |amount: f64| (ticks > 0).then(|| amount / ticks as f64);
         match by {
             View::Session | View::Subagent => {
                 cells![
@@ -180,7 +179,8 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
 }
 
 pub fn caveats(spend: &Spend) -> Vec<String> {
-    let (totals, beyond) = (&spend.totals, &spend.beyond_transcript);
+    let totals = &spend.totals;
+    let beyond = &spend.beyond_transcript;
     let unknown = if totals.away_unknown_cost_usd > 0.0 {
         format!(" (unknown for {})", dollars(totals.away_unknown_cost_usd))
     } else {

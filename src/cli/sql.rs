@@ -56,8 +56,8 @@ pub fn schema() -> Document {
 }
 
 pub fn answer(query: &str, filters: &Filters, context: &Context) -> Result<Exit> {
-    let (filter, parts) =
-        (filters.resolve(context)?, sql::tables_in(query)?.iter().map(|table| table.part).collect::<Vec<_>>());
+    let filter = filters.resolve(context)?;
+    let parts = sql::tables_in(query)?.iter().map(|table| table.part).collect::<Vec<_>>();
     let answer = sql::run(
         query,
         &Source {

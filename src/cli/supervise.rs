@@ -35,7 +35,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (config, project, store) = (context.config(), &context.cwd, &context.store_folder);
+    let config = context.config();
+    let project = &context.cwd;
+    let store = &context.store_folder;
     let supervisor = Supervisor {
         config,
         project,

@@ -21,7 +21,8 @@ pub fn refusal(cause: &anyhow::Error) -> Answer {
 }
 
 pub fn answer(hook: &Arc<Hook>) -> Result<Answer> {
-    let ((sender, receiver), shared) = (mpsc::channel(), Arc::clone(hook));
+    let (sender, receiver) = mpsc::channel();
+    let shared = Arc::clone(hook);
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(judge(&shared)).is_ok())?;
     let deadline = hook.settings.config.guards.deadline_ms;
     receiver.recv_timeout(Duration::from_millis(deadline)).map_err(|error| match error {

@@ -103,10 +103,8 @@ impl Bed<'_> {
     }
 
     fn run<'a>(&self, side: usize, hooks: &[WiredHook], call: &'a Recorded) -> Result<Run<'a>> {
-        let (payload, mut run) = (
-            payload::before_call(&call.tool, &call.input, self.cwd),
-            Run { side, call, times: Vec::new(), decision: Decision::Allow },
-        );
+        let payload = payload::before_call(&call.tool, &call.input, self.cwd);
+        let mut run = Run { side, call, times: Vec::new(), decision: Decision::Allow };
         for hook in hooks.iter().filter(|hook| hook.covers(&call.tool)) {
             let (ms, decision) = self.time(&hook.command, &payload)?;
             run.times.push((activity::hook_name(&hook.command), ms));
@@ -132,9 +130,10 @@ pub fn bench(files: &[PathBuf], calls: &[Recorded], repeat: usize, intended: &[S
             )
         })
     };
-    let (sides, bed): (Vec<_>, _) =
-        (files.iter().map(hooks_of).collect::<Result<_>>()?, Bed { home: tempfile::tempdir()?, cwd });
-    let (warm_up, mut runs) = (calls.len().min(3), Vec::new());
+    let sides: Vec<_> = files.iter().map(hooks_of).collect::<Result<_>>()?;
+    let bed = Bed { home: tempfile::tempdir()?, cwd };
+    let warm_up = calls.len().min(3);
+    let mut runs = Vec::new();
     for (number, call) in calls[..warm_up].iter().chain(std::iter::repeat_n(calls, repeat).flatten()).enumerate() {
         for side in (0..sides.len()).map(|turn| (turn + number) % sides.len()) {
             runs.extend(Some(bed.run(side, &sides[side], call)?).filter(|_| number >= warm_up));
@@ -149,8 +148,8 @@ pub fn bench(files: &[PathBuf], calls: &[Recorded], repeat: usize, intended: &[S
             tally::sum(run.times.iter().map(|time| time.1)),
         )
     });
-    let (tools, hooks) =
-        (rows(waits), rows(runs.iter().flat_map(|run| run.times.iter().map(|(name, ms)| (run.side, name, *ms, *ms)))));
+    let tools = rows(waits);
+    let hooks = rows(runs.iter().flat_map(|run| run.times.iter().map(|(name, ms)| (run.side, name, *ms, *ms))));
     let change = |call: &Recorded| {
         let [from, to] = [0, 1].map(|side| {
             runs.iter().find(|run| run.side == side && std::ptr::eq(run.call, call)).map(|run| run.decision)
@@ -180,7 +179,8 @@ type Timed<'a> = (usize, &'a String, f64, f64);
 
 fn rows<'a>(runs: impl Iterator<Item = Timed<'a>>) -> Vec<Row> {
     let row = |((name, side), runs): ((&String, usize), Vec<Timed>)| {
-        let (waits, sums) = (Sample::of(runs.iter().map(|run| run.2)), Sample::of(runs.iter().map(|run| run.3)));
+        let waits = Sample::of(runs.iter().map(|run| run.2));
+        let sums = Sample::of(runs.iter().map(|run| run.3));
         let [p50_ms, mean_ms, p95_ms, summed_ms] =
             [waits.percentile(50), waits.mean(), waits.percentile(95), sums.mean()].map(Option::unwrap_or_default);
         Row { side, name: name.clone(), calls: runs.len(), p50_ms, mean_ms, p95_ms, summed_ms }

@@ -13,13 +13,12 @@ const SLASHES: &str = "c cc cpp cs dart go h hpp java js jsx kt mjs php rs scala
 const HASHES: &str = "bash ex pl ps1 py r rb sh tf toml yaml yml zsh";
 
 pub fn advice(hook: &Hook) -> Option<String> {
-    let (call, limit) = (
-        hook.payload.call.as_ref().filter(|call| matches!(call.action, Action::Change))?,
-        hook.settings.config.hooks.comment_lines,
-    );
+    let call = hook.payload.call.as_ref().filter(|call| matches!(call.action, Action::Change))?;
+    let limit = hook.settings.config.hooks.comment_lines;
     call.files.iter().find_map(|file| {
         let path = paths::join(&paths::of(&hook.payload.cwd), &file.path);
-        let (extension, after) = (path.rsplit_once('.')?.1, fs::read_text(path.as_ref()).ok()?);
+        let extension = path.rsplit_once('.')?.1;
+        let after = fs::read_text(path.as_ref()).ok()?;
         let long: Vec<_> =
             runs(&after, extension).into_iter().filter(|(_, run)| run.len() > limit && !is_exempt(run)).collect();
         let repository = Repository::around(Path::new(&path));

@@ -24,7 +24,8 @@ fn anchor(hook: &Hook) -> Option<String> {
     let session =
         Session { main: transcript::parse(path, &fs::load(path).ok()?, Detail::Outline), subagents: Vec::new() };
     let git = Repository::around(&hook.payload.cwd).and_then(|repository| {
-        let (branch, head) = (repository.branch().unwrap_or_else(|| "no branch".into()), repository.head()?);
+        let branch = repository.branch().unwrap_or_else(|| "no branch".into());
+        let head = repository.head()?;
         Some(format!(
             "\nGit: {branch} at {}, with {}.",
             text::head(&head, 9),
@@ -45,7 +46,8 @@ pub fn flush(hook: &Hook) -> Result<Answer> {
 
 /// The transcript has caught up by now, so it is read again; the saved anchor stands in if it cannot be.
 pub fn restore(hook: &Hook) -> Option<String> {
-    let (anchor, number) = (anchor(hook).or_else(|| hook.state.read(ANCHOR))?, count(hook).max(1));
+    let anchor = anchor(hook).or_else(|| hook.state.read(ANCHOR))?;
+    let number = count(hook).max(1);
     let advice = if number >= digest::DEGRADED_AFTER_COMPACTIONS {
         " Detail is wearing thin: update the checkpoint, and suggest a fresh session."
     } else {

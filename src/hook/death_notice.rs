@@ -17,7 +17,8 @@ const LOOKED_AT: usize = 4;
 
 /// The end of the project's last session that is over. No index is asked, since a killed session never reached it.
 pub fn last_session(hook: &Hook) -> Option<Transcript> {
-    let (own, project) = (hook.payload.transcript.as_ref()?, State::of_project(&hook.store, &hook.payload.cwd));
+    let own = hook.payload.transcript.as_ref()?;
+    let project = State::of_project(&hook.store, &hook.payload.cwd);
     // Sessions of the other client, or from another folder of the project, are known only by having passed here.
     let mut recent: Vec<PathBuf> = project.read(RECENT).unwrap_or_default();
     recent.retain(|path| path != own);
@@ -30,7 +31,8 @@ pub fn last_session(hook: &Hook) -> Option<Transcript> {
     };
     let mut candidates = tally::distinct(recent.into_iter().chain(beside).filter(is_session));
     candidates.sort_by_cached_key(|path| std::cmp::Reverse(fs::modified(path)));
-    let (projects, liveness) = (Projects::default(), Liveness::default());
+    let projects = Projects::default();
+    let liveness = Liveness::default();
     let is_here = |end: &Transcript| {
         end.cwd.as_deref().is_none_or(|cwd| projects.of(cwd) == projects.of(&paths::of(&hook.payload.cwd)))
     };

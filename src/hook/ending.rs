@@ -21,7 +21,8 @@ pub fn vault_in_background(hook: &Hook) {
     hook.when(
         |on| on.vault,
         |hook| {
-            let (mut index, mut sources) = (harness(hook, &["index"])?, config::default_sources());
+            let mut index = harness(hook, &["index"])?;
+            let mut sources = config::default_sources();
             let own = hook.payload.transcript.as_deref().map(paths::resolve)?;
             if !sources.iter().any(|source| own.starts_with(paths::resolve(source))) {
                 sources.push(own);
@@ -54,7 +55,8 @@ fn stop_check(hook: &Hook) -> Option<String> {
         && !hook.state.has("sent-back")
         && compaction::count(hook) < HOPELESS_AFTER_COMPACTIONS;
     let checkpoint = hook.checkpoint().filter(|_| may_fire)?;
-    let (edited, saved) = (snapshot::progress(hook).edited, fs::modified(&checkpoint));
+    let edited = snapshot::progress(hook).edited;
+    let saved = fs::modified(&checkpoint);
     let mut unsaved = snapshot::dirty(&Repository::around(&hook.payload.cwd)?);
     unsaved.retain(|path| edited.contains(path) && !path.ends_with(".md") && fs::modified(path.as_ref()) > saved);
     (unsaved.len() > MOST_UNSAVED && hook.state.first_time("sent-back")).then(|| {
@@ -72,8 +74,8 @@ pub fn end(hook: &Hook) -> Result<Answer> {
     hook.when(
         |on| on.journal,
         |hook| {
-            let (progress, reason) =
-                (snapshot::progress(hook), hook.payload.facts.get("reason").map_or("no reason given", String::as_str));
+            let progress = snapshot::progress(hook);
+            let reason = hook.payload.facts.get("reason").map_or("no reason given", String::as_str);
             let files: Vec<String> = progress
                 .edited
                 .iter()

@@ -11,7 +11,8 @@ use crate::{paths, render, text};
 
 /// The match must be strong: the same error, from the same programs, in the same project.
 pub fn hint(hook: &Hook) -> Option<String> {
-    let (payload, command) = (&hook.payload, hook.payload.call.as_ref()?.command()?);
+    let payload = &hook.payload;
+    let command = hook.payload.call.as_ref()?.command()?;
     // Codex has no event for a failure, and sends no exit status.
     let may_have_failed = payload.event == HookEvent::PostToolUseFailure
         || (payload.client == Client::Codex && payload.result.len() < 2000);

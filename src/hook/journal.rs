@@ -31,7 +31,8 @@ pub fn latest(root: &Path) -> Option<PathBuf> {
 
 /// Also moves the days that are no longer live to `older/`.
 pub fn add(hook: &Hook, entry: &str) -> Option<()> {
-    let (root, now) = (hook.opted_in()?, zone(hook).to_datetime(Timestamp::now()));
+    let root = hook.opted_in()?;
+    let now = zone(hook).to_datetime(Timestamp::now());
     let line = format!("- {} session {}: {entry}", now.strftime("%H:%M"), short_id(&hook.payload.session));
     fs::append_line(&fs::open_log(&today(hook, &root)).ok()?, &text::one_line(&render::safe(&line))).ok()?;
     let older = root.join(FOLDER).join("older");

@@ -20,7 +20,8 @@ pub struct Run {
 }
 
 pub fn record(hook: &Hook, answer: &Answer, run: Run) -> Result<()> {
-    let (payload, config) = (&hook.payload, &hook.settings.config);
+    let payload = &hook.payload;
+    let config = &hook.settings.config;
     if !config.audit.enabled || hook.options.background {
         return Ok(());
     }
@@ -43,7 +44,8 @@ pub fn record(hook: &Hook, answer: &Answer, run: Run) -> Result<()> {
 }
 
 fn audit(hook: &Hook, answer: &Answer, run: &Run, occasion: Occasion) -> Option<Record> {
-    let (payload, call) = (&hook.payload, hook.payload.call.as_ref());
+    let payload = &hook.payload;
+    let call = hook.payload.call.as_ref();
     let mut details = payload.facts.clone();
     let is_wanted = match payload.event {
         _ if run.is_off || run.failure.is_some() => true,

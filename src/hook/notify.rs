@@ -15,10 +15,8 @@ const KEPT_PLANS: usize = 50;
 pub fn alert(hook: &Hook) -> Result<()> {
     let named = hook.payload.transcript.as_deref().and_then(transcript::read_end).and_then(|end| end.title);
     let shown = |words: &str| text::clip(&text::one_line(&render::safe(words)), 200);
-    let (title, message) = (
-        shown(&named.unwrap_or_else(|| paths::file_name(&paths::of(&hook.payload.cwd)).to_owned())),
-        shown(&hook.payload.message),
-    );
+    let title = shown(&named.unwrap_or_else(|| paths::file_name(&paths::of(&hook.payload.cwd)).to_owned()));
+    let message = shown(&hook.payload.message);
     Ok(match hook.settings.config.notify.command.split_first() {
         Some((program, args)) => {
             platform::detach(std::process::Command::new(program).args(args).args([title, message]))

@@ -73,17 +73,20 @@ fn hash(path: &str) -> Option<String> {
 }
 
 pub fn take(hook: &Hook) -> Option<()> {
-    let (progress, repository) = (progress(hook), Repository::around(&hook.payload.cwd));
+    let progress = progress(hook);
+    let repository = Repository::around(&hook.payload.cwd);
     let dirty: Vec<String> = repository.iter().flat_map(dirty).take(MOST_DIRTY_FILES).collect();
     let hashes = progress.edited.iter().chain(&dirty).filter_map(|path| Some((path.clone(), hash(path)?))).collect();
-    let (session, cwd, head) =
-        (hook.payload.session.clone(), hook.payload.cwd.clone(), repository.and_then(|repository| repository.head()));
+    let session = hook.payload.session.clone();
+    let cwd = hook.payload.cwd.clone();
+    let head = repository.and_then(|repository| repository.head());
     hook.state.write(SNAPSHOT, &Snapshot { session, at: Timestamp::now(), cwd, head, dirty, hashes, progress }).ok()
 }
 
 pub fn drift(hook: &Hook) -> Option<String> {
     let then: Snapshot = hook.state.read(SNAPSHOT)?;
-    let (mut missing, mut changed) = (Vec::new(), Vec::new());
+    let mut missing = Vec::new();
+    let mut changed = Vec::new();
     for (path, before) in &then.hashes {
         let name = paths::shorten(path, &paths::of(&then.cwd)).to_owned();
         match hash(path) {

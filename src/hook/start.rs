@@ -49,10 +49,8 @@ fn git_context(hook: &Hook) -> Option<String> {
     let changed: Vec<String> = repository.changes()?;
     let stashes = repository.text(&["stash", "list"]).unwrap_or_default().lines().count();
     let commits = repository.text(&["log", "-5", "--format=> %h %<(80,trunc)%s"]).unwrap_or_default();
-    let (branch, commits) = (
-        repository.branch().unwrap_or_else(|| "no branch".into()),
-        commits.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"),
-    );
+    let branch = repository.branch().unwrap_or_else(|| "no branch".into());
+    let commits = commits.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     Some(format!(
         "Git: on {branch}, with {}. Changed: {}.\n{commits}",
         text::count(stashes, "stash entry"),

@@ -22,7 +22,8 @@ fn name(hook: &Hook) -> Option<String> {
 }
 
 pub fn is_spent(hook: &Hook) -> Result<bool> {
-    let (limits, now) = (&hook.settings.config.guards, Timestamp::now());
+    let limits = &hook.settings.config.guards;
+    let now = Timestamp::now();
     let Some(name) = name(hook).filter(|_| limits.cold_starts > 0) else { return Ok(false) };
     let is_pause = |from, to| time::seconds_between(from, to) > 60.0 * f64::from(limits.cache_minutes);
     let earlier = hook.state.read(&name).unwrap_or(Run { began: now, last_call: now, pauses: 0 });

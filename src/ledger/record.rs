@@ -101,8 +101,9 @@ pub fn parse(line: &str) -> Option<Line> {
                 .filter_map(|digits| digits.parse().ok())
                 .collect::<Vec<u64>>()
         };
-        let (date, utc, family) =
-            (text("date").unwrap_or_default(), text("utc").unwrap_or_default(), text("family").unwrap_or_default());
+        let date = text("date").unwrap_or_default();
+        let utc = text("utc").unwrap_or_default();
+        let family = text("family").unwrap_or_default();
         let version = record.get("version").int().and_then(|version| u32::try_from(version).ok());
         Some(match version {
             Some(version) if version > VERSION => Line::Newer(version),

@@ -89,7 +89,8 @@ pub fn rank(families: &[Family], new: &Lapse, limit: usize) -> Result<Vec<Simila
         .search(&query, &TopDocs::with_limit(limit.clamp(1, families.len().max(1))).order_by_score())?;
     let wanted = tally::distinct(wanted);
     let similar = |(score, address): (f32, tantivy::DocAddress)| {
-        let (family, text) = (families.get(address.doc_id as usize)?, texts.get(address.doc_id as usize)?);
+        let family = families.get(address.doc_id as usize)?;
+        let text = texts.get(address.doc_id as usize)?;
         let shared = tally::distinct(stems(&mut analyzer, text)).iter().filter(|stem| wanted.contains(stem)).count();
         let alike = shared >= 2.min(wanted.len()) && shared as f64 >= ALIKE * wanted.len() as f64;
         Some(Similar {

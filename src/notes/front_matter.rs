@@ -28,7 +28,8 @@ impl FrontMatter {
         let close = 1 + outline.lines[1..].iter().position(|line| line.text.trim_end() == "---")?;
         let mut fields: Vec<Field> = Vec::new();
         for at in 1..close {
-            let (whole, line) = (outline.lines[at].text, outline.lines[at].text.trim());
+            let whole = outline.lines[at].text;
+            let line = outline.lines[at].text.trim();
             let pair = line
                 .split_once(':')
                 .filter(|(key, value)| !key.contains(' ') && (value.is_empty() || value.starts_with(' ')));

@@ -52,7 +52,9 @@ pub fn after_marker(text: &str) -> Option<&str> {
 impl<'t> Outline<'t> {
     pub fn of(source: &'t str) -> Outline<'t> {
         let body = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let (mut start, mut fenced, mut lines) = (source.len() - body.len(), false, Vec::new());
+        let mut start = source.len() - body.len();
+        let mut fenced = false;
+        let mut lines = Vec::new();
         for whole in body.split_inclusive('\n') {
             let text = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(whole);
             let is_fence = ["```", "~~~"].iter().any(|fence| {
@@ -86,7 +88,8 @@ impl<'t> Outline<'t> {
 
     /// The top-level bullets, each with its wrapped lines and sub-bullets.
     pub fn bullets(&self, within: Lines) -> Vec<Lines> {
-        let (mut bullets, mut is_open): (Vec<Lines>, bool) = (Vec::new(), false);
+        let mut bullets: Vec<Lines> = Vec::new();
+        let mut is_open: bool = false;
         for (at, line) in within.clone().zip(&self.lines[within]).filter(|(_, line)| !line.is_blank()) {
             let is_wrapped = |bullet: &Lines| {
                 let continues_code = line.in_code && self.lines[bullet.end..at].iter().all(|between| between.in_code);

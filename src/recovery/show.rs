@@ -156,8 +156,8 @@ fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -
             (call.outcome == Outcome::Failed).then(|| brief(crate::activity::error_line(&call.output)))
         }
     });
-    let (outcome, subagent) =
-        (event.call().map(|call| call.outcome), event.mark.sidechain.as_deref().map(str::to_owned));
+    let outcome = event.call().map(|call| call.outcome);
+    let subagent = event.mark.sidechain.as_deref().map(str::to_owned);
     Shown {
         reference: thread.reference(&event.mark),
         at: event.mark.at,

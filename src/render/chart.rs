@@ -94,7 +94,8 @@ impl Chart {
         let every = stacks.len().div_ceil(7).max(1);
         drawing.height = FLOOR + 22.0;
         for (index, (name, values)) in stacks.iter().enumerate() {
-            let (middle, mut y) = (slot * (index as f64 + 0.5), FLOOR);
+            let middle = slot * (index as f64 + 0.5);
+            let mut y = FLOOR;
             for (series, &value) in values.iter().enumerate().filter(|(_, value)| **value > 0.0) {
                 let height = TALLEST * share(value, top);
                 y -= height;
@@ -124,7 +125,8 @@ impl Chart {
             drawing.shapes.push(label(0.0, drawing.height + 14.0, "start", name));
             drawing.height += 20.0;
             for (series, &value) in values.iter().enumerate() {
-                let (y, width) = (drawing.height, (82.0 * share(value, top)).max(0.2));
+                let y = drawing.height;
+                let width = (82.0 * share(value, top)).max(0.2);
                 drawing.shapes.push(Shape::Box {
                     x: 0.0,
                     y,
@@ -169,7 +171,8 @@ impl Chart {
     }
     fn pairs(&self, pairs: &[(f64, f64)], drawing: &mut Drawing) {
         let values = || pairs.iter().flat_map(|pair| [pair.0, pair.1]);
-        let (low, high) = (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+        let low = values().fold(f64::INFINITY, f64::min);
+        let high = values().fold(f64::NEG_INFINITY, f64::max);
         let y = |value: f64| 120.0 - 110.0 * share(value - low, high - low);
         (drawing.height, drawing.small) = (146.0, true);
         for &(before, after) in pairs {

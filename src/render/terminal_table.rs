@@ -32,8 +32,8 @@ pub fn draw(table: &Table, screen: Screen, zone: &TimeZone) -> String {
             is_numeric: table.is_numeric(index),
         }
     };
-    let (mut columns, room): (Vec<Column>, _) =
-        (table.columns.iter().enumerate().map(column).collect(), screen.width.unwrap_or(usize::MAX));
+    let mut columns: Vec<Column> = table.columns.iter().enumerate().map(column).collect();
+    let room = screen.width.unwrap_or(usize::MAX);
     if columns.iter().map(|column| column.width + GAP).sum::<usize>() > room.saturating_add(GAP) {
         columns.retain(|column| column.cells[1..].iter().any(|cell| !cell.is_empty()));
     }

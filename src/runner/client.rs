@@ -92,7 +92,8 @@ impl Client {
     /// `watcher` sees the transcript whenever it has grown, and may end the run.
     pub fn run(&self, launch: &Launch, watcher: impl Fn(&Transcript) -> Option<Force>) -> Result<Run> {
         process::go_on()?;
-        let (id, mut command) = (session_id(), Command::new(&self.program));
+        let id = session_id();
+        let mut command = Command::new(&self.program);
         // Inherited from a session that started this one, they would make the new client take itself for a part of it.
         command.current_dir(launch.cwd).env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_SESSION_ID");
         command.args(launch.args).args(["--session-id", &id]);
@@ -116,7 +117,10 @@ impl Client {
         }
         let terminal = launch.log.is_none().then(platform::Terminal::save);
         let mut child = command.spawn().with_context(|| format!("cannot start {}", self.program.display()))?;
-        let (mut ids, mut path, mut size, pid) = (vec![id], None, 0, child.id());
+        let mut ids = vec![id];
+        let mut path = None;
+        let mut size = 0;
+        let pid = child.id();
         let end = process::wait(&mut child, launch.max_minutes, || {
             // After /clear, the same process writes another session.
             let claims = terminal.iter().flat_map(|_| layout::claims(&config::claude_folder()));
@@ -134,8 +138,8 @@ impl Client {
         let logged = |extension| {
             launch.log.as_ref().and_then(|log| fs::read(&log.with_extension(extension)).ok()).unwrap_or_default()
         };
-        let (stream, mut sessions) =
-            (stream::read(&logged("jsonl")), ids.iter().filter_map(|id| read_session(id)).collect::<Vec<_>>());
+        let stream = stream::read(&logged("jsonl"));
+        let mut sessions = ids.iter().filter_map(|id| read_session(id)).collect::<Vec<_>>();
         let cost_usd = stream
             .closing
             .as_ref()

@@ -85,7 +85,8 @@ pub struct Output {
 
 pub fn run(command: &mut std::process::Command, input: &str, minutes: f64) -> Result<Output> {
     go_on()?;
-    let (mut output, mut bytes) = (tempfile::tempfile()?, Vec::new());
+    let mut output = tempfile::tempfile()?;
+    let mut bytes = Vec::new();
     platform::own_group(command).stdin(as_input(input)?).stdout(output.try_clone()?).stderr(output.try_clone()?);
     let mut child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let end = wait(&mut child, minutes, || None)?;

@@ -107,8 +107,10 @@ impl Supervisor<'_> {
     }
 
     pub fn run(&self, mut job: Job, say: Narrator) -> Result<Supervised> {
-        let (client, _lock) = (Client::find(self.config)?, super::lock(&self.folder())?);
-        let (mut sessions, mut cost_usd): (Vec<Turn>, f64) = (Vec::new(), 0.0);
+        let client = Client::find(self.config)?;
+        let _lock = super::lock(&self.folder())?;
+        let mut sessions: Vec<Turn> = Vec::new();
+        let mut cost_usd: f64 = 0.0;
         let stop = loop {
             let prompt = if job.last_session.is_some() { self.resume_prompt(&job) } else { job.task.clone() };
             let log = self.overnight.then(|| self.folder().join(format!("{}.jsonl", time::file_stamp())));
@@ -169,8 +171,8 @@ impl Supervisor<'_> {
 
     /// An attended client does not exit when it is stuck, and is not pulled away in the middle of a turn.
     fn should_end(&self, transcript: &Transcript) -> bool {
-        let (ending, is_degraded) =
-            (ending::of(transcript).kind, transcript.compactions() >= DEGRADED_AFTER_COMPACTIONS);
+        let ending = ending::of(transcript).kind;
+        let is_degraded = transcript.compactions() >= DEGRADED_AFTER_COMPACTIONS;
         let gave_up = || {
             matches!(ending, EndingKind::RateLimited | EndingKind::ContextFull | EndingKind::ApiError)
                 && transcript.gave_up()
@@ -183,7 +185,9 @@ impl Supervisor<'_> {
     }
 
     fn judge(&self, run: &Run, earlier: &[Turn]) -> Turn {
-        let (ending, now, waits) = (run.ending(), Timestamp::now(), &self.config.run);
+        let ending = run.ending();
+        let now = Timestamp::now();
+        let waits = &self.config.run;
         let is_degraded =
             run.session.as_ref().is_some_and(|session| session.main.compactions() >= DEGRADED_AFTER_COMPACTIONS);
         let calls = || run.session.iter().flat_map(|session| session.transcripts()).flat_map(Transcript::calls);

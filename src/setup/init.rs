@@ -40,7 +40,8 @@ pub struct Initialised {
 }
 
 pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_run: bool) -> Result<Initialised> {
-    let (detected, now) = (detect::detect(project), jiff::Timestamp::now());
+    let detected = detect::detect(project);
+    let now = jiff::Timestamp::now();
     let detected = Detected { kind: kind.unwrap_or(detected.kind), ..detected };
     let mut engine = minijinja::Environment::new();
     engine.set_syntax(
@@ -52,10 +53,10 @@ pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_
     );
     let fill = |template: &str, folder: &Path| {
         let mut values = json!(detected);
-        (values["name"], values["version"]) =
-            (paths::file_name(&paths::of(folder)).into(), env!("CARGO_PKG_VERSION").into());
-        (values["date"], values["stamp"]) =
-            (now.strftime("%Y-%m-%d").to_string().into(), checkpoint::stamp_of(now).into());
+        values["name"] = paths::file_name(&paths::of(folder)).into();
+        values["version"] = env!("CARGO_PKG_VERSION").into();
+        values["date"] = now.strftime("%Y-%m-%d").to_string().into();
+        values["stamp"] = checkpoint::stamp_of(now).into();
         values["has_agents_file"] = folder.join("AGENTS.md").exists().into();
         engine.render_str(templates::text(&format!("project/{template}")), minijinja::value::Serde(&values))
     };
@@ -83,7 +84,8 @@ pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_
     if let Some(workspace) = workspace.as_ref().filter(|workspace| *workspace != project) {
         wanted.push((workspace.join("CLAUDE.md"), fill("workspace-CLAUDE.md", workspace)?));
     }
-    let (mut files, ledger) = (Vec::new(), workspace.unwrap_or_else(config::user_folder).join(LEDGER));
+    let mut files = Vec::new();
+    let ledger = workspace.unwrap_or_else(config::user_folder).join(LEDGER);
     for (path, content) in wanted {
         let written = path.symlink_metadata().is_err();
         if written && !dry_run {

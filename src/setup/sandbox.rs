@@ -54,7 +54,9 @@ pub fn switch(on: bool, config: &Config) -> Result<()> {
 
 /// Has the client run some everyday commands with the sandbox on for that one session.
 pub fn trial(project: &Path, config: &Config) -> Result<Vec<Probe>> {
-    let (missing, detected, logs) = (status(project)?.missing, detect::detect(project), tempfile::tempdir()?);
+    let missing = status(project)?.missing;
+    let detected = detect::detect(project);
+    let logs = tempfile::tempdir()?;
     ensure!(missing.is_empty(), "the sandbox needs {}, which this machine lacks", missing.join(" and "));
     let write = |folder: &str| Some(format!("touch {folder}/.sandbox-trial && rm {folder}/.sandbox-trial"));
     let commands = [

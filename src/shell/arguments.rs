@@ -47,7 +47,8 @@ impl<'a> Arguments<'a> {
                 self.options.push((text.to_owned(), takes_value(text).then(|| rest.next().cloned()).flatten()));
             } else {
                 for (at, letter) in text.char_indices().skip(1) {
-                    let (name, attached) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
+                    let name = format!("-{letter}");
+                    let attached = &text[at + letter.len_utf8()..];
                     if takes_value(&name) {
                         self.options.push((
                             name,

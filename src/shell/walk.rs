@@ -277,9 +277,10 @@ impl Walker {
         for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
             self.item(item, &mut command, &mut words)?;
         }
-        (command.cwd, command.input) = (self.scope.cwd.clone(), self.setting.input);
-        (command.captured, command.runs) =
-            (self.setting.captured, if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs });
+        command.cwd = self.scope.cwd.clone();
+        command.input = self.setting.input;
+        command.captured = self.setting.captured;
+        command.runs = if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs };
         self.run(command, words)
     }
 
@@ -326,7 +327,8 @@ impl Walker {
         }
         let Some(text) = inline else { return Ok(()) };
         let inherit = |setting: &mut Setting| {
-            (setting.wrappers, setting.runs) = (command.wrappers.clone(), Runs::Perhaps);
+            setting.wrappers = command.wrappers.clone();
+            setting.runs = Runs::Perhaps;
             setting.redirects = command
                 .redirects
                 .iter()

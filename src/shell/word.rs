@@ -203,7 +203,8 @@ impl Walker {
 
 /// `a.{x,y}` as `a.x` and `a.y`.
 pub fn expand_braces(text: &str) -> Vec<String> {
-    let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
+    let mut done = Vec::new();
+    let mut pending = vec![text.to_owned()];
     while let Some(text) = pending.pop() {
         let group = text
             .find('}')

@@ -170,7 +170,8 @@ impl History {
     }
 
     pub fn subagents_of(&self, main: &Entry) -> Vec<&Entry> {
-        let (nested, id) = (main.path.with_extension(""), main.name());
+        let nested = main.path.with_extension("");
+        let id = main.name();
         let is_rollout = |entry: &Entry| transcript::codex::thread_in_name(&entry.path).is_some();
         let may_be = |entry: &Entry| match is_rollout(main) {
             // Thread ids begin with their time, so a child's comes after its parent's.

@@ -100,7 +100,8 @@ impl History {
             self.entries.iter().filter(|entry| entry.stamp.size > 0 && !entry.is_subagent_by_name()).collect();
         files.sort_by_key(|entry| Reverse(entry.stamp.modified_ns));
         files.truncate(effort);
-        let (liveness, mut found) = (Liveness::default(), Vec::new());
+        let liveness = Liveness::default();
+        let mut found = Vec::new();
         for batch in files.chunks(BATCH) {
             // No file holds anything later than its own last change, so older files cannot get ahead.
             if found.get(count.saturating_sub(1)).is_some_and(|(last_at, _)| *last_at >= batch[0].stamp.modified()) {

@@ -242,7 +242,8 @@ fn with_side_files(entry: &Entry, store: &Store, history: &History) -> Vec<Sourc
 pub fn update(history: &History, repair: bool, progress: Progress) -> Result<usize> {
     let store = &history.store;
     let _lock = store.lock(LOCK)?;
-    let (mut vault, forgotten) = (Vault::open(store)?, history.reload_forgotten()?);
+    let mut vault = Vault::open(store)?;
+    let forgotten = history.reload_forgotten()?;
     let on_disk: Vec<&Entry> =
         history.entries.iter().filter(|entry| !entry.archived && !forgotten.covers(&entry.path)).collect();
     let is_current = |source: &Source| {

@@ -52,7 +52,8 @@ fn reset_time(message: &str, at: Option<Timestamp>) -> Option<Timestamp> {
     let mut period = 1.day();
     if let Some(month) = found.get(1) {
         let month = jiff::fmt::strtime::parse("%b", month.as_str()).ok()?.month()?;
-        (reset, period) = (reset.month(month).day(number(2)?), 1.year());
+        reset = reset.month(month).day(number(2)?);
+        period = 1.year();
     }
     let reset = reset.build().ok()?;
     Some(if reset < now { reset.checked_add(period).ok()? } else { reset }.timestamp())

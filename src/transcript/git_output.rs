@@ -22,7 +22,8 @@ impl GitTraces {
         let mut traces = GitTraces::default();
         for start in std::iter::once(0).chain(memchr::memchr_iter(b'\n', output.as_bytes()).map(|newline| newline + 1))
         {
-            let (rest, opening) = (&output[start..], output.as_bytes().get(start..start + 7).unwrap_or_default());
+            let rest = &output[start..];
+            let opening = output.as_bytes().get(start..start + 7).unwrap_or_default();
             let line = || rest.split('\n').next().unwrap_or_default();
             match opening.first() {
                 Some(b'[') => traces.announced.extend(announced_commit(line())),

@@ -35,7 +35,8 @@ pub fn parse<D: Decode>(
     decoder: impl Fn() -> D + Sync,
     mut take: impl FnMut(u32, D::Record) + Send,
 ) -> Damage {
-    let (mut damage, mut lines_before) = (Damage::default(), 0u32);
+    let mut damage = Damage::default();
+    let mut lines_before = 0u32;
     let mut hand_over = |chunks: Vec<Chunk<D::Record>>| {
         for chunk in chunks {
             damage.absorb(chunk.damage, lines_before);
@@ -61,7 +62,8 @@ pub fn parse<D: Decode>(
 
 /// The lines that begin in one stretch of the file. Each chunk finds its own ends, so that no pass comes first.
 fn chunk(bytes: &[u8], number: usize) -> &[u8] {
-    let (from, to) = (number * CHUNK_BYTES, bytes.len().min((number + 1) * CHUNK_BYTES));
+    let from = number * CHUNK_BYTES;
+    let to = bytes.len().min((number + 1) * CHUNK_BYTES);
     let line_start = |from: usize, to: usize| memchr::memchr(b'\n', &bytes[from - 1..to]).map(|newline| from + newline);
     let start = if from == 0 { Some(0) } else { line_start(from, to - 1) };
     start.map_or(&[], |start| &bytes[start..line_start(to, bytes.len()).unwrap_or(bytes.len())])

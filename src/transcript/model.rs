@@ -367,7 +367,8 @@ impl Damage {
         let limits = match self.over_limit_lines {
             0 => String::new(),
             over => {
-                let (mebibytes, depth) = (super::lines::MAX_LINE_BYTES >> 20, super::lines::MAX_NESTING);
+                let mebibytes = super::lines::MAX_LINE_BYTES >> 20;
+                let depth = super::lines::MAX_NESTING;
                 format!("; {over} over the limit of {mebibytes} MiB or {depth} levels of nesting")
             }
         };

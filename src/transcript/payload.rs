@@ -85,11 +85,9 @@ fn read(record: Json, stated: Option<HookEvent>) -> Result<Payload> {
         .map(|name| name.parse().unwrap_or(HookEvent::Other))
         .or(stated)
         .context("the payload names no event")?;
-    let (tool, input, transcript) = (
-        record.get("tool_name").str(),
-        record.get("tool_input"),
-        record.get("transcript_path").filled().map(PathBuf::from),
-    );
+    let tool = record.get("tool_name").str();
+    let input = record.get("tool_input");
+    let transcript = record.get("transcript_path").filled().map(PathBuf::from);
     let call = tool.map(|tool| call(record.get("tool_use_id").text(), tool, input));
     if event == HookEvent::PreToolUse {
         let call = call.as_ref().context("the payload names no tool")?;

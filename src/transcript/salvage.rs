@@ -71,7 +71,10 @@ struct Extent {
 
 /// How far the object that opens `text` reaches.
 fn measure(text: &[u8]) -> Extent {
-    let (mut depth, mut in_string, mut escaped, mut too_deep) = (0usize, false, false, false);
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
+    let mut too_deep = false;
     for (at, &byte) in text.iter().enumerate() {
         match byte {
             _ if escaped => escaped = false,

@@ -88,10 +88,8 @@ fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<usize> {
 pub fn analyze(path: &Path, layout: &Layout) -> Result<Analysis> {
     let arm_names = names(&layout.arm, &["arm", "condition"]);
     let mut sheet = Sheet::open(path, &arm_names, layout.decimal)?;
-    let (arm, pair) = (
-        require(&sheet, &arm_names, "--arm")?,
-        require(&sheet, &names(&layout.pair, &["pair", "trial_num"]), "--pair")?,
-    );
+    let arm = require(&sheet, &arm_names, "--arm")?;
+    let pair = require(&sheet, &names(&layout.pair, &["pair", "trial_num"]), "--pair")?;
     let task = require(&sheet, &names(&layout.task, &["task"]), "--task")
         .map(Some)
         .or_else(|error| if layout.task.is_some() { Err(error) } else { Ok(None) })?;
@@ -112,7 +110,8 @@ pub fn analyze(path: &Path, layout: &Layout) -> Result<Analysis> {
     );
     let trials: Vec<&Row> = sheet.rows.iter().filter(is_trial).collect();
     let arms = choose_arms(&trials, arm, layout.baseline.as_deref())?;
-    let (mut comparisons, task_of) = (Vec::new(), |row: &Row| task.map_or("all", |task| row.cell(task)).to_owned());
+    let mut comparisons = Vec::new();
+    let task_of = |row: &Row| task.map_or("all", |task| row.cell(task)).to_owned();
     for rows in tally::group(trials, |row| task_of(row).to_lowercase()).into_values() {
         let name = task_of(rows[0]);
         let pairs = pair_up(rows, pair, arm, &arms, &mut problems);
@@ -145,7 +144,8 @@ pub fn analyze(path: &Path, layout: &Layout) -> Result<Analysis> {
     notes.push(format!("Holm's correction is over {}.", crate::text::count(standing.len(), "comparison")));
     let adjusted = statistics::holm(&standing.iter().map(|comparison| comparison.p).collect::<Vec<_>>());
     for (comparison, p_holm) in standing.iter_mut().zip(adjusted) {
-        (comparison.p_holm, comparison.verdict) = (Some(p_holm), verdict(comparison, p_holm));
+        comparison.p_holm = Some(p_holm);
+        comparison.verdict = verdict(comparison, p_holm);
     }
     let [baseline, treatment] = arms;
     Ok(Analysis { baseline, treatment, comparisons, notes, problems })
@@ -280,12 +280,11 @@ fn pass_rates(pairs: &[[&Row; 2]], column: usize, problems: &mut Vec<String>) ->
 }
 
 fn compare(task: &str, metric: &str, values: Vec<(f64, f64)>) -> Option<Comparison> {
-    let (before, after) = (
-        Sample::of(values.iter().map(|pair| pair.0)).median()?,
-        Sample::of(values.iter().map(|pair| pair.1)).median()?,
-    );
+    let before = Sample::of(values.iter().map(|pair| pair.0)).median()?;
+    let after = Sample::of(values.iter().map(|pair| pair.1)).median()?;
     let differences = statistics::differences(&values);
-    let (test, (shift, shift_interval)) = (statistics::signed_rank(&differences), statistics::shift(&differences));
+    let test = statistics::signed_rank(&differences);
+    let (shift, shift_interval) = statistics::shift(&differences);
     let with_sign = |sign: f64| differences.iter().filter(|difference| **difference * sign > 0.0).count();
     Some(Comparison {
         task: task.to_owned(),

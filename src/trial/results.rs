@@ -70,7 +70,8 @@ pub fn usage(folder: &Path, prices: &Prices) -> Result<Row> {
     let mut row = Row::default();
     for phase in PHASES {
         let Some(bytes) = fs::read_if_present(&log(folder, phase))? else { continue };
-        let (mut stream, mut priced) = (stream::read(&bytes), 0.0);
+        let mut stream = stream::read(&bytes);
+        let mut priced = 0.0;
         for path in fs::children(&transcripts(folder, phase)) {
             let requests = transcript::parse(&path, &fs::read(&path)?, Detail::Outline).requests;
             let estimate = prices.estimate(&requests);

@@ -42,15 +42,19 @@ pub fn is_done(out: &Path, trial: &Trial) -> bool {
 
 impl Runner<'_> {
     pub fn run(&self, trials: &[Trial]) -> Result<Progress> {
-        let (_lock, logs, prices) = (runner::lock(self.out)?, self.out.join(LOGS), &self.client.prices);
+        let _lock = runner::lock(self.out)?;
+        let logs = self.out.join(LOGS);
+        let prices = &self.client.prices;
         let spent: Vec<f64> = fs::children(&logs)
             .iter()
             .map(|folder| results::usage(folder, prices).map(|row| row.cost_usd))
             .collect::<Result<_>>()?;
-        let (mut rows, mut cost_usd) = (results::recount(&logs, prices)?, tally::sum(spent));
+        let mut rows = results::recount(&logs, prices)?;
+        let mut cost_usd = tally::sum(spent);
         self.preflight(trials, &rows)?;
         for trial in trials.iter().filter(|trial| !is_done(self.out, trial)) {
-            let (folder, left) = (logs.join(trial.name()), self.experiment.max_usd - cost_usd);
+            let folder = logs.join(trial.name());
+            let left = self.experiment.max_usd - cost_usd;
             if left <= 0.0 {
                 break;
             }
@@ -80,7 +84,8 @@ impl Runner<'_> {
 
     /// What would spoil the results is found before anything is spent.
     fn preflight(&self, trials: &[Trial], rows: &[results::Row]) -> Result<()> {
-        let (results, another) = (self.out.join(RESULTS), "Give --out a new folder.");
+        let results = self.out.join(RESULTS);
+        let another = "Give --out a new folder.";
         if fs::read_text(&results).is_ok_and(|table| table.lines().count() > rows.len() + 1) {
             return Err(could_not_run(
                 format!("{} has rows that the logs beside it do not account for", results.display()),
@@ -115,9 +120,12 @@ impl Runner<'_> {
 
     /// A trial that an API error or the spend cap cut short says nothing about its arm, so it gets no record.
     fn trial(&self, trial: &Trial, folder: &Path, left_usd: f64) -> Result<()> {
-        let (task, place, started, clock) =
-            (trial.task, self.experiment.prepare(trial)?, jiff::Timestamp::now(), Instant::now());
-        let (cwd, args) = (place.path().join(&task.start_in), [&self.experiment.args[..], &trial.arm.args].concat());
+        let task = trial.task;
+        let place = self.experiment.prepare(trial)?;
+        let started = jiff::Timestamp::now();
+        let clock = Instant::now();
+        let cwd = place.path().join(&task.start_in);
+        let args = [&self.experiment.args[..], &trial.arm.args].concat();
         let phase = |name: &str, prompt: &str, spent: f64, kill_after: Option<usize>| -> Result<Run> {
             let max_minutes = self.experiment.max_minutes - clock.elapsed().as_secs_f64() / 60.0;
             let launch = Launch {
@@ -144,7 +152,9 @@ impl Runner<'_> {
             }
             process::go_on().map(|()| run)
         };
-        let (mut run, mut spent, mut note) = (phase(PHASES[0], &task.prompt, 0.0, task.kill_after_calls)?, 0.0, "");
+        let mut run = phase(PHASES[0], &task.prompt, 0.0, task.kill_after_calls)?;
+        let mut spent = 0.0;
+        let mut note = "";
         if run.end == End::Ended {
             let provided = match trial.arm.resume {
                 Resume::Nothing => String::new(),
@@ -177,10 +187,12 @@ impl Runner<'_> {
                 ));
             }
         }
-        let (duration_s, verified) =
-            (clock.elapsed().as_millis() as f64 / 1000.0, self.experiment.verify(task, place.path())?);
+        let duration_s = clock.elapsed().as_millis() as f64 / 1000.0;
+        let verified = self.experiment.verify(task, place.path())?;
         fs::write_private(&folder.join("verifier.txt"), text::tail(&verified.text, 8 << 10).as_bytes())?;
-        let (passed, task, arm) = (verified.end == End::Succeeded, task.name.clone(), trial.arm.name.clone());
+        let passed = verified.end == End::Succeeded;
+        let task = task.name.clone();
+        let arm = trial.arm.name.clone();
         fs::write_json(
             &folder.join(RECORD),
             &Record {

@@ -103,7 +103,8 @@ pub fn sign_test(one_way: usize, other_way: usize) -> f64 {
 pub fn holm(p: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p.len()).collect();
     order.sort_by(|&a, &b| p[a].total_cmp(&p[b]));
-    let (mut adjusted, mut floor) = (vec![1.0; p.len()], 0.0);
+    let mut adjusted = vec![1.0; p.len()];
+    let mut floor = 0.0;
     for (position, &at) in order.iter().enumerate() {
         floor = ((p.len() - position) as f64 * p[at]).clamp(floor, 1.0);
         adjusted[at] = floor;

@@ -68,7 +68,8 @@ fn a_new_session_hears_of_the_last_death_and_of_repeating_lapses() {
 
 #[test]
 fn a_failure_hint_is_given_once_for_the_same_error_of_the_same_program() {
-    let (sandbox, error) = (with_hooks(""), "Exit code 1\nModuleNotFoundError: No module named 'tides'");
+    let sandbox = with_hooks("");
+    let error = "Exit code 1\nModuleNotFoundError: No module named 'tides'";
     sandbox.save(
         &sandbox.log("old").prompt("go").bash("pytest -q tests", error).bash("uv run pytest -q tests", "3 passed"),
     );
@@ -191,10 +192,8 @@ fn a_subagent_is_stopped_only_when_the_transcript_confirms_its_cold_starts() {
     let act = || {
         sandbox.hook("PreToolUse", json!({ "agent_id": "a1", "tool_name": "Bash", "tool_input": { "command": "ls" } }))
     };
-    let (warm, file) = (
-        sandbox.log("now").at("2099-01-01T00:00:00Z").reply("a").reply("b").reply("c").text,
-        "../.claude/projects/app/now/subagents/agent-a1.jsonl",
-    );
+    let warm = sandbox.log("now").at("2099-01-01T00:00:00Z").reply("a").reply("b").reply("c").text;
+    let file = "../.claude/projects/app/now/subagents/agent-a1.jsonl";
     sandbox.write(file, &warm);
     assert_eq!([act(), act(), act()].concat(), "");
     sandbox.write(file, warm.replace("\"cache_creation_input_tokens\":0", "\"cache_creation_input_tokens\":9000"));
@@ -205,7 +204,8 @@ fn a_subagent_is_stopped_only_when_the_transcript_confirms_its_cold_starts() {
 
 #[test]
 fn an_old_rule_outlasts_routine_prompts_and_the_middle_of_a_long_one() {
-    let (sandbox, filler) = (with_hooks(""), "Some background on the work. ".repeat(200));
+    let sandbox = with_hooks("");
+    let filler = "Some background on the work. ".repeat(200);
     let log = sandbox.log("now").prompt("hello").prompt(&format!("{filler}Never edit vendor. {filler}"));
     sandbox
         .save(&(0..90).fold(log, |log, step| log.reply("ok").prompt(&format!("Now step {step}. {}", &filler[..150]))));

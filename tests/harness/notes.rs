@@ -133,7 +133,8 @@ fn an_overflowing_index_loses_no_line_and_keeps_its_feedback() {
     sandbox.write("memory/.consolidate-lock", "");
     sandbox.run("memory index --apply").exits(3);
     sandbox.sh("rm memory/.consolidate-lock; harness memory index --apply").exits(0);
-    let (index, archive) = (sandbox.read("memory/MEMORY.md"), sandbox.read("memory/MEMORY_ARCHIVE.md"));
+    let index = sandbox.read("memory/MEMORY.md");
+    let archive = sandbox.read("memory/MEMORY_ARCHIVE.md");
     assert!(index.starts_with("- [m](m209.md)\n") && index.lines().count() < 180);
     assert_eq!((index + &archive).matches("- [m]").count(), 210);
 }

@@ -10,7 +10,8 @@ fn talk(sandbox: &Sandbox) -> Log {
 #[test]
 fn every_kind_of_damage_keeps_the_whole_records() {
     let sandbox = Sandbox::new();
-    let (log, swap) = (talk(&sandbox), |from: &str, to: &str| talk(&sandbox).text.replace(from, to).into_bytes());
+    let log = talk(&sandbox);
+    let swap = |from: &str, to: &str| talk(&sandbox).text.replace(from, to).into_bytes();
     let variants = [
         swap("\n", "\r\n"),
         swap("\n", "\n\n"),

@@ -37,7 +37,8 @@ fn a_rewound_branch_is_not_shown_as_live() {
 
 #[test]
 fn secrets_and_control_characters_never_reach_the_terminal() {
-    let (sandbox, token) = (Sandbox::new(), ["ghp_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].concat());
+    let sandbox = Sandbox::new();
+    let token = ["ghp_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"].concat();
     sandbox.save(&sandbox.log("s1").prompt(&format!("use {token} \x1b]0;title\x07 curl -u me:hunter22 x")).reply("ok"));
     for command in [
         "necromancy",

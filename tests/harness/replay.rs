@@ -78,9 +78,11 @@ proptest! {
     #[test]
     fn random_histories_give_the_model_file(steps in prop::collection::vec((0..7, 0..9usize, "[a-zé\t ]{0,6}"), 1..14)) {
         let sandbox = Sandbox::new();
-        let (mut log, mut model) = (sandbox.log("s1").prompt("go").write("f.txt", "<start>\n"), "<start>\n".to_owned());
+        let mut log = sandbox.log("s1").prompt("go").write("f.txt", "<start>\n");
+        let mut model = "<start>\n".to_owned();
         for (number, (kind, position, noise)) in steps.into_iter().enumerate() {
-            let (new, lines): (String, Vec<String>) = (format!("<{number}{noise}>"), model.lines().map(str::to_owned).collect());
+            let new: String = format!("<{number}{noise}>");
+            let lines: Vec<String> = model.lines().map(str::to_owned).collect();
             let old = &lines[position % lines.len()];
             (log, model) = match kind {
                 0 => (log.write("f.txt", &format!("{new}\n<{number}.2>\n")), format!("{new}\n<{number}.2>\n")),

@@ -69,7 +69,8 @@ fn hooks_are_never_wired_beside_the_plugin() {
 
 #[test]
 fn uninstall_finds_its_hooks_without_a_record_and_in_a_shared_entry() {
-    let (sandbox, mine) = (Sandbox::new(), json!({ "type": "command", "command": "mine" }));
+    let sandbox = Sandbox::new();
+    let mine = json!({ "type": "command", "command": "mine" });
     sandbox.ok("install --yes");
     let mut shared = settings(&sandbox);
     shared["hooks"]["PreToolUse"][0]["hooks"].as_array_mut().unwrap().push(mine.clone());

@@ -119,7 +119,8 @@ proptest! {
         let mut logs = ["a1", "b1", "c1"].map(|id| sandbox.log(id).prompt("begin"));
         logs.iter().for_each(|log| sandbox.save(log));
         for (number, (which, kind)) in steps.into_iter().enumerate() {
-            let (log, words) = (logs[which].clone(), format!("step {number}"));
+            let log = logs[which].clone();
+            let words = format!("step {number}");
             logs[which] = match kind {
                 0 => log.prompt(&words),
                 1 => log.start("Bash", serde_json::json!({ "command": words })),

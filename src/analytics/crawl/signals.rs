@@ -145,8 +145,8 @@ impl Evidence<'_> {
                     .into_iter()
                     .map(|answer| answer.name)
                     .collect();
-                let (question, refs) =
-                    (alike[0].0.trim_end_matches('?'), self.refs(alike.iter().map(|(_, prompt)| &prompt.place)));
+                let question = alike[0].0.trim_end_matches('?');
+                let refs = self.refs(alike.iter().map(|(_, prompt)| &prompt.place));
                 signal(
                     Kind::RepeatedQuestion,
                     &format!("{question}?"),
@@ -172,12 +172,10 @@ impl Evidence<'_> {
                         .remedies
                         .iter()
                         .rfind(|remedy| remedy.signature == signature && self.tables.project(&remedy.place) == project);
-                    let (error, cure) = (
-                        calls[0].1.error.as_deref().unwrap_or_default(),
-                        cure.map_or("(write down the cause and the fix)".to_owned(), |remedy| {
-                            format!("this worked: {}", remedy.worked)
-                        }),
-                    );
+                    let error = calls[0].1.error.as_deref().unwrap_or_default();
+                    let cure = cure.map_or("(write down the cause and the fix)".to_owned(), |remedy| {
+                        format!("this worked: {}", remedy.worked)
+                    });
                     signal(
                         Kind::RepeatedFailure,
                         error,

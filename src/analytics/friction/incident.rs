@@ -34,7 +34,8 @@ pub struct Incident<'c> {
 impl Incident<'_> {
     /// From the call to its start. Without that record, to its result, which includes the run.
     pub fn wait(&self) -> Option<(Timestamp, Timestamp)> {
-        let (from, to) = (self.call.place.at?, self.call.started.or(self.call.finished)?);
+        let from = self.call.place.at?;
+        let to = self.call.started.or(self.call.finished)?;
         (self.answer == Answer::Approved).then_some((from, to.max(from)))
     }
 

@@ -100,7 +100,8 @@ fn every_column(found: &Analysis) -> Document {
         "verdict",
     ];
     let row = |row: &Comparison| {
-        let ((low, high), (before, after)) = (row.shift_interval.unzip(), row.pass_rates.unzip());
+        let (low, high) = row.shift_interval.unzip();
+        let (before, after) = row.pass_rates.unzip();
         cells![
             &row.task,
             &row.metric,
@@ -124,7 +125,8 @@ fn every_column(found: &Analysis) -> Document {
 }
 
 fn by_metric(found: &Analysis) -> Document {
-    let (arms, mut document) = (vec![found.baseline.clone(), found.treatment.clone()], summary(found));
+    let arms = vec![found.baseline.clone(), found.treatment.clone()];
+    let mut document = summary(found);
     for ((superseded, metric), rows) in tally::group(&found.comparisons, |row| (row.superseded, &row.metric)) {
         if rows.iter().all(|row| row.values.iter().all(|pair| pair.0 == pair.1)) {
             document = document.heading(metric).text("Equal in every pair.");

@@ -67,7 +67,8 @@ pub(super) fn archived_entries(archive: &str) -> Vec<&str> {
 /// None when there is nothing to move. `range` counts lines from 1.
 pub(super) fn plan(source: &str, archive: Option<&str>, range: Option<RangeInclusive<usize>>) -> Result<Option<Plan>> {
     let outline = Outline::of(source);
-    let (section, newline) = (outline.section(&TITLE).unwrap_or_default(), outline.newline());
+    let section = outline.section(&TITLE).unwrap_or_default();
+    let newline = outline.newline();
     let all = entries(&outline, section.clone());
     let moving = match &range {
         Some(range) => named(&outline, &all, range)?,
@@ -79,15 +80,17 @@ pub(super) fn plan(source: &str, archive: Option<&str>, range: Option<RangeInclu
     };
 
     let archive = archive.map_or(HEADER.replace('\n', newline), str::to_owned);
-    let (held, old) = (archived_entries(&archive), Outline::of(&archive));
+    let held = archived_entries(&archive);
+    let old = Outline::of(&archive);
     let fresh = moving.iter().filter(|entry| !held.contains(&outline.text((*entry).clone()).trim_end()));
     let block: String = fresh.map(|entry| &source[outline.offset(entry.start)..outline.offset(entry.end)]).collect();
     let top = entries(&old, 0..old.lines.len()).first().map_or(archive.len(), |first| old.offset(first.start));
     let closed = |text: &str| format!("{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { newline });
 
     let has_pointer = section.into_iter().any(|at| !lines.contains(&at) && is_pointer(outline.lines[at].text));
-    let (from, to, end) =
-        (outline.offset(lines.start), outline.offset(lines.end), outline.offset(all.last().map_or(0, |last| last.end)));
+    let from = outline.offset(lines.start);
+    let to = outline.offset(lines.end);
+    let end = outline.offset(all.last().map_or(0, |last| last.end));
     let kept = [&source[..from], &source[to..end]].concat();
     let kept = if has_pointer { kept } else { format!("{}{POINTER} `{ARCHIVE}`{newline}", closed(&kept)) };
     Ok(Some(Plan {
@@ -111,8 +114,8 @@ fn named<'e>(outline: &Outline, all: &'e [Lines], range: &RangeInclusive<usize>)
         (entry.start + 1..=entry.end).contains(range.end())
             && outline.lines[*range.end()..entry.end].iter().all(|line| line.is_blank())
     };
-    let (first, last) =
-        (all.iter().position(|entry| entry.start + 1 == *range.start()), all.iter().position(ends_there));
+    let first = all.iter().position(|entry| entry.start + 1 == *range.start());
+    let last = all.iter().position(ends_there);
     first.zip(last).filter(|(first, last)| first <= last).map(|(first, last)| &all[first..=last]).ok_or_else(|| {
         let known: Vec<String> = all.iter().map(|entry| format!("{}-{}", entry.start + 1, entry.end)).collect();
         could_not_run(

@@ -109,7 +109,8 @@ impl Board {
 
     /// Adds each `decision=option` under Key decisions, unless that is already the latest pick there.
     pub fn apply(&self, checkpoint: &mut Checkpoint, picks: &[String], today: jiff::civil::Date) -> Result<Vec<Pick>> {
-        let (mut source, mut results) = (checkpoint.source.clone(), Vec::new());
+        let mut source = checkpoint.source.clone();
+        let mut results = Vec::new();
         let picks = tally::distinct(
             picks.iter().flat_map(|picks| picks.split([' ', ',', '\n'])).filter(|pick| !pick.is_empty()),
         );

@@ -13,11 +13,9 @@ const MOST_ITEMS: usize = 12;
 /// Only what the transcript shows is filled in; the rest is marked for its reader.
 pub fn draft(digest: &Digest, now: Timestamp) -> String {
     let line = |said: &str, chars| text::clip(&text::one_line(&render::safe(text::head(said, 8 << 10))), chars);
-    let (folder, id, today) = (
-        paths::normalize(digest.cwd.as_deref().unwrap_or("project")),
-        short_id(&digest.session),
-        now.strftime("%Y-%m-%d"),
-    );
+    let folder = paths::normalize(digest.cwd.as_deref().unwrap_or("project"));
+    let id = short_id(&digest.session);
+    let today = now.strftime("%Y-%m-%d");
     let test =
         digest.last_test.as_ref().map(|test| format!(" Its last test run {}.", test.result())).unwrap_or_default();
     let open =

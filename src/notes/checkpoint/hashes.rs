@@ -31,10 +31,8 @@ fn change(checkpoint: &Checkpoint, store: &Path, change: impl FnOnce(&mut Known)
 
 /// The archive's come after the checkpoint's.
 fn current(checkpoint: &Checkpoint) -> Vec<(String, String)> {
-    let (outline, archived) = (
-        Outline::of(&checkpoint.source),
-        fs::read_text(&checkpoint.folder().join(archive::ARCHIVE)).unwrap_or_default(),
-    );
+    let outline = Outline::of(&checkpoint.source);
+    let archived = fs::read_text(&checkpoint.folder().join(archive::ARCHIVE)).unwrap_or_default();
     let live = archive::entries(&outline, outline.section(&archive::TITLE).unwrap_or_default())
         .into_iter()
         .map(|entry| outline.text(entry));

@@ -45,8 +45,8 @@ pub fn check(outline: &Outline, project: &Path, settings: &config::Checkpoint, i
         .filter(|(at, line)| !line.in_code && !history.iter().any(|lines| lines.contains(at)))
     {
         for found in regex!(r"`([^`]+)`|\]\(([^) ]+)\)").captures_iter(line.text) {
-            let (written, is_link) =
-                (found.get(1).or(found.get(2)).map_or("", |written| written.as_str()), found.get(2).is_some());
+            let written = found.get(1).or(found.get(2)).map_or("", |written| written.as_str());
+            let is_link = found.get(2).is_some();
             let Some(path) =
                 places.as_path(written, is_link).filter(|path| !ignored.iter().any(|glob| paths::matches(glob, path)))
             else {

@@ -25,7 +25,8 @@ pub fn find(outline: &Outline) -> Option<Stamp> {
     let body = crate::notes::front_matter::FrontMatter::of(outline.source)
         .map_or(0, |front| 1 + outline.source[..front.end].lines().count());
     outline.lines.iter().take(body + 5).enumerate().find_map(|(at, line)| {
-        let (found, start) = (pattern.captures(line.text)?, outline.offset(at));
+        let found = pattern.captures(line.text)?;
+        let start = outline.offset(at);
         let value = found.get(1)?;
         Some(Stamp {
             line: at + 1,

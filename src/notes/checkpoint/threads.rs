@@ -42,7 +42,8 @@ fn tags(bullet: &str) -> Vec<(Range<usize>, &str)> {
     let sub_bullet = bullet.match_indices('\n').find(|(at, _)| outline::after_marker(&bullet[at + 1..]).is_some());
     let own = &bullet[..sub_bullet.map_or(bullet.len(), |(at, _)| at)];
     let is_tag = |found: &regex::Match| {
-        let (before, after) = (&own[..found.start()], &own[found.end()..]);
+        let before = &own[..found.start()];
+        let after = &own[found.end()..];
         before.ends_with([' ', ']', '\t']) && !after.starts_with('(') && before.matches('`').count().is_multiple_of(2)
     };
     regex!(r"\[[A-Za-z]+\]")

@@ -31,14 +31,13 @@ pub struct Verified {
 }
 
 pub fn verify(checkpoint: &Checkpoint, settings: &config::Checkpoint, store: &Path) -> Verified {
-    let (outline, size) = (Outline::of(&checkpoint.source), Size::of(&checkpoint.source));
+    let outline = Outline::of(&checkpoint.source);
+    let size = Size::of(&checkpoint.source);
     let ignore_file = fs::read_text(&checkpoint.folder().join(".checkpoint-verify-ignore")).unwrap_or_default();
     let ignored: Vec<&str> =
         ignore_file.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    let (threads, paths) = (
-        threads::all(&outline, &settings.owner_alias),
-        references::check(&outline, checkpoint.folder(), settings, &ignored),
-    );
+    let threads = threads::all(&outline, &settings.owner_alias);
+    let paths = references::check(&outline, checkpoint.folder(), settings, &ignored);
     let missing = |reference: &Reference| match reference.excuse {
         Some(excuse) => {
             Review.at(CHECKPOINT, reference.line, format!("`{}` does not exist, but {excuse}", reference.path))
@@ -77,10 +76,8 @@ fn sizes(outline: &Outline, size: Size, threads: &[Thread]) -> Vec<Finding> {
     let severity = if is_strict { Fail } else { Advice };
     for (title, most_lines, most_chars) in BUDGETS {
         let Some(section) = outline.section(&[title]) else { continue };
-        let (lines, chars) = (
-            outline.lines[section.clone()].iter().filter(|line| !line.is_blank()).count(),
-            outline.text(section.clone()).trim().chars().count(),
-        );
+        let lines = outline.lines[section.clone()].iter().filter(|line| !line.is_blank()).count();
+        let chars = outline.text(section.clone()).trim().chars().count();
         let excess = [(lines, most_lines, "line"), (chars, most_chars, "character")]
             .into_iter()
             .find(|(actual, most, _)| actual > most);
@@ -129,8 +126,8 @@ fn stale(threads: &[Thread], severity: Severity) -> Vec<Finding> {
             .map(|found| (found[1].parse().is_ok_and(is_recent), text::one_line(&found[2]).to_lowercase()))
     };
     let judge = |thread: &Thread| {
-        let (line, dates): (usize, Vec<Date>) =
-            (thread.lines.start + 1, dates_in(&kept.replace_all(&thread.text, "")).collect());
+        let line: usize = thread.lines.start + 1;
+        let dates: Vec<Date> = dates_in(&kept.replace_all(&thread.text, "")).collect();
         let is_reused = |said: &str| threads.iter().filter_map(reason).filter(|(_, other)| other == said).count() > 1;
         let fault = match reason(thread) {
             None if dates.is_empty() => {
@@ -162,7 +159,8 @@ fn style(outline: &Outline, threads: &[Thread]) -> Vec<Finding> {
         Advice.at(CHECKPOINT, thread.lines.start + 1, "end this thread with [owner] or [agent], then [low] or [high]")
     }));
     for bullet in outline.bullets(outline.section(&["key decisions"]).unwrap_or_default()) {
-        let (line, decision) = (bullet.start + 1, outline.text(bullet));
+        let line = bullet.start + 1;
+        let decision = outline.text(bullet);
         let is_unsigned = regex!(r"(?i-u)\b(?:approved|rejected|ruled out|signed off)\b").is_match(decision)
             && !regex!(r"(?i-u)\b(?:by|owner|user|agent)\b").is_match(decision);
         findings.extend(

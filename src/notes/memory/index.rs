@@ -112,7 +112,8 @@ fn trim<'t>(all: &Memories, index: &'t str) -> (String, Vec<&'t str>) {
     } else {
         format!("- [Older memories]({INDEX_ARCHIVE}){}", outline.newline())
     };
-    let (mut size, mut moved) = (Size::of(index), Vec::new());
+    let mut size = Size::of(index);
+    let mut moved = Vec::new();
     let may_move =
         |(_, memory): &(Lines, &Memory)| memory.tier() != Some(Tier::Feedback) && memory.age_in_days() > FRESH_DAYS;
     let loaded = Contract::load().memory_index;

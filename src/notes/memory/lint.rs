@@ -63,7 +63,9 @@ fn one(all: &Memories, memory: &Memory, listed: &str) -> Vec<Finding> {
 }
 
 fn of_index(all: &Memories) -> Vec<Finding> {
-    let (outline, size, loaded) = (Outline::of(&all.index), Size::of(&all.index), Contract::load().memory_index);
+    let outline = Outline::of(&all.index);
+    let size = Size::of(&all.index);
+    let loaded = Contract::load().memory_index;
     let is_pressed = size.lines >= PRESSURE.lines || size.bytes >= PRESSURE.bytes;
     let pressure = format!(
         "it has {} lines and {} bytes, and the client loads {} and {}",
@@ -73,7 +75,8 @@ fn of_index(all: &Memories) -> Vec<Finding> {
     let (mut heading, mut lowest) = (None, None);
     for (at, line) in outline.lines.iter().enumerate().filter(|(_, line)| !line.is_blank()) {
         if let Some((_, title)) = line.heading() {
-            (heading, lowest) = (index::tier_of_heading(title), None);
+            heading = index::tier_of_heading(title);
+            lowest = None;
             continue;
         }
         let target = index::targets(line.text).next();

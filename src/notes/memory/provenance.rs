@@ -28,7 +28,8 @@ pub fn of(all: &Memories, name: &str, tables: Option<&Tables>, citing: Option<&s
         )
     };
     let memory = all.named(paths::file_name(name)).ok_or_else(missing)?;
-    let (path, filter) = (paths::of(&all.folder.join(&memory.file)), Filter::everything(jiff::tz::TimeZone::UTC));
+    let path = paths::of(&all.folder.join(&memory.file));
+    let filter = Filter::everything(jiff::tz::TimeZone::UTC);
     let sessions = tables
         .map(|tables| blame::blame(tables, &filter, &path))
         .transpose()?

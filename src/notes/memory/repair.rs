@@ -8,9 +8,11 @@ pub fn propose(all: &Memories) -> Vec<Proposal> {
 }
 
 fn mend(all: &Memories, memory: &Memory) -> Option<Proposal> {
-    let (front, newline) = (memory.front.as_ref()?, Outline::of(&memory.source).newline());
+    let front = memory.front.as_ref()?;
+    let newline = Outline::of(&memory.source).newline();
     let added = |line: String| (front.end..front.end, format!("{line}{newline}"), format!("add {line}"));
-    let (name, mut edits) = (format!("name: {}", memory.stem()), Vec::new());
+    let name = format!("name: {}", memory.stem());
+    let mut edits = Vec::new();
     match front.field("name").filter(|field| field.indent == 0) {
         Some(field) if field.value != memory.stem() => {
             let is_title = field.value.contains(' ') && front.field("title").is_none();

@@ -40,7 +40,9 @@ pub fn fit(sections: &[Section], budget: usize) -> Fitted {
     }
     order.sort_unstable();
     let mut kept: Vec<Vec<(usize, String)>> = vec![Vec::new(); sections.len()];
-    let (mut used, mut first_loss, mut misses) = (0, None, 0);
+    let mut used = 0;
+    let mut first_loss = None;
+    let mut misses = 0;
     for (rank, section, position) in order {
         let entry = (sections[section].entries[position].make)() + "\n";
         let heading = sections[section].heading;
@@ -51,12 +53,14 @@ pub fn fit(sections: &[Section], budget: usize) -> Fitted {
             kept[section].push((position, entry));
             continue;
         }
-        (first_loss, misses) = (first_loss.or(Some(rank)), misses + 1);
+        first_loss = first_loss.or(Some(rank));
+        misses = misses + 1;
         if misses == GIVE_UP_AFTER {
             break;
         }
     }
-    let (footer, mut text) = (footer(sections, &kept, budget), String::new());
+    let footer = footer(sections, &kept, budget);
+    let mut text = String::new();
     for (section, mut entries) in sections.iter().zip(kept).filter(|(_, entries)| !entries.is_empty()) {
         entries.sort();
         if !section.heading.is_empty() {

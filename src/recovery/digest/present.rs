@@ -58,7 +58,9 @@ pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -
             missing.into_iter().map(|path| MissingFile { path: path.clone(), grade: grade(path) }).collect();
     }
     let Some(repository) = Repository::around(folder) else { return Some(now) };
-    (now.in_git, now.branch, now.head) = (true, repository.branch(), repository.head());
+    now.in_git = true;
+    now.branch = repository.branch();
+    now.head = repository.head();
     let mut last_on_head = None;
     for commit in digest.commits.iter().rev().take(CHECKED_COMMITS) {
         now.checked_commits += 1;

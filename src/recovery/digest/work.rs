@@ -17,8 +17,8 @@ const PARSED_COMMANDS: usize = 200;
 pub type Timeline<'s> = [(&'s Transcript, &'s Event)];
 
 fn note(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
-    let (subject, output) =
-        (text::both_ends(call.subject(), 4 << 10).into_owned(), text::both_ends(&call.output, 4 << 10).into_owned());
+    let subject = text::both_ends(call.subject(), 4 << 10).into_owned();
+    let output = text::both_ends(&call.output, 4 << 10).into_owned();
     CallNote {
         reference: thread.reference(&event.mark),
         tool: call.tool.clone(),
@@ -46,7 +46,8 @@ pub fn in_flight(main: &Transcript) -> Vec<CallNote> {
 
 /// Failures after which the same thing was not done with success. The last first.
 pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
-    let (mut settled, mut errors) = (HashSet::default(), Vec::new());
+    let mut settled = HashSet::default();
+    let mut errors = Vec::new();
     for (event, call) in calls(main).rev().take(RECENT_CALLS) {
         let parsed = parsed(event, call);
         let attempt = match &call.action {

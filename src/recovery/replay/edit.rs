@@ -22,7 +22,8 @@ pub fn is_crlf(text: &str) -> bool {
 pub fn replace(base: &str, edits: &[Replacement], proven: bool) -> Option<String> {
     let mut text = to_lf(base);
     for edit in edits {
-        let (mut old, new) = (to_lf(&edit.old), to_lf(&edit.new));
+        let mut old = to_lf(&edit.old);
+        let new = to_lf(&edit.new);
         if old.is_empty() {
             text = text.trim().is_empty().then_some(new)?;
             continue;
@@ -98,7 +99,8 @@ pub fn patch(base: &str, hunks: &[Hunk], for_display: bool) -> Option<String> {
                 "\\" => final_newline = previous == "-",
                 _ => return None,
             }
-            (cursor, previous) = (cursor + usize::from(matches!(sign, " " | "-")), sign);
+            cursor = cursor + usize::from(matches!(sign, " " | "-"));
+            previous = sign;
         }
     }
     out.extend(&lines[cursor..]);

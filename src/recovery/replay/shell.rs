@@ -76,7 +76,8 @@ fn copy(command: &Command) -> Option<(String, String)> {
         && source.is_exact()
         && target.is_exact()
         && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
-    let (from, to) = (command.path(source).filter(|_| is_plain)?, command.path(target)?);
+    let from = command.path(source).filter(|_| is_plain)?;
+    let to = command.path(target)?;
     if target.text.ends_with('/') {
         return Some((from.clone(), crate::paths::join(&to, crate::paths::file_name(&from))));
     }

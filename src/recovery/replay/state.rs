@@ -130,7 +130,8 @@ impl State {
     }
 
     fn set(&mut self, step: &Step, content: String, how: &str) {
-        let (versions, changed_at) = (std::mem::take(&mut self.versions), self.changed_at);
+        let versions = std::mem::take(&mut self.versions);
+        let changed_at = self.changed_at;
         *self = State {
             content: Some(content),
             source: format!("{how} at {}", place(step)),
@@ -147,7 +148,8 @@ impl State {
     }
 
     fn remove(&mut self, step: &Step) {
-        (self.removed, self.changed_at) = (Some(place(step)), step.at);
+        self.removed = Some(place(step));
+        self.changed_at = step.at;
         self.log(step, "deleted");
     }
 
@@ -173,7 +175,9 @@ impl State {
             .as_deref()
             .is_some_and(|content| if through_reader { shown(content) == shown(text) } else { content == text })
         {
-            (self.doubt, self.removed, self.endings_unseen) = (None, None, self.endings_unseen && through_reader);
+            self.doubt = None;
+            self.removed = None;
+            self.endings_unseen = self.endings_unseen && through_reader;
             return;
         }
         let had_crlf = through_reader && self.content.as_deref().is_some_and(edit::is_crlf);
@@ -198,7 +202,8 @@ impl State {
 
     fn change(&mut self, step: &Step, what: &'static str, apply: impl FnOnce(&str) -> Option<String>) {
         if let Some(base) = self.base.take_if(|_| self.content.is_none()) {
-            (self.content, self.source) = (Some(base.content), base.source.clone());
+            self.content = Some(base.content);
+            self.source = base.source.clone();
             self.doubt = Some(format!(
                 "its base, {}, fits the edits but is not proven to be what they started from",
                 base.source
@@ -217,10 +222,12 @@ impl State {
                 place(step)
             ));
         } else if !had_content && !self.lacked_base && self.versions.is_empty() {
-            (self.gap, self.lacked_base) =
-                (Some("the transcript holds its edits, but no whole copy to apply them to".into()), true);
+            self.gap = Some("the transcript holds its edits, but no whole copy to apply them to".into());
+            self.lacked_base = true;
         }
-        (self.changed_at, self.has_fragments, self.edits_since) = (step.at, true, self.edits_since + 1);
+        self.changed_at = step.at;
+        self.has_fragments = true;
+        self.edits_since = self.edits_since + 1;
         self.log(step, what);
     }
 

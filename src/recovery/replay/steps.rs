@@ -190,7 +190,8 @@ pub fn gather<'s>(
     until: Option<&Until>,
     side_file: impl Fn(&Path) -> Option<Vec<u8>>,
 ) -> Log<'s> {
-    let (mut log, mut timeline) = (Log::default(), session.timeline());
+    let mut log = Log::default();
+    let mut timeline = session.timeline();
     let end = match until {
         None => timeline.len(),
         Some(Until::Time(time)) => timeline

@@ -104,10 +104,8 @@ impl Cycle<'_> {
     /// None when the money ran out before it could answer.
     fn ask(&mut self, role: Role, task: Option<&Task>, report: Option<&str>) -> Result<Option<String>> {
         (self.say)(&task.map_or(format!("the {role} starts"), |task| format!("{}: the {role} starts", task.id)));
-        let (prompt, log) = (
-            roles::prompt(role, self.board, &self.guidance, task, report),
-            self.board.runs.join(format!("{}-{role}.jsonl", time::file_stamp())),
-        );
+        let prompt = roles::prompt(role, self.board, &self.guidance, task, report);
+        let log = self.board.runs.join(format!("{}-{role}.jsonl", time::file_stamp()));
         let max_usd = self.limits.usd.map(|cap| cap - self.summary.cost_usd);
         let launch = Launch {
             cwd: &self.board.project,
@@ -117,7 +115,8 @@ impl Cycle<'_> {
             max_minutes: self.limits.minutes_per_role,
             max_usd,
         };
-        let (before, run) = (self.board.tasks()?, self.client.run(&launch, |_| None)?);
+        let before = self.board.tasks()?;
+        let run = self.client.run(&launch, |_| None)?;
         for edited in self
             .board
             .tasks()?

@@ -22,7 +22,8 @@ pub fn audit(
     traced: Option<&Transcript>,
     vaulted: usize,
 ) -> [Check; 6] {
-    let (inventory, fault) = (Inventory::take(cwd), |applies: bool, fault: &str| applies.then(|| fault.to_owned()));
+    let inventory = Inventory::take(cwd);
+    let fault = |applies: bool, fault: &str| applies.then(|| fault.to_owned());
     let set: Vec<String> = settings
         .values()
         .into_iter()
@@ -43,8 +44,8 @@ pub fn audit(
             .valid_settings()
             .flat_map(|settings| &settings.hooks)
             .any(|hook| hook.event == "PreToolUse" && wiring::is_ours(&hook.command));
-    let (tools, days) =
-        (tally::distinct(calls.iter().map(|call| &call.tool)).len(), layout::retention_days(&config::claude_folder()));
+    let tools = tally::distinct(calls.iter().map(|call| &call.tool)).len();
+    let days = layout::retention_days(&config::claude_folder());
     let skills: Vec<_> = inventory.skills.iter().chain(&inventory.plugin_skills).collect();
     let trace = traced.and_then(trace);
     [

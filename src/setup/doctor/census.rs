@@ -28,7 +28,8 @@ pub struct Census {
 
 /// `program` is the client as the config names it.
 pub fn census(program: &str) -> Census {
-    let (claims, jobs) = (layout::claims(&config::claude_folder()), layout::jobs(&config::claude_folder()));
+    let claims = layout::claims(&config::claude_folder());
+    let jobs = layout::jobs(&config::claude_folder());
     let is_client = |word: &String| {
         word == program
             || (!program.contains('/')

@@ -112,8 +112,8 @@ fn wiring(client: Client, wired: &[WiredHook], has_plugin: bool) -> Check {
 }
 
 fn observed(client: Client, settings: &Settings, store: &Path) -> Check {
-    let (timings, records): (Vec<Timing>, Vec<Record>) =
-        (Log::timing(store).last(LOOKED_AT_BYTES), Log::audit(store, &settings.config).last(LOOKED_AT_BYTES));
+    let timings: Vec<Timing> = Log::timing(store).last(LOOKED_AT_BYTES);
+    let records: Vec<Record> = Log::audit(store, &settings.config).last(LOOKED_AT_BYTES);
     let events = tally::distinct(
         timings.iter().filter(|timing| timing.occasion.agent == client).map(|timing| timing.occasion.event.clone()),
     );

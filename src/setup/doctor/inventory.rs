@@ -48,7 +48,8 @@ fn skill(path: PathBuf) -> Option<Skill> {
 
 impl Inventory {
     pub fn take(cwd: &Path) -> Inventory {
-        let (root, user) = (git::root_or(cwd), config::claude_folder());
+        let root = git::root_or(cwd);
+        let user = config::claude_folder();
         let folders = crate::tally::distinct([user.clone(), root.join(".claude")]);
         let mut files = settings::files(&user, &root).to_vec();
         files.dedup();

@@ -21,7 +21,8 @@ const INSTRUCTION_LINES: usize = 30;
 const DESCRIPTION_CHARS: usize = 400;
 
 pub fn checks(settings: &Settings, inventory: &Inventory, store: &Path) -> Vec<Check> {
-    let (root, config) = (&inventory.root, &settings.config.checkpoint);
+    let root = &inventory.root;
+    let config = &settings.config.checkpoint;
     let loaded: usize = inventory.always_loaded().iter().map(|loaded| loaded.characters).sum();
     let size = format!("{} are loaded into every session", text::count(loaded, "character"));
     let mut checks = vec![Check::pass("context", &size).unless(
@@ -30,7 +31,8 @@ pub fn checks(settings: &Settings, inventory: &Inventory, store: &Path) -> Vec<C
         "`harness doctor --budget` shows what to trim.",
     )];
     if let Ok(instructions) = fs::read_text(&root.join("CLAUDE.md")) {
-        let (outline, lines) = (Outline::of(&instructions), instructions.lines().count());
+        let outline = Outline::of(&instructions);
+        let lines = instructions.lines().count();
         let dead = references::check(&outline, root, config, &[])
             .into_iter()
             .filter(|reference| reference.resolved.is_none() && reference.excuse.is_none());

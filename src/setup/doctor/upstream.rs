@@ -34,7 +34,8 @@ fn ask(program: &Path, argument: &str, settings: &serde_json::Value) -> Result<S
 }
 
 pub fn checks(config: &Config, tables: Option<&Tables>) -> Result<Vec<Check>> {
-    let (contract, mut checks) = (Contract::load(), Vec::new());
+    let contract = Contract::load();
+    let mut checks = Vec::new();
     for (client, program) in [Client::Claude, Client::Codex]
         .into_iter()
         .filter_map(|client| Some((client, install::program_of(client, config)?)))
@@ -113,8 +114,8 @@ fn changelog(contract: &Contract) -> Option<Check> {
 fn transcripts(tables: &Tables) -> Result<Check> {
     let filter = Filter::everything(jiff::tz::TimeZone::UTC);
     let filter = filter.between(Some(crate::time::parse("30d", crate::time::Edge::Start, &filter.zone)?), None);
-    let (threads, requests): (Vec<&Thread>, Vec<Request>) =
-        (tables.distinct_threads(&filter).collect(), tables.requests(&filter)?);
+    let threads: Vec<&Thread> = tables.distinct_threads(&filter).collect();
+    let requests: Vec<Request> = tables.requests(&filter)?;
     let unknown = threads.iter().flat_map(|thread| thread.unknown_types().into_keys());
     let mut vanished = Vec::new();
     for (version, threads) in tally::group(threads.iter().filter(|thread| thread.calls > 0), |thread| &thread.version) {

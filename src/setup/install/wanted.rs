@@ -18,7 +18,8 @@ fn command(request: &Request, words: &[&str]) -> Result<String> {
     let program = paths::resolve(&std::env::current_exe()?);
     let thin = Some(program.with_file_name(format!("harness-hook{}", std::env::consts::EXE_SUFFIX)))
         .filter(|thin| thin.is_file() && words.contains(&"PreToolUse"));
-    let (program, store) = (paths::of(thin.as_ref().unwrap_or(&program)), request.store.as_deref().map(paths::of));
+    let program = paths::of(thin.as_ref().unwrap_or(&program));
+    let store = request.store.as_deref().map(paths::of);
     let store = store.iter().flat_map(|store| ["--store", store]);
     Ok(text::shell_words(
         &[program.as_str()]
@@ -37,7 +38,8 @@ pub fn hooks(request: &Request, client: Client) -> Result<Vec<Addition>> {
         [guards, _] => Some(if guards { hook::Component::Guards } else { hook::Component::Continuity }),
     };
     let addition = |wire: &wiring::Wire| {
-        let (event, only) = (wire.event.to_string(), only.map(|only| ["--only", only.into()]));
+        let event = wire.event.to_string();
+        let only = only.map(|only| ["--only", only.into()]);
         let words: Vec<&str> = ["hook", "--event", &event].into_iter().chain(only.into_iter().flatten()).collect();
         Ok(Addition::new(&["hooks", &event], Merge::Append, wire.entry(client, &command(request, &words)?)))
     };

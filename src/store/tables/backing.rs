@@ -35,7 +35,8 @@ impl Backing {
     ///
     /// Rows fill most of a command's memory, so each is decoded straight into its final place.
     pub fn read<R: Row>(&self, thread_of: impl Fn(u64) -> Option<usize> + Sync) -> Result<Vec<R>> {
-        let (pieces, mut slots) = (self.pieces::<R>()?, Vec::new());
+        let pieces = self.pieces::<R>()?;
+        let mut slots = Vec::new();
         let mut runs: Vec<Vec<Run<R>>> =
             pieces.par_iter().map(|piece| piece.runs(&thread_of)).collect::<Result<_>>()?;
         let mut wanted: Vec<&mut Run<R>> = runs.iter_mut().flatten().filter(|run| run.thread.is_some()).collect();

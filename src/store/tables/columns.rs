@@ -66,7 +66,8 @@ macro_rules! field {
                 $chunked::from_iter_options(name.into(), values.map(|value| value.map($store))).into_column()
             }
             fn values(column: &Column) -> Result<Vec<Option<Self>>> {
-                let (mut load, mut values) = ($load, Vec::with_capacity(column.len()));
+                let mut load = $load;
+                let mut values = Vec::with_capacity(column.len());
                 for chunk in column.$view()?.downcast_iter() {
                     values.extend(chunk.iter().map(|value| value.and_then(&mut load)));
                 }
@@ -106,7 +107,8 @@ enum_fields!(
 );
 
 fn interning() -> impl FnMut(&str) -> Option<Name> {
-    let (mut names, mut last) = (Names::default(), None::<Name>);
+    let mut names = Names::default();
+    let mut last = None::<Name>;
     move |text| {
         if last.as_deref() != Some(text) {
             last = Some(names.of(text));

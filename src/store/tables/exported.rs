@@ -50,7 +50,8 @@ impl Exports {
                 .map(|name| name.to_string_lossy().into_owned())
                 .unwrap_or_default()
         };
-        let (machine, table): (Name, _) = (name(2).trim_start_matches("machine=").into(), name(3));
+        let machine: Name = name(2).trim_start_matches("machine=").into();
+        let table = name(3);
         if table == Thread::TABLE {
             let frame = super::segments::decode(&fs::read(&path)?, Some(vec!["file".into()]))
                 .with_context(|| format!("cannot read the export {}", path.display()))?;

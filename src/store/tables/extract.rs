@@ -80,7 +80,8 @@ pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
 
 /// The calls that exactly reverse an earlier edit.
 fn undoing(transcript: &Transcript) -> HashSet<u64> {
-    let (mut made, mut undoing) = (HashSet::default(), HashSet::default());
+    let mut made = HashSet::default();
+    let mut undoing = HashSet::default();
     for (event, call) in transcript.calls() {
         for (path, (old, new)) in call.changes().filter_map(|file| Some((&file.path, file.swap?))) {
             if made.remove(&(path, new, old)) {
@@ -151,7 +152,8 @@ impl Source<'_> {
     fn requests(&self) -> Vec<rows::Request> {
         let mut begun = HashSet::default();
         let row = |request: &crate::transcript::usage::Request| {
-            let (tokens, is_first) = (request.tokens, begun.insert(request.mark.sidechain.clone()));
+            let tokens = request.tokens;
+            let is_first = begun.insert(request.mark.sidechain.clone());
             let rewrite = !is_first
                 && !request.advisor
                 && tokens.context() >= 20_000
@@ -163,7 +165,9 @@ impl Source<'_> {
 
     fn prompts(&self) -> Vec<rows::Prompt> {
         let mut prompts: Vec<rows::Prompt> = Vec::new();
-        let (mut previous, mut follows, mut after_compaction) = ("", None, false);
+        let mut previous = "";
+        let mut follows = None;
+        let mut after_compaction = false;
         for event in
             self.transcript.events.iter().filter(|event| event.mark.sidechain.is_none() || event.prompt().is_some())
         {

@@ -38,7 +38,8 @@ pub fn refresh(history: &History, parts: &[Part], saving: Saving, progress: Prog
         Saving::IfPossible => store.try_lock(LOCK, Duration::ZERO).inspect_err(not_saved).unwrap_or(None),
     };
     // Another writer may have been at work since the first look.
-    let (mut loaded, forgotten) = (load(), history.reload_forgotten()?);
+    let mut loaded = load();
+    let forgotten = history.reload_forgotten()?;
     for part in &mut loaded {
         let vanished = part.vanished(history, &present);
         if !vanished.is_empty() {

@@ -15,8 +15,8 @@ const ALIKE: f64 = 0.5;
 
 pub fn find(calls: &[ParsedCall], place: impl Fn(&Mark) -> Place) -> Vec<Remedy> {
     let remedy = |(position, failure): (usize, &ParsedCall)| {
-        let (failed, mark) =
-            (failure.call.command().filter(|_| failure.call.outcome == Outcome::Failed)?, failure.mark?);
+        let failed = failure.call.command().filter(|_| failure.call.outcome == Outcome::Failed)?;
+        let mark = failure.mark?;
         let signature = activity::error_signature(&failure.call.output)?;
         let same_thread = |later: &&ParsedCall| {
             later

@@ -32,12 +32,20 @@ columns!(Place { file: u64, line: u32, n: u32, at: Option<Timestamp>, id: u64, c
 
 impl Place {
     fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
-        let (files, mut line, mut n, mut at) =
-            (values(frame, "file")?, values(frame, "line")?, values(frame, "n")?, values(frame, "at")?);
-        let (mut id, mut cwd) = (values(frame, "id")?, values(frame, "cwd")?);
-        let (mut sidechain, mut secondhand) = (values(frame, "sidechain")?, values(frame, "secondhand")?);
+        let files = values(frame, "file")?;
+        let mut line = values(frame, "line")?;
+        let mut n = values(frame, "n")?;
+        let mut at = values(frame, "at")?;
+        let mut id = values(frame, "id")?;
+        let mut cwd = values(frame, "cwd")?;
+        let mut sidechain = values(frame, "sidechain")?;
+        let mut secondhand = values(frame, "secondhand")?;
         Ok(files.map_while(move |file| {
-            let (line, n, at, id, cwd) = (line.next()?, n.next()?, at.next()?, id.next()?, cwd.next()?);
+            let line = line.next()?;
+            let n = n.next()?;
+            let at = at.next()?;
+            let id = id.next()?;
+            let cwd = cwd.next()?;
             Some(Place {
                 file,
                 line,

@@ -76,7 +76,8 @@ impl Segments {
 
     /// Only for reading those tables: it must not be saved.
     pub fn load_some(store: &Store, part: Part, is_wanted: impl Fn(&str) -> bool) -> Segments {
-        let (folder, recipe) = (super::folder(store).join(part.to_string()), store.recipe(VERSION));
+        let folder = super::folder(store).join(part.to_string());
+        let recipe = store.recipe(VERSION);
         let sealed = fs::read_if_present(&folder.join("manifest.json")).ok().flatten();
         let stored: Option<Manifest> = sealed.as_deref().and_then(unseal);
         let was_damaged = sealed.is_some() && stored.is_none();
@@ -138,7 +139,8 @@ impl Segments {
     fn push(&mut self, source_bytes: u64, frames: Vec<(&str, DataFrame)>) -> Result<u64> {
         let encoded: Vec<(&str, Vec<u8>)> =
             frames.into_par_iter().map(|(table, mut frame)| Ok((table, encode(&mut frame)?))).collect::<Result<_>>()?;
-        let (segment, mut checksums) = (self.manifest.next, BTreeMap::new());
+        let segment = self.manifest.next;
+        let mut checksums = BTreeMap::new();
         for (table, bytes) in encoded {
             checksums.insert(table.to_owned(), xxh3_64(&bytes));
             self.contents.insert((segment, table.to_owned()), Bytes::Read(bytes));

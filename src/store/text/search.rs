@@ -108,9 +108,10 @@ impl TextIndex {
         }
         let mut best: Vec<(u64, Best)> =
             searcher.search(&BooleanQuery::new(clauses), &BestOfEachText)?.into_iter().collect();
-        let (total, by_rank) = (best.len(), |(a_text, a): &(u64, Best), (b_text, b): &(u64, Best)| {
+        let total = best.len();
+        let by_rank = |(a_text, a): &(u64, Best), (b_text, b): &(u64, Best)| {
             b.score.total_cmp(&a.score).then_with(|| (b.at, a_text).cmp(&(a.at, b_text)))
-        });
+        };
         if search.limit < total {
             best.select_nth_unstable_by(search.limit, by_rank);
             best.truncate(search.limit);
@@ -180,10 +181,8 @@ impl TextIndex {
         }
         if filter.since.or(filter.until).is_some() {
             let term = |at: Timestamp| Term::from_field_i64(fields.at, at.as_millisecond());
-            let (since, until) = (
-                filter.since.map(term).map_or(Bound::Unbounded, Bound::Included),
-                filter.until.map(term).map_or(Bound::Unbounded, Bound::Excluded),
-            );
+            let since = filter.since.map(term).map_or(Bound::Unbounded, Bound::Included);
+            let until = filter.until.map(term).map_or(Bound::Unbounded, Bound::Excluded);
             all.push(Box::new(RangeQuery::new(since, until)));
         }
         Ok(all)

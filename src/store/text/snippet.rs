@@ -33,7 +33,8 @@ pub fn around(whole: &str, phrases: &[Vec<String>]) -> (String, Vec<Range<usize>
     let start =
         text[earliest..anchor].find(' ').filter(|_| earliest > 0).map_or(earliest, |space| earliest + space + 1);
     let end = text.floor_char_boundary(start + BYTES);
-    let (before, after) = (if start > 0 { "…" } else { "" }, if end < text.len() { "…" } else { "" });
+    let before = if start > 0 { "…" } else { "" };
+    let after = if end < text.len() { "…" } else { "" };
     let mut highlights: Vec<Range<usize>> = Vec::new();
     for (range, _) in found.iter().filter(|(range, _)| range.start >= start && range.end <= end) {
         let range = range.start - start + before.len()..range.end - start + before.len();

@@ -65,7 +65,8 @@ impl Iterator for Words<'_> {
             } else if part_length(&rest.as_bytes()[..length]) < length {
                 return Some(Word { range: self.at..self.run_end, position: self.position, joined: true });
             } else {
-                (self.at, self.position) = (self.run_end, self.position + 1);
+                self.at = self.run_end;
+                self.position = self.position + 1;
                 return Some(Word {
                     range: self.run_end - length..self.run_end,
                     position: self.position - 1,
@@ -117,7 +118,9 @@ impl Tokenizer for Splitter {
 impl TokenStream for Stream<'_> {
     fn advance(&mut self) -> bool {
         let Some(word) = self.0.next() else { return false };
-        (self.1.offset_from, self.1.offset_to, self.1.position) = (word.range.start, word.range.end, word.position);
+        self.1.offset_from = word.range.start;
+        self.1.offset_to = word.range.end;
+        self.1.position = word.position;
         fold(&self.0.text[word.range], &mut self.1.text);
         true
     }

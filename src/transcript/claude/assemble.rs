@@ -92,7 +92,8 @@ impl<'t> Assembler<'t> {
                 Item::Request(request) => self.add_request(mark, *request),
                 Item::Relayed(agent, row) => {
                     let repeated = row.uuid.is_some_and(|uuid| !self.relayed_rows.insert(uuid));
-                    let (uid, at) = (row.uuid.unwrap_or(mark.uid), row.at.or(mark.at));
+                    let uid = row.uuid.unwrap_or(mark.uid);
+                    let at = row.at.or(mark.at);
                     self.add_items(
                         &Mark { uid, at, sidechain: Some(agent), relayed: true, ..mark },
                         row.items,
@@ -106,7 +107,8 @@ impl<'t> Assembler<'t> {
                         self.open_calls.get_mut(&text::hash(&result.call_id)).filter(|waiting| !waiting.is_empty());
                     let Some(index) = waiting.map(|waiting| waiting.remove(0)) else { continue };
                     let EventKind::Call(call) = &mut self.transcript.events[index].kind else { continue };
-                    (call.result_line, call.finished) = (Some(mark.line), mark.at);
+                    call.result_line = Some(mark.line);
+                    call.finished = mark.at;
                     for (position, kind) in (1..).zip(result.complete(call)) {
                         self.add_event(Mark { uid: mark.uid.wrapping_add(position), ..mark.clone() }, kind);
                     }
@@ -116,7 +118,8 @@ impl<'t> Assembler<'t> {
                 Item::Decided(call, at) => self.decided.push((mark, call, at)),
                 Item::Queued(words) => self.add_event(mark, EventKind::Prompt(Prompt::new(PromptKind::Queued, words))),
                 Item::Title { text, by_user } if by_user || !self.titled_by_user => {
-                    (self.transcript.title, self.titled_by_user) = (Some(text), by_user);
+                    self.transcript.title = Some(text);
+                    self.titled_by_user = by_user;
                 }
                 Item::Title { .. } => {}
                 Item::SessionKind(kind) => self.transcript.session_kind = Some(kind),

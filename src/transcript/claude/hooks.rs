@@ -18,7 +18,8 @@ pub fn attachment(kind: &str, hook: Json, names: &mut Names, items: &mut Vec<Ite
         "async_hook_response" => HookStatus::Ok,
         _ => return,
     };
-    let (event, occasion) = (hook.get("hookEvent").text(), hook.get("toolUseID").text());
+    let event = hook.get("hookEvent").text();
+    let occasion = hook.get("toolUseID").text();
     let blocking = hook.get("blockingError");
     let command = hook.get("command").or(blocking.get("command")).or(hook.get("hookName")).text();
     let answer = match status {

@@ -78,7 +78,9 @@ impl Decode for Decoder {
 
     fn decode(&mut self, record: Json) -> Option<Row> {
         let mut row = Row::default();
-        let (mut kind, mut message, mut scripted) = (None, Json::default(), false);
+        let mut kind = None;
+        let mut message = Json::default();
+        let mut scripted = false;
         for (key, value) in record.fields() {
             match key {
                 "type" => kind = value.str(),
@@ -145,7 +147,8 @@ impl Decoder {
         let content = message.get("content");
         if message.get("model").text() == "<synthetic>" {
             if record.get("isApiErrorMessage").is_true() {
-                let (code, status) = (record.get("error").text(), record.get("apiErrorStatus").int());
+                let code = record.get("error").text();
+                let status = record.get("apiErrorStatus").int();
                 let error = api_error::classify(&content.joined_text(), code, status, true, at);
                 items.push(Item::Event(EventKind::ApiError(error)));
             }
@@ -191,7 +194,9 @@ impl Decoder {
             advisor,
         };
         let mut main = request(uid, message.get("model"), usage, false);
-        let (mut advice, mut largest_pass, mut hourly_writes) = (Vec::new(), 0, 0);
+        let mut advice = Vec::new();
+        let mut largest_pass = 0;
+        let mut hourly_writes = 0;
         for (position, pass) in (1..).zip(usage.get("iterations").items()) {
             if pass.get("type").text() == "advisor_message" {
                 advice.push(request(uid.wrapping_add(position), pass.get("model"), pass, true));

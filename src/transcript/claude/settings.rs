@@ -37,7 +37,8 @@ pub fn read(path: &Path) -> Option<ClientSettings> {
             settings.get("hooks").fields().flat_map(|(event, groups)| groups.items().map(move |group| (event, group)))
         {
             hooks.extend(group.get("hooks").items().filter_map(|hook| {
-                let (matcher, command) = (group.get("matcher").text().to_owned(), hook.get("command").filled()?);
+                let matcher = group.get("matcher").text().to_owned();
+                let command = hook.get("command").filled()?;
                 Some(WiredHook {
                     event: event.to_owned(),
                     matcher,

@@ -30,7 +30,9 @@ pub struct Status {
 
 pub fn parse(text: &str) -> Option<Status> {
     Json::within(text, |status| {
-        let (cost, window, cache) = (status.get("cost"), status.get("context_window"), status.get("prompt_cache"));
+        let cost = status.get("cost");
+        let window = status.get("context_window");
+        let cache = status.get("prompt_cache");
         let limit = |(name, key)| Some((name, status.get("rate_limits").get(key).get("used_percentage").float()?));
         let from_epoch = |count: i64| {
             if count > 100_000_000_000 { Timestamp::from_millisecond(count) } else { Timestamp::from_second(count) }

@@ -28,7 +28,8 @@ pub struct Closing {
 }
 
 pub fn read(bytes: &[u8]) -> Stream {
-    let (mut stream, mut parser) = (Stream::default(), Parser::default());
+    let mut stream = Stream::default();
+    let mut parser = Parser::default();
     for line in each_line(bytes) {
         parser.line(line, |record| stream.add(record));
     }
@@ -56,7 +57,8 @@ impl Stream {
                     cache_write: total("cacheCreationInputTokens"),
                     cache_write_1h: 0,
                 };
-                let (text, is_error) = (record.get("result").text().to_owned(), record.get("is_error").is_true());
+                let text = record.get("result").text().to_owned();
+                let is_error = record.get("is_error").is_true();
                 self.closing = Some(Closing {
                     text,
                     is_error,

@@ -90,7 +90,8 @@ fn change(tool: &str, path: &str, input: Json, detail: Detail) -> FileTouch {
         _ => {
             let edits: Vec<Json> = if tool == "Edit" { vec![input] } else { input.get("edits").items().collect() };
             for edit in &edits {
-                let (old, new) = (edit.get("old_string").text(), edit.get("new_string").text());
+                let old = edit.get("old_string").text();
+                let new = edit.get("new_string").text();
                 file.lines_removed += text::line_count(old);
                 file.lines_added += text::line_count(new);
                 file.swap = Some((text::hash(old), text::hash(new)));

@@ -139,7 +139,8 @@ impl<'t> Assembler<'t> {
         let thread = meta.id.clone().unwrap_or_else(|| transcript.session.clone());
         transcript.subagent = meta.parent.as_ref().map(|_| thread.clone());
         transcript.session = meta.parent.clone().unwrap_or(thread);
-        (transcript.subagent_type, transcript.title) = (meta.subagent_type.clone(), meta.task.clone());
+        transcript.subagent_type = meta.subagent_type.clone();
+        transcript.title = meta.task.clone();
         transcript.forked_from = meta.forked_from.clone();
         transcript.cwd = meta.cwd.as_deref().map(Name::from);
         transcript.branch = meta.branch.as_deref().map(Name::from);
@@ -222,13 +223,18 @@ impl<'t> Assembler<'t> {
         }
         // What a poll brings belongs to the command that it polls.
         let target = self.polls.get(&output.call_id).copied().unwrap_or(index);
-        let (detail, reported) = (self.detail, self.reported.contains(&target));
+        let detail = self.detail;
+        let reported = self.reported.contains(&target);
         if let Some(poll) = self.call(index).filter(|_| target != index) {
-            (poll.outcome, poll.result_line, poll.finished) = (Outcome::Ok, Some(mark.line), mark.at);
+            poll.outcome = Outcome::Ok;
+            poll.result_line = Some(mark.line);
+            poll.finished = mark.at;
         }
         let Some(call) = self.call(target).filter(|_| !reported) else { return };
-        (call.outcome, call.exit_code) = (output.outcome, output.exit_code);
-        (call.result_line, call.finished) = (Some(mark.line), mark.at);
+        call.outcome = output.outcome;
+        call.exit_code = output.exit_code;
+        call.result_line = Some(mark.line);
+        call.finished = mark.at;
         call.output = detail.output(&(std::mem::take(&mut call.output) + &output.text), false);
         let mut events = output.git.events(call.command().unwrap_or(&call.tool), output.outcome == Outcome::Ok);
         for (id, text) in output.answers {
@@ -244,9 +250,11 @@ impl<'t> Assembler<'t> {
     }
 
     fn add_report(&mut self, mark: Mark, mut report: Box<Call>, git: GitTraces) {
-        (report.result_line, report.finished) = (Some(mark.line), mark.at);
+        report.result_line = Some(mark.line);
+        report.finished = mark.at;
         let events = git.events(report.command().unwrap_or_default(), report.outcome == Outcome::Ok);
-        let (id, is_command) = (report.id.clone(), report.command().is_some());
+        let id = report.id.clone();
+        let is_command = report.command().is_some();
         let index = match self.calls.get(&id).copied() {
             Some(index) => {
                 if let Some(call) = self.call(index) {

@@ -69,7 +69,8 @@ pub struct Meta {
 }
 
 pub fn meta(payload: Json) -> Meta {
-    let (id, source) = (payload.get("id").filled(), payload.get("source"));
+    let id = payload.get("id").filled();
+    let source = payload.get("source");
     let subagent = source.get("subagent");
     let spawn = subagent.get("thread_spawn");
     let root = payload.get("session_id").filled().filter(|root| Some(root) != id.as_ref());
@@ -97,7 +98,8 @@ impl Decode for Decoder {
     type Record = (Option<Timestamp>, Record);
 
     fn decode(&mut self, line: Json) -> Option<Self::Record> {
-        let (at, payload) = (line.get("timestamp").time(), line.get("payload"));
+        let at = line.get("timestamp").time();
+        let payload = line.get("payload");
         let record = match line.get("type").text() {
             "session_meta" => Record::Meta(Box::new(meta(payload))),
             "turn_context" => self.turn(payload),
@@ -236,8 +238,9 @@ impl Decoder {
                 let workdir = item.get("cwd").str().map(|url| url.trim_start_matches("file://").replace("%20", " "));
                 tools::shell(&mut call, item.get("command"), workdir, self.detail);
                 let output = item.get("aggregated_output").text();
-                (call.outcome, call.exit_code, call.output) =
-                    (outcome(item), item.get("exit_code").int(), self.detail.output(output, false));
+                call.outcome = outcome(item);
+                call.exit_code = item.get("exit_code").int();
+                call.output = self.detail.output(output, false);
                 let ran = SignedDuration::new(
                     item.get("duration").get("secs").count() as i64,
                     item.get("duration").get("nanos").count().min(999_999_999) as i32,

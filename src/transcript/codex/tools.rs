@@ -68,7 +68,8 @@ pub fn shell(call: &mut Call, command: Json, workdir: Option<String>, detail: De
 }
 
 fn apply_patch(call: &mut Call, text: &str, detail: Detail) {
-    (call.action, call.files) = (Action::Change, patch::written(text, detail));
+    call.action = Action::Change;
+    call.files = patch::written(text, detail);
 }
 
 /// In code mode the commands are string literals in a script. Those built at run time cannot be seen.
@@ -95,7 +96,9 @@ pub struct Output {
 
 pub fn output(item: Json, detail: Detail) -> Output {
     let whole = item.get("output").get("content").or(item.get("output")).joined_text();
-    let (mut exit_code, mut answers, mut inner) = (None, Vec::new(), None);
+    let mut exit_code = None;
+    let mut answers = Vec::new();
+    let mut inner = None;
     if whole.starts_with('{') {
         Json::within(&whole, |wrapped| {
             exit_code = wrapped.get("metadata").get("exit_code").int();

@@ -76,7 +76,8 @@ fn the_supervisor_takes_the_right_step_after_each_ending() {
     let done = rig.sandbox.json(&format!("supervise 'Port the parser' --overnight {ALLOW}"));
     assert_eq!(column(&done["sessions"], "cause"), ["crashed", "rate_limited", "degraded", "finished"]);
     assert_eq!(column(&done["sessions"], "wait_seconds"), ["0.1", "0.2", "0.0", "0.0"]);
-    let (turns, ids) = (rig.turns(), column(&done["sessions"], "session"));
+    let turns = rig.turns();
+    let ids = column(&done["sessions"], "session");
     assert_has(&turns[2], &["Port the parser", "Ended: api error", "touch before-crash"]);
     assert_has(&turns[4], &["Ended: rate limited", "touch before-limit"]);
     assert_has(&rig.last_turn(), &[&format!("# Session {}", &ids[2][..8])]);

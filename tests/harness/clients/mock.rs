@@ -38,7 +38,8 @@ pub struct Mock {
 
 impl Mock {
     pub fn start() -> Mock {
-        let (listener, ledger) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Ledger>>::default());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let ledger = Arc::<Mutex<Ledger>>::default();
         let mock = Mock { url: format!("http://{}", listener.local_addr().unwrap()), ledger: ledger.clone() };
         std::thread::spawn(move || {
             for (stream, ledger) in listener.incoming().flatten().zip(std::iter::repeat(ledger)) {
@@ -80,8 +81,8 @@ fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
         ledger.script.pop_front().unwrap_or(Reply::Text("Done."))
     };
     ledger.count += 1;
-    let (number, input) =
-        (ledger.count, if matches!(reply, Reply::FullContext) { 990_000 } else { 1000 + ledger.count });
+    let number = ledger.count;
+    let input = if matches!(reply, Reply::FullContext) { 990_000 } else { 1000 + ledger.count };
     let events = match &reply {
         Reply::Hang => {
             drop(ledger);

@@ -9,7 +9,8 @@ use crate::{activity, render, text, time};
 
 impl<'a> Page<'a> {
     pub(super) fn opening(self) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("", "detail"));
+        let digest = self.digest;
+        let mut section = Section::new("", "detail");
         section.add(0, move || {
             let title = digest.title.as_ref().map(|title| format!(": {}", self.line(title, 200))).unwrap_or_default();
             let place =
@@ -57,7 +58,8 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn stand(self) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("Where it stopped", "detail"));
+        let digest = self.digest;
+        let mut section = Section::new("Where it stopped", "detail");
         let is_goal = |said: &&Said| digest.goal.as_ref().is_some_and(|goal| goal.reference == said.reference);
         if let Some(request) = digest.latest_request.as_ref().filter(|said| !is_goal(said)) {
             section.add(2, move || {
@@ -129,7 +131,8 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn closing(self) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("Carry on", "detail"));
+        let digest = self.digest;
+        let mut section = Section::new("Carry on", "detail");
         let id = move || render::safe(short_id(&digest.session));
         section.add(2, move || {
             let restore = if digest.archived { format!("`harness restore {}`, then ", id()) } else { String::new() };

@@ -10,7 +10,8 @@ use crate::{render, text};
 
 impl<'a> Page<'a> {
     pub(super) fn now(self) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("What is true now", "detail"));
+        let digest = self.digest;
+        let mut section = Section::new("What is true now", "detail");
         let recover = code(&text::shell_words(&["harness", "recover", &render::safe(short_id(&digest.session))]));
         let Some(now) = &digest.now else {
             let rebuild = if digest.files.is_empty() {

@@ -15,7 +15,8 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn all_words(self, shown_already: &[&Option<Said>]) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("The user's words", "older message"));
+        let digest = self.digest;
+        let mut section = Section::new("The user's words", "older message");
         let is_new = |said: &&Said| {
             shown_already.iter().flat_map(|shown| shown.iter()).all(|shown| shown.reference != said.reference)
         };
@@ -50,7 +51,8 @@ impl<'a> Page<'a> {
 
     /// The agent's recent replies and commands, in the order in which they came.
     pub(super) fn earlier(self) -> Section<'a> {
-        let (digest, mut section) = (self.digest, Section::new("Leading up to the end", "earlier step"));
+        let digest = self.digest;
+        let mut section = Section::new("Leading up to the end", "earlier step");
         let mut steps = Vec::new();
         for (age, reply) in
             digest.last_words.iter().enumerate().skip(1).filter(|(_, reply)| {
