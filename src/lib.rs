@@ -20,6 +20,7 @@ mod ledger;
 mod notes;
 mod paths;
 mod platform;
+mod rates;
 mod recovery;
 mod render;
 mod runner;

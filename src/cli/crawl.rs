@@ -6,8 +6,8 @@ use super::filters::{self, Filters};
 use crate::analytics::crawl::orientation::{self, Orientation};
 use crate::analytics::crawl::signals::{Evidence, Signal};
 use crate::analytics::crawl::{self, CategoryCount, Correction, Corrections, Cues, Dismissed};
-use crate::analytics::rates::{self, Effect, Rate};
 use crate::failure::{Exit, not_found};
+use crate::rates::{self, Effect, Rate};
 use crate::render::{Cell, Document, cells};
 use crate::store::Part;
 use crate::store::tables::rows::{Call, Prompt};
@@ -43,21 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let limit = filters::limit(args.limit);
     let mut found = crawl::corrections(&tables, &filter, &prompts, &cues, &Dismissed::load(&store)?);
     if let Some(typed) = &args.dismiss {
-        let is_it = |found: &&Correction| {
-            Ref::parse(typed).is_some_and(|wanted| {
-                found.session.starts_with(&wanted.session)
-                    && (wanted.line, wanted.n) == (found.reference.line, found.reference.n)
-            })
-        };
-        let wrong = found.corrections.iter().find(is_it).ok_or_else(|| {
-            not_found(format!("{typed} is no candidate"), "`harness crawl --limit 0` lists them with their REFs.")
-        })?;
-        Dismissed::add(&store, &wrong.reference)?;
-        if context.is_demo() {
-            notice!("the demo's store is thrown away, so this will not last");
-        }
-        return context
-            .print(&json!({ "dismissed": wrong }), || Document::new().text(format!("Dismissed: “{}”", wrong.text)));
+        return dismiss(typed, &found.corrections, context);
     }
     if let Some(name) = &args.category {
         cues.require(name)?;
@@ -108,6 +94,22 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             )
             .note(filters::read_from(&tables.coverage(&filter)))
     })
+}
+
+fn dismiss(typed: &str, candidates: &[Correction], context: &Context) -> Result<Exit> {
+    let is_it = |found: &&Correction| {
+        Ref::parse(typed).is_some_and(|wanted| {
+            found.session.starts_with(&wanted.session)
+                && (wanted.line, wanted.n) == (found.reference.line, found.reference.n)
+        })
+    };
+    let hint = "`harness crawl --limit 0` lists them with their REFs.";
+    let wrong = candidates.iter().find(is_it).ok_or_else(|| not_found(format!("{typed} is no candidate"), hint))?;
+    Dismissed::add(&context.store()?, &wrong.reference)?;
+    if context.is_demo() {
+        notice!("the demo's store is thrown away, so this will not last");
+    }
+    context.print(&json!({ "dismissed": wrong }), || Document::new().text(format!("Dismissed: “{}”", wrong.text)))
 }
 
 pub fn categories(found: &Corrections) -> Document {

@@ -11,7 +11,7 @@ use crate::analytics::report::{self, Headline, Inputs, Report};
 use crate::failure::Exit;
 use crate::guard::Policy;
 use crate::guard::audit::Log;
-use crate::ledger::Ledger;
+use crate::ledger::{FamilyEffect, Ledger};
 use crate::render::chart::{COLOURS, Plot};
 use crate::render::{Cell, Chart, Document, cells};
 use crate::store::Part;
@@ -81,101 +81,95 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn document(report: &Report, context: &Context) -> Document {
-    type Figure = (&'static str, fn(&Headline) -> f64, fn(f64) -> Cell);
-    let figures: [Figure; 7] = [
-        ("cost", |period| period.spend.cost_usd, Cell::Dollars),
-        ("tokens", |period| period.spend.total_tokens as f64, Cell::Number),
-        ("sessions", |period| period.sessions as f64, Cell::Number),
-        ("prompts", |period| period.prompts as f64, Cell::Number),
-        ("waited for hooks", |period| period.hook_wait_seconds, Cell::Seconds),
-        ("waited for permission", |period| period.permission_wait_seconds, Cell::Seconds),
-        ("candidate corrections", |period| period.corrections as f64, Cell::Number),
-    ];
-    let unrecorded = [
-        report.latency.hooks.iter().any(|hook| hook.untimed > 0).then_some("waited for hooks"),
-        (report.friction.blind_calls > 0).then_some("waited for permission"),
-    ];
-    let glance = figures.map(|(name, figure, cell)| {
-        let now = figure(&report.now);
-        let before = figure(&report.before);
-        let is_unseen = now == 0.0 && unrecorded.contains(&Some(name));
+    Document::new()
+        .heading("Worth acting on")
+        .list(&report.actions)
+        .when(report.actions.is_empty(), |document| document.text("Nothing stands out."))
+        .then(at_a_glance(report))
+        .heading("Spend")
+        .chart(daily_spend(report, context))
+        .then(spend::table(&report.models, ROWS))
+        .then(spend::table(&report.sessions, ROWS))
+        .notes(spend::caveats(&report.models))
+        .heading("Hook latency")
+        .then(latency_chart(report))
+        .then(latency::summary(&report.latency, ROWS, false))
+        .note(latency::BLIND_SPOTS)
+        .heading("Permission friction")
+        .then(wait_chart(report))
+        .then(friction::summary(&report.friction, ROWS))
+        .notes(friction::blind_spot(&report.friction))
+        .when(!report.deaths.is_empty(), |document| {
+            document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true))
+        })
+        .heading("Corrections")
+        .then(crawl::categories(&report.corrections))
+        .then(lapses(report))
+        .note(filters::read_from(&report.models.coverage))
+}
+
+fn at_a_glance(report: &Report) -> Document {
+    // Where the client recorded nothing, a zero would mislead.
+    let row = |name: &str, figure: fn(&Headline) -> f64, cell: fn(f64) -> Cell, has_gaps: bool| {
+        let (now, before) = (figure(&report.now), figure(&report.before));
+        let is_unseen = has_gaps && now == 0.0;
         cells![
             name,
             if is_unseen { "not recorded".into() } else { cell(now) },
             (!is_unseen || before > 0.0).then(|| cell(before)),
-            (before > 0.0).then(|| Cell::Change(100.0 * (now - before) / before))
+            (before > 0.0 && !is_unseen).then(|| Cell::Change(100.0 * (now - before) / before))
         ]
-    });
-    let hooks: Vec<_> = report
-        .latency
-        .hooks
-        .iter()
-        .filter(|hook| !hook.is_guard())
-        .filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?])))
-        .take(ROWS)
-        .collect();
-    let waits: Vec<_> = report
-        .friction
-        .families
-        .iter()
-        .filter(|family| family.counts.wait_seconds > 0.0)
-        .map(|family| (family.key.clone(), vec![family.counts.wait_seconds]))
-        .take(ROWS)
-        .collect();
+    };
+    let untimed_hooks = report.latency.hooks.iter().any(|hook| hook.untimed > 0);
+    let blind_calls = report.friction.blind_calls > 0;
+    let rows = [
+        row("cost", |period| period.spend.cost_usd, Cell::Dollars, false),
+        row("tokens", |period| period.spend.total_tokens as f64, Cell::Number, false),
+        row("sessions", |period| period.sessions as f64, Cell::Number, false),
+        row("prompts", |period| period.prompts as f64, Cell::Number, false),
+        row("waited for hooks", |period| period.hook_wait_seconds, Cell::Seconds, untimed_hooks),
+        row("waited for permission", |period| period.permission_wait_seconds, Cell::Seconds, blind_calls),
+        row("candidate corrections", |period| period.corrections as f64, Cell::Number, false),
+    ];
+    Document::new().section("At a glance", &["", "this period", "before", "change"], rows)
+}
+
+fn lapses(report: &Report) -> Document {
     let repeats = report.repeats.iter().map(|repeat| cells![&repeat.family, repeat.in_window, repeat.in_all]);
-    let effects = report.effects.iter().map(|fixed| {
-        cells![
-            &fixed.family,
-            fixed.effect.before.per_100_prompts,
-            fixed.effect.after.per_100_prompts,
-            filters::words(fixed.effect.verdict),
-            Cell::prose(&fixed.fix)
-        ]
+    let effects = report.effects.iter().map(|FamilyEffect { family, fix, effect, .. }| {
+        let [before, after] = [&effect.before, &effect.after].map(|rate| rate.per_100_prompts);
+        cells![family, before, after, filters::words(effect.verdict), Cell::prose(fix)]
     });
-    (Document::new()
-        .heading("Worth acting on")
-        .list(&report.actions)
-        .when(report.actions.is_empty(), |document| document.text("Nothing stands out.")))
-    .section("At a glance", &["", "this period", "before", "change"], glance)
-    .heading("Spend")
-    .chart(daily_spend(report, context))
-    .then(spend::table(&report.models, ROWS))
-    .then(spend::table(&report.sessions, ROWS))
-    .notes(spend::caveats(&report.models))
-    .heading("Hook latency")
-    .when(!hooks.is_empty(), |document| {
-        document.chart(Chart {
-            title: "Latency by hook".into(),
-            unit: Cell::millis,
-            series: vec!["p50".into(), "p95".into()],
-            plot: Plot::Bars(hooks),
-        })
-    })
-    .then(latency::summary(&report.latency, ROWS, false))
-    .note(latency::BLIND_SPOTS)
-    .heading("Permission friction")
-    .when(!waits.is_empty(), |document| {
-        document.chart(Chart {
-            title: "Time waited for approval".into(),
-            unit: Cell::Seconds,
-            series: Vec::new(),
-            plot: Plot::Bars(waits),
-        })
-    })
-    .then(friction::summary(&report.friction, ROWS))
-    .notes(friction::blind_spot(&report.friction))
-    .when(!report.deaths.is_empty(), |document| {
-        document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true))
-    })
-    .heading("Corrections")
-    .then(crawl::categories(&report.corrections))
-    .section("Lapses that came back", &["family", "in this period", "in all"], repeats)
-    .section(
+    Document::new().section("Lapses that came back", &["family", "in this period", "in all"], repeats).section(
         "Whether fixes worked, in lapses per 100 prompts",
         &["family", "before", "after", "verdict", "fix"],
         effects,
     )
-    .note(filters::read_from(&report.models.coverage))
+}
+
+fn latency_chart(report: &Report) -> Document {
+    let hooks = report.latency.hooks.iter().filter(|hook| !hook.is_guard());
+    let bars =
+        hooks.filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?])));
+    bar_chart("Latency by hook", Cell::millis, vec!["p50".into(), "p95".into()], bars)
+}
+
+fn wait_chart(report: &Report) -> Document {
+    let waited = report.friction.families.iter().filter(|family| family.counts.wait_seconds > 0.0);
+    let bars = waited.map(|family| (family.key.clone(), vec![family.counts.wait_seconds]));
+    bar_chart("Time waited for approval", Cell::Seconds, Vec::new(), bars)
+}
+
+fn bar_chart(
+    title: &str,
+    unit: fn(f64) -> Cell,
+    series: Vec<String>,
+    bars: impl Iterator<Item = (String, Vec<f64>)>,
+) -> Document {
+    let bars: Vec<_> = bars.take(ROWS).collect();
+    Document::new().when(!bars.is_empty(), |document| {
+        document.chart(Chart { title: title.into(), unit, series, plot: Plot::Bars(bars) })
+    })
 }
 
 fn daily_spend(report: &Report, context: &Context) -> Chart {

@@ -106,76 +106,48 @@ pub fn table(spend: &Spend, limit: usize) -> Document {
         View::Loop => &["ticks", "cost", "per tick", "calls per tick", "top context"],
         _ => &["cost", "input", "output", "cache read", "cache write"],
     };
-    let line = |key: Cell, sums: &Sums, ticks: usize, about: String| {
-        let cost = if sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0 {
-            Cell::name("no price")
-        } else {
-            Cell::Dollars(sums.cost_usd)
-        };
-        let per_tick = |amount: f64| (ticks > 0).then(|| amount / ticks as f64);
-        match by {
-            View::Session | View::Subagent => {
-                cells![
-                    key,
-                    sums.requests,
-                    cost,
-                    sums.write_share_pct().map(Cell::Percent),
-                    sums.rewrites,
-                    Cell::Dollars(sums.away_cost_usd),
-                    Cell::Prose(about)
-                ]
-            }
-            View::Loop => cells![
-                key,
-                Some(ticks).filter(|ticks| *ticks > 0),
-                cost,
-                per_tick(sums.cost_usd).map(Cell::Dollars),
-                per_tick(sums.requests as f64),
-                sums.largest_context_tokens
-            ],
-            _ => cells![
-                key,
-                cost,
-                sums.input_tokens,
-                sums.output_tokens,
-                sums.cache_read_tokens,
-                sums.cache_write_tokens
-            ],
-        }
-    };
-    let has_namesake =
-        |key: &str| spend.rows.iter().filter(|row| paths::file_name(&row.key) == paths::file_name(key)).count() > 1;
-    let key = |row: &Row| match by {
+    let rows = spend.rows.iter().take(limit).map(|row| line(by, key(spend, row), &row.sums, row.ticks, about(by, row)));
+    let label = Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" });
+    let total = (spend.rows.len() > 1).then(|| line(by, label, &spend.totals, 0, String::new()));
+    Document::new().table(&[&[by.into()], columns].concat(), rows.chain(total))
+}
+
+fn key(spend: &Spend, row: &Row) -> Cell {
+    let name = paths::file_name(&row.key);
+    let has_namesake = || spend.rows.iter().filter(|other| paths::file_name(&other.key) == name).count() > 1;
+    match spend.by {
         View::Session | View::Subagent => Cell::name(row.key.split('/').map(short_id).collect::<Vec<_>>().join("/")),
-        View::Project if !has_namesake(&row.key) => Cell::prose(paths::file_name(&row.key)),
+        View::Project if !has_namesake() => Cell::prose(name),
         View::Loop => Cell::prose(&row.key),
         _ => Cell::name(&row.key),
+    }
+}
+
+fn about(by: View, row: &Row) -> String {
+    let about = match row.about.as_deref().unwrap_or_default() {
+        "" if by == View::Session => "(untitled, or only its subagents are left)",
+        about => about,
     };
-    let rows = spend.rows.iter().take(limit).map(|row| {
-        line(
-            key(row),
-            &row.sums,
-            row.ticks,
-            format!(
-                "{}{}",
-                if row.archived { "(archived) " } else { "" },
-                row.about.as_deref().filter(|about| !about.is_empty()).unwrap_or(if by == View::Session {
-                    "(untitled, or only its subagents are left)"
-                } else {
-                    ""
-                })
-            ),
-        )
-    });
-    let total = (spend.rows.len() > 1).then(|| {
-        line(
-            Cell::name(if spend.rows.len() > limit { "total of all" } else { "total" }),
-            &spend.totals,
-            0,
-            String::new(),
-        )
-    });
-    Document::new().table(&[&[by.into()], columns].concat(), rows.chain(total))
+    if row.archived { format!("(archived) {about}") } else { about.to_owned() }
+}
+
+fn line(by: View, key: Cell, sums: &Sums, ticks: usize, about: String) -> Vec<Cell> {
+    let is_unpriced = sums.unpriced_tokens == sums.total_tokens && sums.total_tokens > 0;
+    let cost = if is_unpriced { Cell::name("no price") } else { Cell::Dollars(sums.cost_usd) };
+    match by {
+        View::Session | View::Subagent => {
+            let writes = sums.write_share_pct().map(Cell::Percent);
+            let away = Cell::Dollars(sums.away_cost_usd);
+            cells![key, sums.requests, cost, writes, sums.rewrites, away, Cell::Prose(about)]
+        }
+        View::Loop => {
+            let ticks = Some(ticks).filter(|ticks| *ticks > 0);
+            let tick_cost = ticks.map(|ticks| Cell::Dollars(sums.cost_usd / ticks as f64));
+            let tick_requests = ticks.map(|ticks| sums.requests as f64 / ticks as f64);
+            cells![key, ticks, cost, tick_cost, tick_requests, sums.largest_context_tokens]
+        }
+        _ => cells![key, cost, sums.input_tokens, sums.output_tokens, sums.cache_read_tokens, sums.cache_write_tokens],
+    }
 }
 
 pub fn caveats(spend: &Spend) -> Vec<String> {

@@ -41,35 +41,13 @@ impl Line<'_> {
     fn segment(&self, segment: Segment) -> Option<String> {
         let status = self.status;
         match segment {
-            Segment::Model => {
-                let effort = status
-                    .effort
-                    .as_deref()
-                    .map(|effort| self.paint(plain(effort), matches!(effort, "low" | "medium").then_some(YELLOW)));
-                spaced([status.model.as_deref().map(plain), effort])
-            }
+            Segment::Model => self.model(),
             Segment::Flags => spaced([
                 status.fast.then(|| "fast".into()),
                 (status.thinking == Some(false)).then(|| "no thinking".into()),
             ]),
-            Segment::Git => {
-                let repository = Repository::around(status.cwd.as_ref()?)?;
-                spaced([
-                    Some(plain(paths::file_name(&paths::of(&repository.main_root())))),
-                    repository.branch().as_deref().map(plain),
-                ])
-            }
-            Segment::Context => {
-                let used = status.context_pct?.clamp(0.0, 100.0).round();
-                let filled = (used / 10.0).round() as usize;
-                let bar = format!(
-                    "{}{} {used:.0}%{}",
-                    "█".repeat(filled),
-                    "░".repeat(10 - filled),
-                    if used >= 80.0 { " /compact" } else { "" }
-                );
-                Some(self.graded(bar, used, 50.0, 70.0))
-            }
+            Segment::Git => self.git(),
+            Segment::Context => self.context(),
             Segment::Tokens => status.tokens.map(|tokens| {
                 if tokens < 1_000_000 {
                     format!("{}k tokens", tokens.div_ceil(1000))
@@ -89,31 +67,48 @@ impl Line<'_> {
                     .iter()
                     .map(|(name, used)| Some(self.graded(format!("{name} {used:.0}%"), *used, 70.0, 90.0))),
             ),
-            Segment::Cache => {
-                let is_cold =
-                    status.cache_expires? < jiff::Timestamp::now() && status.recache_tokens >= COSTLY_RECACHE_TOKENS;
-                is_cold.then(|| {
-                    self.paint(format!("cache cold: {}k to rewrite", status.recache_tokens / 1000), Some(YELLOW))
-                })
-            }
-            Segment::Links => {
-                let plan: Option<PathBuf> = State::of(self.store, &status.session).read(LATEST_PLAN);
-                let scripts = status
-                    .transcript
-                    .iter()
-                    .flat_map(|main| fs::files_below(&main.with_extension("").join("workflows")));
-                let script = scripts
-                    .filter(|path| path.extension().is_some_and(|extension| extension == "js"))
-                    .max_by_key(|path| fs::modified(path));
-                let link = |(name, path): (&str, Option<PathBuf>)| {
-                    Some(format!(
-                        "\x1b]8;;file://{}\x07{name}\x1b]8;;\x07",
-                        plain(&paths::of(&path?)).replace(' ', "%20")
-                    ))
-                };
-                spaced([("plan", plan), ("workflow", script)].map(link))
-            }
+            Segment::Cache => self.cache(),
+            Segment::Links => self.links(),
         }
+    }
+
+    fn model(&self) -> Option<String> {
+        let effort = |effort: &str| self.paint(plain(effort), matches!(effort, "low" | "medium").then_some(YELLOW));
+        spaced([self.status.model.as_deref().map(plain), self.status.effort.as_deref().map(effort)])
+    }
+
+    fn git(&self) -> Option<String> {
+        let repository = Repository::around(self.status.cwd.as_ref()?)?;
+        let name = plain(paths::file_name(&paths::of(&repository.main_root())));
+        spaced([Some(name), repository.branch().as_deref().map(plain)])
+    }
+
+    fn context(&self) -> Option<String> {
+        let used = self.status.context_pct?.clamp(0.0, 100.0).round();
+        let filled = (used / 10.0).round() as usize;
+        let advice = if used >= 80.0 { " /compact" } else { "" };
+        let bar = format!("{}{} {used:.0}%{advice}", "█".repeat(filled), "░".repeat(10 - filled));
+        Some(self.graded(bar, used, 50.0, 70.0))
+    }
+
+    fn cache(&self) -> Option<String> {
+        let tokens = self.status.recache_tokens;
+        let is_cold = self.status.cache_expires? < jiff::Timestamp::now() && tokens >= COSTLY_RECACHE_TOKENS;
+        is_cold.then(|| self.paint(format!("cache cold: {}k to rewrite", tokens / 1000), Some(YELLOW)))
+    }
+
+    fn links(&self) -> Option<String> {
+        let plan: Option<PathBuf> = State::of(self.store, &self.status.session).read(LATEST_PLAN);
+        let workflows = self.status.transcript.iter().map(|main| main.with_extension("").join("workflows"));
+        let script = workflows
+            .flat_map(|folder| fs::files_below(&folder))
+            .filter(|path| path.extension().is_some_and(|extension| extension == "js"))
+            .max_by_key(|path| fs::modified(path));
+        let link = |name: &str, path: Option<PathBuf>| {
+            let target = plain(&paths::of(&path?)).replace(' ', "%20");
+            Some(format!("\x1b]8;;file://{target}\x07{name}\x1b]8;;\x07"))
+        };
+        spaced([link("plan", plan), link("workflow", script)])
     }
 
     fn graded(&self, text: String, value: f64, yellow_from: f64, red_from: f64) -> String {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::failure::{could_not_run, not_found};
 use crate::store::History;
 use crate::transcript::claude::layout;
-use crate::transcript::{Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript, short_id};
+use crate::transcript::{Call, Event, EventKind, Outcome, Prompt, PromptKind, Ref, Session, Transcript, short_id};
 use crate::{render, text};
 
 #[derive(Serialize)]
@@ -99,29 +99,8 @@ pub fn around(history: &History, thread: &Transcript, position: usize, context: 
 }
 
 fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -> Shown {
-    let brief = |text: &str| text::clip(&text::one_line(&render::safe(text::head(text, 4000))), 200);
     let (kind, text) = match &event.kind {
-        EventKind::Prompt(prompt) => {
-            let who = match prompt.kind {
-                PromptKind::Typed => "user".to_owned(),
-                kind if kind.is_human() => format!("user ({})", kind.to_string().replace('_', " ")),
-                kind => kind.to_string().replace('_', " "),
-            };
-            let about = prompt
-                .about
-                .as_ref()
-                .filter(|_| prompt.kind == PromptKind::Answer)
-                .map(|question| format!("{question}\n→ "))
-                .unwrap_or_default();
-            (
-                who,
-                if full || prompt.kind != PromptKind::Notification {
-                    about + &prompt.text
-                } else {
-                    brief(&prompt.text)
-                },
-            )
-        }
+        EventKind::Prompt(prompt) => (speaker(prompt.kind), words(prompt, full)),
         EventKind::Reply { text, .. } => ("agent".to_owned(), text.clone()),
         EventKind::Thinking(text) => ("thinking".to_owned(), if full { text.clone() } else { brief(text) }),
         EventKind::Call(call) if full => {
@@ -139,22 +118,9 @@ fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -
         EventKind::Attachment(file) => ("attachment".to_owned(), file.path.clone()),
         EventKind::TurnEnd => ("end of turn".to_owned(), String::new()),
     };
-    let output = event.call().and_then(|call| {
-        let main = if thread.subagent.is_some() {
-            thread.path.ancestors().nth(2)?.with_extension("jsonl")
-        } else {
-            thread.path.clone()
-        };
-        let saved = || {
-            history
-                .side_file(&layout::saved_output(&main, call.saved_output.as_ref()?)?)
-                .map(|bytes| text::decode(&bytes))
-        };
-        if full {
-            Some(saved().unwrap_or_else(|| call.output.clone()))
-        } else {
-            (call.outcome == Outcome::Failed).then(|| brief(crate::activity::error_line(&call.output)))
-        }
+    let output = event.call().and_then(|call| match full {
+        true => Some(saved_output(history, thread, call).unwrap_or_else(|| call.output.clone())),
+        false => (call.outcome == Outcome::Failed).then(|| brief(crate::activity::error_line(&call.output))),
     });
     let outcome = event.call().map(|call| call.outcome);
     let subagent = event.mark.sidechain.as_deref().map(str::to_owned);
@@ -168,4 +134,34 @@ fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -
         rewound: event.rewound,
         subagent,
     }
+}
+
+fn brief(text: &str) -> String {
+    text::clip(&text::one_line(&render::safe(text::head(text, 4000))), 200)
+}
+
+fn speaker(kind: PromptKind) -> String {
+    let name = kind.to_string().replace('_', " ");
+    match kind {
+        PromptKind::Typed => "user".to_owned(),
+        _ if kind.is_human() => format!("user ({name})"),
+        _ => name,
+    }
+}
+
+fn words(prompt: &Prompt, full: bool) -> String {
+    match (prompt.kind, &prompt.about) {
+        (PromptKind::Notification, _) if !full => brief(&prompt.text),
+        (PromptKind::Answer, Some(question)) => format!("{question}\n→ {}", prompt.text),
+        _ => prompt.text.clone(),
+    }
+}
+
+/// Output that was too long for the transcript lies beside the main thread's file.
+fn saved_output(history: &History, thread: &Transcript, call: &Call) -> Option<String> {
+    let main = match thread.subagent {
+        Some(_) => thread.path.ancestors().nth(2)?.with_extension("jsonl"),
+        None => thread.path.clone(),
+    };
+    Some(text::decode(&history.side_file(&layout::saved_output(&main, call.saved_output.as_ref()?)?)?))
 }

@@ -146,7 +146,9 @@ impl Supervisor<'_> {
                     cause.to_string()
                 }
             ));
-            run.answer().inspect(|answer| say(answer));
+            if let Some(answer) = run.answer() {
+                say(answer);
+            }
             cost_usd += turn.cost_usd;
             sessions.push(turn);
             let idle = sessions

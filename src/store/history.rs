@@ -202,7 +202,9 @@ impl History {
             ));
         }
         for transcript in session.transcripts() {
-            transcript.damage.notice().inspect(|damage| notice!("{}: {damage}", transcript.path.display()));
+            if let Some(damage) = transcript.damage.notice() {
+                notice!("{}: {damage}", transcript.path.display());
+            }
         }
         Ok(session)
     }

@@ -14,7 +14,7 @@ use crate::platform::Force;
 use crate::runner::client::{self, Client, Launch, Run};
 use crate::runner::process::{self, End};
 use crate::runner::{self, Narrator};
-use crate::transcript::{Outcome, Transcript};
+use crate::transcript::Outcome;
 use crate::{fs, render, tally, text, time};
 
 pub const RESULTS: &str = "results.csv";
@@ -124,55 +124,13 @@ impl Runner<'_> {
         let place = self.experiment.prepare(trial)?;
         let started = jiff::Timestamp::now();
         let clock = Instant::now();
-        let cwd = place.path().join(&task.start_in);
-        let args = [&self.experiment.args[..], &trial.arm.args].concat();
-        let phase = |name: &str, prompt: &str, spent: f64, kill_after: Option<usize>| -> Result<Run> {
-            let max_minutes = self.experiment.max_minutes - clock.elapsed().as_secs_f64() / 60.0;
-            let launch = Launch {
-                cwd: &cwd,
-                prompt,
-                args: &args,
-                log: Some(results::log(folder, name)),
-                max_minutes,
-                max_usd: Some(left_usd - spent),
-            };
-            let finished_calls = |transcript: &Transcript| {
-                transcript.calls().filter(|(_, call)| call.outcome != Outcome::Pending).count()
-            };
-            let run = self.client.run(&launch, |transcript| {
-                kill_after.filter(|calls| finished_calls(transcript) >= *calls).map(|_| Force::Kill)
-            })?;
-            for thread in
-                run.session.iter().flat_map(|session| session.transcripts()).filter(|_| run.stream.closing.is_none())
-            {
-                fs::write_private(
-                    &results::transcripts(folder, name).join(thread.path.file_name().unwrap_or_default()),
-                    &fs::read(&thread.path)?,
-                )?;
-            }
-            process::go_on().map(|()| run)
-        };
-        let mut run = phase(PHASES[0], &task.prompt, 0.0, task.kill_after_calls)?;
-        let mut spent = 0.0;
-        let mut note = "";
+        let phases = Phases { runner: self, trial, folder, cwd: place.path().join(&task.start_in), clock, left_usd };
+
+        let mut run = phases.run(PHASES[0], &task.prompt, 0.0, task.kill_after_calls)?;
+        let (mut spent, mut note) = (0.0, "");
         if run.end == End::Ended {
-            let provided = match trial.arm.resume {
-                Resume::Nothing => String::new(),
-                Resume::Checkpoint => format!("\n\nRead {CHECKPOINT} first, if there is one."),
-                Resume::Digest => {
-                    format!(
-                        "\n\nThis digest quotes that session:\n\n{}",
-                        run.session.as_ref().map(client::digest_of).unwrap_or_default()
-                    )
-                }
-            };
             spent = run.cost_usd;
-            run = phase(
-                PHASES[1],
-                &(task.resume_prompt.as_ref().unwrap_or(&task.prompt).clone() + &provided),
-                spent,
-                None,
-            )?;
+            run = phases.run(PHASES[1], &resume_prompt(trial, &run), spent, None)?;
         } else if task.kill_after_calls.is_some() {
             note = "finished before the kill";
         }
@@ -181,31 +139,73 @@ impl Runner<'_> {
             End::Succeeded => {}
             _ if spent + run.cost_usd >= left_usd => return Ok(()),
             _ => {
-                return Err(could_not_run(
-                    format!("the trial {} did not finish: {}", trial.name(), run.trouble()),
-                    "It has no row. The same command tries it again.",
-                ));
+                let cause = format!("the trial {} did not finish: {}", trial.name(), run.trouble());
+                return Err(could_not_run(cause, "It has no row. The same command tries it again."));
             }
         }
+
         let duration_s = clock.elapsed().as_millis() as f64 / 1000.0;
         let verified = self.experiment.verify(task, place.path())?;
         fs::write_private(&folder.join("verifier.txt"), text::tail(&verified.text, 8 << 10).as_bytes())?;
-        let passed = verified.end == End::Succeeded;
-        let task = task.name.clone();
-        let arm = trial.arm.name.clone();
-        fs::write_json(
-            &folder.join(RECORD),
-            &Record {
-                version: results::VERSION,
-                setup: self.experiment.fingerprint(trial),
-                task,
-                pair: trial.pair,
-                arm,
-                started,
-                duration_s,
-                passed,
-                note: note.to_owned(),
-            },
-        )
+        let record = Record {
+            version: results::VERSION,
+            setup: self.experiment.fingerprint(trial),
+            task: task.name.clone(),
+            pair: trial.pair,
+            arm: trial.arm.name.clone(),
+            started,
+            duration_s,
+            passed: verified.end == End::Succeeded,
+            note: note.to_owned(),
+        };
+        fs::write_json(&folder.join(RECORD), &record)
+    }
+}
+
+/// What the one or two sessions of a trial share: their folders, and their time and money.
+struct Phases<'a> {
+    runner: &'a Runner<'a>,
+    trial: &'a Trial<'a>,
+    folder: &'a Path,
+    cwd: PathBuf,
+    clock: Instant,
+    left_usd: f64,
+}
+
+impl Phases<'_> {
+    fn run(&self, name: &str, prompt: &str, spent: f64, kill_after: Option<usize>) -> Result<Run> {
+        let experiment = self.runner.experiment;
+        let launch = Launch {
+            cwd: &self.cwd,
+            prompt,
+            args: &[&experiment.args[..], &self.trial.arm.args].concat(),
+            log: Some(results::log(self.folder, name)),
+            max_minutes: experiment.max_minutes - self.clock.elapsed().as_secs_f64() / 60.0,
+            max_usd: Some(self.left_usd - spent),
+        };
+        let run = self.runner.client.run(&launch, |transcript| {
+            let finished = transcript.calls().filter(|(_, call)| call.outcome != Outcome::Pending).count();
+            kill_after.filter(|calls| finished >= *calls).map(|_| Force::Kill)
+        })?;
+        // With no closing record in the log, only the transcripts tell what was spent.
+        if let Some(session) = run.session.as_ref().filter(|_| run.stream.closing.is_none()) {
+            for thread in session.transcripts() {
+                let copy = results::transcripts(self.folder, name).join(thread.path.file_name().unwrap_or_default());
+                fs::write_private(&copy, &fs::read(&thread.path)?)?;
+            }
+        }
+        process::go_on().map(|()| run)
+    }
+}
+
+fn resume_prompt(trial: &Trial, killed: &Run) -> String {
+    let request = trial.task.resume_prompt.as_ref().unwrap_or(&trial.task.prompt);
+    match trial.arm.resume {
+        Resume::Nothing => request.clone(),
+        Resume::Checkpoint => format!("{request}\n\nRead {CHECKPOINT} first, if there is one."),
+        Resume::Digest => {
+            let digest = killed.session.as_ref().map(client::digest_of).unwrap_or_default();
+            format!("{request}\n\nThis digest quotes that session:\n\n{digest}")
+        }
     }
 }

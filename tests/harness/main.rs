@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod guards;
 mod hooks;
+mod layers;
 mod ledger;
 mod notes;
 mod reader;

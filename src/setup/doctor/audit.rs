@@ -23,7 +23,17 @@ pub fn audit(
     vaulted: usize,
 ) -> [Check; 6] {
     let inventory = Inventory::take(cwd);
-    let fault = |applies: bool, fault: &str| applies.then(|| fault.to_owned());
+    [
+        config_order(settings),
+        permissions(&inventory),
+        tools(&inventory, calls),
+        skills(&inventory),
+        retention(vaulted),
+        traceable(traced),
+    ]
+}
+
+fn config_order(settings: &Settings) -> Check {
     let set: Vec<String> = settings
         .values()
         .into_iter()
@@ -31,77 +41,66 @@ pub fn audit(
         .filter(|(layer, _)| *layer != Layer::Default)
         .map(|(layer, key)| format!("{key} ({layer})"))
         .collect();
-    let mode = inventory
-        .valid_settings()
-        .rev()
-        .find_map(|settings| settings.mode.as_deref())
-        .unwrap_or("the client's default");
-    let (allow, deny) = inventory
-        .valid_settings()
-        .fold((0, 0), |(allow, deny), settings| (allow + settings.allow.len(), deny + settings.deny.len()));
-    let is_guarded = inventory.has_plugin()
-        || inventory
-            .valid_settings()
-            .flat_map(|settings| &settings.hooks)
-            .any(|hook| hook.event == "PreToolUse" && wiring::is_ours(&hook.command));
+    let evidence = format!("default < user < project < local < environment < flags. Set: {}", text::some_of(&set, 8));
+    Check::pass("1. The order of config layers is easy to state", evidence).unless(
+        Fail,
+        settings.problems.clone(),
+        "Mend the config that cannot be read.",
+    )
+}
+
+fn permissions(inventory: &Inventory) -> Check {
+    let mode = inventory.valid_settings().rev().find_map(|settings| settings.mode.as_deref());
+    let allow: usize = inventory.valid_settings().map(|settings| settings.allow.len()).sum();
+    let deny: usize = inventory.valid_settings().map(|settings| settings.deny.len()).sum();
+    let mut hooks = inventory.valid_settings().flat_map(|settings| &settings.hooks);
+    let is_guarded =
+        inventory.has_plugin() || hooks.any(|hook| hook.event == "PreToolUse" && wiring::is_ours(&hook.command));
+    let evidence = format!(
+        "mode: {}; {allow} allow and {deny} deny rules; guards {}",
+        mode.unwrap_or("the client's default"),
+        if is_guarded { "wired" } else { "not wired" }
+    );
+    let fault = (mode == Some("bypassPermissions")).then(|| "permissions are bypassed".to_owned());
+    Check::pass("2. Permission is decided ahead of execution", evidence).unless(Fail, fault, "Choose another mode.")
+}
+
+fn tools(inventory: &Inventory, calls: &[Call]) -> Check {
     let tools = tally::distinct(calls.iter().map(|call| &call.tool)).len();
+    let servers = text::count(inventory.mcp_servers(), "MCP server");
+    let evidence = format!("{} used in 30 days; {servers} configured", text::count(tools, "tool"));
+    let fault = (tools > TOOLS_ON_A_SCREEN).then(|| format!("{tools} tools were used in 30 days"));
+    let fix = "`harness query tools-used` shows which servers could go.";
+    Check::pass("3. The tool list fits one screen", evidence).unless(Fail, fault, fix)
+}
+
+fn skills(inventory: &Inventory) -> Check {
+    let skills = || inventory.skills.iter().chain(&inventory.plugin_skills);
+    let files: Vec<String> = skills().map(|skill| skill.path.display().to_string()).collect();
+    let faults = skills()
+        .filter(|skill| skill.description.is_empty())
+        .map(|skill| format!("{} does not say what it does", skill.path.display()));
+    Check::pass("4. Skills come from visible files", text::some_of(&files, 3)).unless(
+        Fail,
+        faults,
+        "Give it a description.",
+    )
+}
+
+fn retention(vaulted: usize) -> Check {
     let days = layout::retention_days(&config::claude_folder());
-    let skills: Vec<_> = inventory.skills.iter().chain(&inventory.plugin_skills).collect();
-    let trace = traced.and_then(trace);
-    [
-        Check::pass(
-            "1. The order of config layers is easy to state",
-            format!("default < user < project < local < environment < flags. Set: {}", text::some_of(&set, 8)),
-        )
-        .unless(Fail, settings.problems.clone(), "Mend the config that cannot be read."),
-        Check::pass(
-            "2. Permission is decided ahead of execution",
-            format!(
-                "mode: {mode}; {allow} allow and {deny} deny rules; guards {}",
-                if is_guarded { "wired" } else { "not wired" }
-            ),
-        )
-        .unless(Fail, fault(mode == "bypassPermissions", "permissions are bypassed"), "Choose another mode."),
-        Check::pass(
-            "3. The tool list fits one screen",
-            format!(
-                "{} used in 30 days; {} configured",
-                text::count(tools, "tool"),
-                text::count(inventory.mcp_servers(), "MCP server")
-            ),
-        )
-        .unless(
-            Fail,
-            fault(tools > TOOLS_ON_A_SCREEN, &format!("{tools} tools were used in 30 days")),
-            "`harness query tools-used` shows which servers could go.",
-        ),
-        Check::pass(
-            "4. Skills come from visible files",
-            text::some_of(&skills.iter().map(|skill| skill.path.display().to_string()).collect::<Vec<_>>(), 3),
-        )
-        .unless(
-            Fail,
-            skills
-                .iter()
-                .filter(|skill| skill.description.is_empty())
-                .map(|skill| format!("{} does not say what it does", skill.path.display())),
-            "Give it a description.",
-        ),
-        Check::pass(
-            "5. Every run leaves a transcript",
-            format!("the client keeps them for {days} days; the vault has {}", text::count(vaulted, "file")),
-        )
-        .unless(
-            Fail,
-            fault(days <= 30 && vaulted == 0, &format!("they are deleted after {days} days, and the vault has none")),
-            "Run `harness index`, or `harness install`.",
-        ),
-        Check::pass("6. One prompt can be followed to its answer", trace.clone().unwrap_or_default()).unless(
-            Fail,
-            fault(trace.is_none(), "no session here has a prompt with an answer"),
-            "Run a session in this project, or name one: --audit SESSION.",
-        ),
-    ]
+    let evidence = format!("the client keeps them for {days} days; the vault has {}", text::count(vaulted, "file"));
+    let fault =
+        (days <= 30 && vaulted == 0).then(|| format!("they are deleted after {days} days, and the vault has none"));
+    let fix = "Run `harness index`, or `harness install`.";
+    Check::pass("5. Every run leaves a transcript", evidence).unless(Fail, fault, fix)
+}
+
+fn traceable(transcript: Option<&Transcript>) -> Check {
+    let trace = transcript.and_then(trace);
+    let fault = trace.is_none().then(|| "no session here has a prompt with an answer".to_owned());
+    let fix = "Run a session in this project, or name one: --audit SESSION.";
+    Check::pass("6. One prompt can be followed to its answer", trace.unwrap_or_default()).unless(Fail, fault, fix)
 }
 
 fn trace(transcript: &Transcript) -> Option<String> {

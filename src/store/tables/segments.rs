@@ -90,9 +90,11 @@ impl Segments {
             for (table, checksum) in info.checksums.iter().filter(|(table, _)| is_wanted(table)) {
                 match fs::load(&segments.location(segment, table)) {
                     Ok(bytes) if xxh3_64(&bytes) == *checksum => {
-                        drop(segments.contents.insert((segment, table.clone()), bytes))
+                        segments.contents.insert((segment, table.clone()), bytes);
                     }
-                    _ => drop(broken.insert(segment)),
+                    _ => {
+                        broken.insert(segment);
+                    }
                 }
             }
         }

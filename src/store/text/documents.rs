@@ -87,9 +87,15 @@ pub fn of<'a>(
         document.add_text(fields.reference, transcript.reference(&event.mark).to_string());
         document.add_u64(fields.digest, text::hash(content));
         document.add_u64(fields.weight, weight - u64::from(event.mark.relayed || event.mark.copied));
-        event.mark.at.inspect(|at| document.add_i64(fields.at, at.as_millisecond()));
-        event.call().inspect(|call| document.add_text(fields.tool, &call.tool));
-        event.mark.cwd.as_ref().or(transcript.cwd.as_ref()).inspect(|cwd| document.add_text(fields.cwd, cwd));
+        if let Some(at) = event.mark.at {
+            document.add_i64(fields.at, at.as_millisecond());
+        }
+        if let Some(call) = event.call() {
+            document.add_text(fields.tool, &call.tool);
+        }
+        if let Some(cwd) = event.mark.cwd.as_ref().or(transcript.cwd.as_ref()) {
+            document.add_text(fields.cwd, cwd);
+        }
         document
     };
     let events = transcript.events.iter().filter(move |event| event.mark.line >= from_line);

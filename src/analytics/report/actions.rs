@@ -1,0 +1,114 @@
+//! The few things in a report that are worth acting on, each with the command that leads further.
+
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+
+use super::Report;
+use crate::render::{dollars, duration};
+use crate::transcript::short_id;
+use crate::{text, time};
+
+const MOST: usize = 5;
+
+struct Advisor<'a> {
+    report: &'a Report,
+    /// The flags that keep another command to the report's window.
+    window: String,
+}
+
+/// The most pressing first.
+pub fn of(report: &Report, zone: &TimeZone) -> Vec<String> {
+    let last_day = time::date(report.until - SignedDuration::from_secs(1), zone);
+    let advisor = Advisor { report, window: format!("--since {} --until {last_day}", time::date(report.since, zone)) };
+    let all = [
+        advisor.deaths(),
+        advisor.repeated_lapse(),
+        advisor.allow_rule(),
+        advisor.broken_hook().or_else(|| advisor.slow_hook()),
+        advisor.rise_in_spend(),
+        advisor.spend_while_away(),
+        advisor.cache_rewrites(),
+        advisor.habit(),
+        advisor.unpriced_models(),
+    ];
+    all.into_iter().flatten().take(MOST).collect()
+}
+
+impl Advisor<'_> {
+    fn see(&self, finding: String, command: &str) -> Option<String> {
+        Some(format!("{finding}: `harness {command} {}`", self.window))
+    }
+
+    fn if_it_matters(&self, usd: f64) -> Option<String> {
+        (usd >= 0.5 && usd >= 0.15 * self.report.now.spend.cost_usd).then(|| dollars(usd))
+    }
+
+    fn deaths(&self) -> Option<String> {
+        let latest = short_id(&self.report.deaths.first()?.id);
+        let sessions = text::count(self.report.deaths.len(), "session");
+        Some(format!("{sessions} died with work unsaved. The latest: `harness necromancy {latest}`"))
+    }
+
+    fn repeated_lapse(&self) -> Option<String> {
+        let repeat = self.report.repeats.iter().max_by_key(|repeat| repeat.in_all)?;
+        let (family, times) = (&repeat.family, repeat.in_all);
+        let remedy = if times > 2 { "a hook" } else { "one stronger rule" };
+        Some(format!("The lapse “{family}” came back, and has now happened {times} times. It needs {remedy}."))
+    }
+
+    fn allow_rule(&self) -> Option<String> {
+        let best = self.report.friction.allow_rules.first()?;
+        let saved = duration(best.wait_saved_seconds);
+        let finding =
+            format!("You approved `{}` {} times. Allowing it would have saved {saved}", best.rule, best.approvals);
+        self.see(finding, "friction")
+    }
+
+    fn broken_hook(&self) -> Option<String> {
+        let row = self.report.latency.hooks.iter().find(|row| row.timeouts > 0 || row.failures >= 3)?;
+        let bad = row.failures + row.timeouts;
+        let runs = text::count(row.runs, "recorded run");
+        self.see(format!("The {} hook {} failed or timed out in {bad} of {runs}", row.event, row.hook), "latency")
+    }
+
+    fn slow_hook(&self) -> Option<String> {
+        let row = self.report.latency.hooks.iter().find(|row| row.runs >= 5 && row.p50_ms >= Some(1000.0))?;
+        let usual = duration(row.p50_ms? / 1000.0);
+        self.see(format!("The {} hook {} usually takes {usual}", row.event, row.hook), "latency")
+    }
+
+    fn rise_in_spend(&self) -> Option<String> {
+        let now = self.report.now.spend.cost_usd;
+        let before = Some(self.report.before.spend.cost_usd).filter(|before| *before > 0.0 && now > 1.5 * before)?;
+        self.if_it_matters(now - before)?;
+        let top = self.report.sessions.rows.first()?;
+        let [before, now, cost] = [before, now, top.sums.cost_usd].map(dollars);
+        let finding = format!("Spend rose from {before} to {now}. Session {} alone cost {cost}", short_id(&top.key));
+        self.see(finding, "spend --by session")
+    }
+
+    fn spend_while_away(&self) -> Option<String> {
+        let cost = self.if_it_matters(self.report.now.spend.away_cost_usd)?;
+        self.see(format!("{cost} was spent over an hour after anybody last typed"), "spend --by loop")
+    }
+
+    fn cache_rewrites(&self) -> Option<String> {
+        let cost = self.if_it_matters(self.report.now.spend.rewrite_cost_usd)?;
+        let rewrites = text::count(self.report.now.spend.rewrites, "cache rewrite");
+        Some(format!("{rewrites} cost {cost}. They usually follow a pause longer than the cache lives."))
+    }
+
+    fn habit(&self) -> Option<String> {
+        let habit =
+            self.report.corrections.categories.iter().find(|habit| habit.recurring && !habit.remedy.is_empty())?;
+        let prompts = text::count(habit.count, "prompt");
+        let sessions = text::count(habit.sessions, "session");
+        self.see(format!("{prompts} in {sessions} look like “{}”", habit.category), "crawl")
+    }
+
+    fn unpriced_models(&self) -> Option<String> {
+        let models = self.report.models.unknown_models.join(", ");
+        (!models.is_empty())
+            .then(|| format!("The cost leaves out {models}, which has no price. Add one under [prices] in the config."))
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds the keys and the metrics among a file's columns.
+
+use anyhow::Result;
+
+use super::Layout;
+use crate::failure::could_not_run;
+use crate::trial::sheet::{Sheet, column_name};
+
+/// The published study's first analysis counted a request once for each of its rows. Each column, with its correction.
+const SUPERSEDED: [(&str, &str); 5] = [
+    ("total_input", "dedup_input"),
+    ("total_output", "final_output"),
+    ("cache_read", "dedup_cache_read"),
+    ("cache_create", "dedup_cache_create"),
+    ("turn_count", "dedup_messages"),
+];
+
+pub fn names(given: &Option<String>, usual: &[&str]) -> Vec<String> {
+    given.as_ref().map_or_else(|| usual.iter().map(|name| column_name(name)).collect(), |name| vec![column_name(name)])
+}
+
+pub fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<usize> {
+    sheet.column(names).ok_or_else(|| {
+        could_not_run(
+            format!("there is no column called {}", names.join(" or ")),
+            format!("Name one with {flag}. The file has: {}.", sheet.columns.join(", ")),
+        )
+    })
+}
+
+fn has(sheet: &Sheet, column: &str) -> bool {
+    sheet.columns.iter().any(|name| name == column)
+}
+
+pub fn is_superseded(sheet: &Sheet, column: usize) -> bool {
+    has(sheet, "trial_num")
+        && has(sheet, "condition")
+        && SUPERSEDED.iter().any(|(old, _)| *old == sheet.columns[column])
+}
+
+pub fn choose_metrics(sheet: &Sheet, layout: &Layout, keys: &[Option<usize>]) -> Result<(Vec<usize>, Vec<String>)> {
+    let is_corrected =
+        |column: usize| SUPERSEDED.iter().any(|(old, new)| *old == sheet.columns[column] && has(sheet, new));
+    let is_metric = |column: &usize| {
+        !keys.contains(&Some(*column))
+            && !sheet.columns[*column].is_empty()
+            && sheet.is_numeric(*column)
+            && !is_corrected(*column)
+    };
+    let named: Vec<usize> =
+        layout.metrics.iter().map(|name| require(sheet, &[column_name(name)], "--metric")).collect::<Result<_>>()?;
+    let metrics = if named.is_empty() { (0..sheet.columns.len()).filter(is_metric).collect() } else { named };
+    let old: Vec<&str> = (0..sheet.columns.len())
+        .filter(|column| is_superseded(sheet, *column))
+        .map(|column| sheet.columns[column].as_str())
+        .collect();
+    let rest = if has(sheet, "cost_usd") {
+        "The corrected columns are used in their place."
+    } else {
+        "This copy lacks the corrected columns, so the published cost table cannot be recomputed."
+    };
+    let note = format!(
+        "Superseded, since they count a request once for each of its rows: {}. They get no verdict. {rest}",
+        old.join(", ")
+    );
+    let is_text = |column: &usize| {
+        layout.metrics.is_empty()
+            && !keys.contains(&Some(*column))
+            && !sheet.columns[*column].is_empty()
+            && !sheet.is_numeric(*column)
+    };
+    let sample = |column: usize| {
+        format!(
+            "{} (“{}”)",
+            sheet.columns[column],
+            crate::text::clip(sheet.rows.first().map_or("", |row| row.cell(column)), 16)
+        )
+    };
+    let passed_over: Vec<String> = (0..sheet.columns.len()).filter(is_text).map(sample).collect();
+    let others = (!passed_over.is_empty())
+        .then(|| format!("Not compared, since they hold no plain numbers: {}.", passed_over.join(", ")));
+    Ok((metrics, (!old.is_empty()).then_some(note).into_iter().chain(others).collect()))
+}
