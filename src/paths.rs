@@ -1,5 +1,6 @@
 //! Paths as text. Those in a transcript may come from another machine, so none of this asks the disk.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// Forward slashes, an upper-case drive letter, and no `.` or `..`.
@@ -22,7 +23,7 @@ pub fn normalize(path: &str) -> String {
     format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
 }
 
-fn has_drive(path: &str) -> bool {
+pub fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
 }
 
@@ -34,7 +35,19 @@ pub fn of(path: &Path) -> String {
     normalize(&path.to_string_lossy())
 }
 
+/// Equal for all spellings of one file, as far as the path tells: Windows ignores case.
+pub fn comparable(path: &str) -> Cow<'_, str> {
+    if has_drive(path) { path.to_lowercase().into() } else { path.into() }
+}
+
 pub fn join(folder: &str, path: &str) -> String {
+    // Git Bash writes `C:/` as `/c/`.
+    if let [b'/', drive, b'/', ..] = path.as_bytes()
+        && drive.is_ascii_alphabetic()
+        && has_drive(folder)
+    {
+        return normalize(&format!("{}:{}", &path[1..2], &path[2..]));
+    }
     if is_absolute(path) || folder.is_empty() { normalize(path) } else { normalize(&format!("{folder}/{path}")) }
 }
 

@@ -1,16 +1,20 @@
 //! The tables as SQL and exports see them: stored columns, and those worked out when they are asked for.
 
 use anyhow::Result;
+use foldhash::HashSet;
 use polars::prelude::{Column, DataFrame};
 use serde::Serialize;
 
 use super::prices::Prices;
+use crate::shell::family;
 use crate::store::tables::columns::{ColumnInfo, Columns, Field, Row};
 use crate::store::tables::rows::{self, Place, Request, Thread};
 use crate::store::{Filter, Part, Tables};
 use crate::text;
 use crate::time::Period;
 use crate::transcript::Name;
+
+pub const PSEUDONYM: &str = "project-";
 
 const fn column(name: &'static str, kind: &'static str, about: &'static str) -> ColumnInfo {
     ColumnInfo { name, kind, about, private: false }
@@ -117,69 +121,72 @@ fn of<F: Field>(name: &str, values: impl Iterator<Item = F>) -> Column {
     F::column(name, values.collect::<Vec<F>>().iter().map(Some))
 }
 
-/// A command's family may name a project's own script or module.
-fn without_files(family: &str) -> Name {
-    family
-        .split(' ')
-        .map(|word| if word.contains(['.', '/']) { "(script)" } else { word })
-        .collect::<Vec<_>>()
-        .join(" ")
-        .into()
+/// What an export calls a transcript's file. Two machines may well have equal paths.
+pub fn exported_file(file: u64, machine: &str) -> u64 {
+    file ^ text::hash(machine)
+}
+
+/// Tools' names stay, and of commands only those that everybody has.
+fn public_families(families: &Column, tools: Option<&Column>) -> Result<Column> {
+    let tools: HashSet<Name> = tools.map(Name::values).transpose()?.into_iter().flatten().flatten().collect();
+    let public = |name: Name| if tools.contains(&name) { name } else { family::public(&name).into() };
+    Ok(of(families.name(), Name::values(families)?.into_iter().map(|name| name.map(public))))
 }
 
 impl Source<'_> {
+    pub fn hides_text(&self) -> bool {
+        self.exporting.as_ref().is_some_and(|export| !export.with_text)
+    }
+
     fn frame<R: Row>(&self, rows: &[&R], extra: Vec<Column>) -> Result<DataFrame> {
+        let places: Vec<&Place> = rows.iter().map(|row| row.place()).collect();
+        let mut columns = self.common_columns(&places);
+        let own = R::columns(rows);
+        for (info, column) in R::COLUMNS.iter().zip(&own).filter(|(info, _)| !is_common(info.name)) {
+            columns.push(match info.name {
+                _ if !self.hides_text() => column.clone(),
+                _ if info.private => of(info.name, rows.iter().map(|_| None::<String>)),
+                "family" => public_families(column, own.iter().find(|column| column.name() == "tool"))?,
+                _ => column.clone(),
+            });
+        }
+        columns.extend(extra);
+        if let Some(export) = &self.exporting {
+            // With these, harness can read the export back.
+            let places: Vec<Place> = places
+                .into_iter()
+                .map(|place| Place { file: exported_file(place.file, export.machine), ..place.clone() })
+                .collect();
+            let stored = Place::columns(&places.iter().collect::<Vec<_>>());
+            columns.extend(stored.into_iter().filter(|column| !is_common(column.name())));
+        }
+        Ok(DataFrame::new(rows.len(), columns)?)
+    }
+
+    fn common_columns(&self, places: &[&Place]) -> Vec<Column> {
         let tables = self.tables;
-        let places = || rows.iter().map(|row| row.place());
-        let hides_text = self.exporting.as_ref().is_some_and(|export| !export.with_text);
-        let project = |place: &Place| {
-            if hides_text {
-                Name::from(format!("project-{:08x}", text::hash(&tables.project(place)) as u32))
-            } else {
-                tables.project(place)
-            }
+        let places = || places.iter().copied();
+        let project = |place: &Place| match tables.project(place) {
+            name if self.hides_text() => Name::from(format!("{PSEUDONYM}{:08x}", text::hash(&name) as u32)),
+            name => name,
         };
         let period = |name, period: Period| {
             of(name, places().map(|place| place.at.map(|_| period.key(place.at, &self.filter.zone))))
         };
-        let mut columns = vec![
+        vec![
             of("ref", places().map(|place| tables.reference(place).to_string())),
             of("id", places().map(|place| place.id)),
             of("session", places().map(|place| tables.session_id(place).clone())),
             of("subagent", places().map(|place| tables.subagent(place).cloned())),
             of("agent", places().map(|place| tables.thread(place).agent)),
             of("project", places().map(project)),
-            of("cwd", places().map(|place| if hides_text { Some(project(place)) } else { place.cwd.clone() })),
+            of("cwd", places().map(|place| if self.hides_text() { Some(project(place)) } else { place.cwd.clone() })),
             of("at", places().map(|place| place.at)),
             period("day", Period::Day),
             period("week", Period::Week),
             period("month", Period::Month),
             of("archived", places().map(|place| tables.is_archived(place))),
             of("machine", places().map(|place| tables.machine(place).cloned())),
-        ];
-        let own = R::COLUMNS.iter().zip(R::columns(rows)).filter(|(info, _)| !is_common(info.name));
-        columns.extend(
-            own.map(|(info, column)| match info.name {
-                _ if info.private && hides_text => of(info.name, rows.iter().map(|_| None::<String>)),
-                "family" if hides_text => of(
-                    info.name,
-                    Name::values(&column).unwrap_or_default().iter().map(|family| family.as_deref().map(without_files)),
-                ),
-                _ => column,
-            })
-            .chain(extra),
-        );
-        if let Some(export) = &self.exporting {
-            // With these, harness can read the export back. Two machines may well have equal paths.
-            let places: Vec<Place> = places()
-                .map(|place| Place { file: place.file ^ text::hash(export.machine), ..place.clone() })
-                .collect();
-            columns.extend(
-                Place::columns(&places.iter().collect::<Vec<_>>())
-                    .into_iter()
-                    .filter(|column| !is_common(column.name())),
-            );
-        }
-        Ok(DataFrame::new(rows.len(), columns)?)
+        ]
     }
 }

@@ -1,13 +1,19 @@
 //! Read-only SQL over the tables, on polars.
 
+use std::ops::ControlFlow;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use polars::prelude::{AnyValue, IntoLazy, TimeUnit};
 use polars::sql::SQLContext;
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use sqlparser::ast::{Expr, Function, Visit, visit_expressions};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::parser::Parser;
 
 use super::frames::{self, Source, Table};
 use crate::failure::could_not_run;
+use crate::shell::effects::among;
 use crate::text;
 
 const ORDER_HINT: &str = "To order by an aggregate, name it in the SELECT with AS, and order by that name.";
@@ -51,18 +57,39 @@ pub fn tables_in(query: &str) -> Result<Vec<Table>> {
     let code = regex!(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/").replace_all(query, " ").to_lowercase();
     let mut words =
         code.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty());
-    if regex!(r"(?-u:\b)sum *\( *-?[0-9.]+ *\)").is_match(&code) {
-        return Err(could_not_run(
-            "polars adds a constant up only once for each group",
-            "Write COUNT(*), times the constant.",
-        ));
-    }
+    refuse_what_polars_gets_wrong(query)?;
     if !matches!(words.next(), Some("select" | "with" | "values"))
         || words.clone().any(|word| word.starts_with("read_") && code.contains(&format!("{word}(")))
     {
         return Err(could_not_run("the query must open with SELECT or WITH, and read only harness's own tables", HINT));
     }
     Ok(frames::all().into_iter().filter(|table| words.clone().any(|word| word == table.name)).collect())
+}
+
+/// polars runs these without an error, and gives wrong figures. A query that cannot be parsed is left to it.
+fn refuse_what_polars_gets_wrong(query: &str) -> Result<()> {
+    let statements = Parser::parse_sql(&GenericDialect, query).unwrap_or_default();
+    let is_column = |part: &Expr| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
+    let is_one_of = |function: &Function, names: &str| among(names, &function.name.to_string().to_lowercase());
+    let is_aggregate = |part: &Expr| matches!(part, Expr::Function(inner) if inner.over.is_none() && is_one_of(inner, "avg count max median min sum"));
+    let fault = visit_expressions(&statements, |part| match part {
+        Expr::Function(call) if call.over.is_some() && holds(&call.args, is_aggregate) => {
+            ControlFlow::Break(could_not_run(
+                "polars cannot run a window over an aggregate",
+                "Aggregate in a WITH clause, and put the window in the query around it.",
+            ))
+        }
+        Expr::Function(call) if is_one_of(call, "sum") && !holds(&call.args, is_column) => ControlFlow::Break(
+            could_not_run("polars adds a constant up only once for each group", "Write COUNT(*), times the constant."),
+        ),
+        _ => ControlFlow::Continue(()),
+    });
+    fault.break_value().map_or(Ok(()), Err)
+}
+
+fn holds(node: &impl Visit, is_wanted: impl Fn(&Expr) -> bool) -> bool {
+    visit_expressions(node, |part| if is_wanted(part) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        .is_break()
 }
 
 pub fn run(query: &str, source: &Source) -> Result<Answer> {

@@ -175,8 +175,7 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
                 .then_some("`harness friction --apply` adds them to this project's local settings."),
         )
         .notes((counts.approved > 0).then_some(
-            "No rule is proposed for a command that runs project code or changes much, such as a test runner or \
-             docker, nor for one that was ever refused.",
+            "No rule is proposed for a command that can run any other or destroy much, nor for one that was refused.",
         ))
         .notes(guards_asked.then_some(
             "No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config.",

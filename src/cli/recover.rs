@@ -117,7 +117,7 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
 
 /// All that is known when only listing; else the latest whole copy.
 fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Rebuilt>> {
-    let mut found = files::in_all_sessions(&context.history()?, typed, &args.filters.resolve(context)?);
+    let found = files::in_all_sessions(&context.history()?, typed, &args.filters.resolve(context)?);
     if found.is_empty() {
         return Err(not_found(
             format!("no session changed or read {typed}"),
@@ -126,23 +126,19 @@ fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Reb
     } else if !(args.stdout || args.diff || args.versions || args.apply || args.out.is_some()) {
         return Ok(found);
     }
-    for position in 0..found.len() {
-        let later = found[..position]
-            .iter()
-            .find(|later| later.path == found[position].path && later.changed)
-            .map(|later| short_id(&later.session).to_owned());
-        if let Some(later) = later.filter(|_| found[position].content.is_some()) {
-            found[position].grade = Grade::Stale;
-            found[position].reason = format!("session {later} changed it later, and has no whole copy");
+    let writers: Vec<String> =
+        found.iter().filter(|file| file.changed).map(|file| short_id(&file.session).to_owned()).collect();
+    let file = files::choose(files::best_of_each(found), typed, &context.here())?;
+    match writers.first().filter(|_| !file.changed) {
+        Some(writer) => {
+            notice!(
+                "as session {} read it; `harness recover {writer} {typed}` has it as it was last changed",
+                short_id(&file.session)
+            )
         }
+        None => notice!("from session {}", short_id(&file.session)),
     }
-    let whole = found.iter().filter(|file| file.content.is_some()).map(|file| file.path.clone()).collect::<Vec<_>>();
-    found.retain(|file| file.content.is_some() || !whole.contains(&file.path));
-    let mut seen = foldhash::HashSet::default();
-    found.retain(|file| seen.insert(file.path.clone()));
-    files::choose(found, typed, &context.here())
-        .inspect(|file| notice!("from session {}", short_id(&file.session)))
-        .map(|file| vec![file])
+    Ok(vec![file])
 }
 
 fn until(at: &str, session: &Session, context: &Context) -> Result<Until> {

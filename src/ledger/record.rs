@@ -95,8 +95,8 @@ pub fn parse(line: &str) -> Option<Line> {
     Json::within(line, |record| {
         let text = |key| record.get(key).exists().then(|| record.get(key).describe()).filter(|text| !text.is_empty());
         let numbers = |key| {
-            text(key)
-                .unwrap_or_default()
+            regex!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+                .replace_all(&text(key).unwrap_or_default(), "")
                 .split(|character: char| !character.is_ascii_digit())
                 .filter_map(|digits| digits.parse().ok())
                 .collect::<Vec<u64>>()

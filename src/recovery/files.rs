@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::replay::{self, Disk, Rebuilt};
 use crate::failure::{could_not_run, not_found};
 use crate::store::{Entry, Filter, History, Store};
-use crate::transcript::Detail;
 use crate::transcript::project::Projects;
+use crate::transcript::{Detail, short_id};
 use crate::{fs, paths, text, time};
 
 /// A path as the user typed it: absolute, relative to here, or just its last parts.
@@ -77,7 +77,24 @@ pub fn in_all_sessions(history: &History, typed: &str, filter: &Filter) -> Vec<R
         })
     };
     let mut found: Vec<Rebuilt> = mains.into_par_iter().filter_map(replayed).flatten().collect();
-    found.sort_by_key(|file| std::cmp::Reverse(file.versions.last().and_then(|version| version.at)));
+    found.sort_by_key(|file| std::cmp::Reverse(file.touched_at));
+    for position in 0..found.len() {
+        let (later, rest) = found.split_at_mut(position);
+        let file = &mut rest[0];
+        let later = later.iter().find(|later| later.path == file.path && later.changed && later.content.is_none());
+        if let Some(later) = later.filter(|_| file.content.is_some()) {
+            file.grade = replay::Grade::Stale;
+            file.reason = format!("session {} changed it later, and has no whole copy", short_id(&later.session));
+        }
+    }
+    found
+}
+
+/// Of each file the latest whole copy. One that was only read, and that the disk has too, is the last resort.
+pub fn best_of_each(mut found: Vec<Rebuilt>) -> Vec<Rebuilt> {
+    found.sort_by_key(|file| (file.content.is_none(), !file.changed && file.disk == Disk::Same));
+    let mut seen = foldhash::HashSet::default();
+    found.retain(|file| seen.insert(file.path.clone()));
     found
 }
 

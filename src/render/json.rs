@@ -17,7 +17,13 @@ pub fn json(answer: &impl Serialize) -> Result<String> {
 
 fn mask(value: &mut Value) {
     match value {
-        Value::String(text) => *text = super::mask::secrets(text).into_owned(),
+        // Control characters are kept, unless they hide a secret.
+        Value::String(text) => {
+            let masked = super::safe(text);
+            if masked != super::without_controls(text) {
+                *text = masked;
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(mask),
         Value::Object(fields) => fields.values_mut().for_each(mask),
         _ => {}

@@ -9,6 +9,8 @@ use regex::{Captures, Regex};
 use crate::{paths, text};
 
 const HIDDEN: &str = "[masked]";
+/// A name that says its value is secret, with the sign that assigns it.
+const SECRET_NAME: &str = r#"(?i-u:(?:passw(?:or)?d|passphrase|_pass|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?|credentials?)["']?(?: {0,8}(?:=>|:=|=)|:) {0,8})"#;
 const SAMPLE_CHARS: usize = 200;
 
 pub struct Masking {
@@ -79,8 +81,10 @@ fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
             text = replaced.into();
         }
     };
-    if lower.contains("bearer ") || lower.contains("basic ") {
-        hide(regex!(r"((?i-u:bearer|authorization: basic) +)([A-Za-z0-9._~+/=-]{8,})"), |_, value| !is_word(value));
+    if lower.contains("bearer ") || lower.contains("authorization: ") {
+        hide(regex!(r"((?i-u:bearer|authorization: (?:basic|token)) +)([A-Za-z0-9._~+/=-]{8,})"), |_, value| {
+            !is_word(value)
+        });
     }
     if lower.contains("-u ") || lower.contains("--user ") {
         hide(regex!(r#"(curl [^\n|;]*(?:-u|--user) ["']?[^ :"'\n]*:)([^ "'\n]+)"#), |_, value| !value.starts_with('$'));
@@ -88,11 +92,15 @@ fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
     if lower.contains("://") && lower.contains('@') {
         hide(regex!(r"(://)([^/@ \t\n:]*:[^/ \t\n]+@|[A-Za-z0-9_-]{20,}@)"), |_, _| true);
     }
-    if ["passw", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
-        let pair = regex!(
-            r#"((?i-u:(?:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key|credentials?)["']?(?: ?=|:) ?["']?|--(?:password|token|api-key) ))([^ \t\r\n"'`&,;(){}<>\[\]]{4,}[(\[]?)"#
+    if ["pass", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
+        hide(regex!(&format!(r#"({SECRET_NAME}")((?:[^"\\\n]|\\.){{4,200}})"#)), is_quoted_value);
+        hide(regex!(&format!(r#"({SECRET_NAME}')([^'\n]{{4,200}})"#)), is_quoted_value);
+        hide(
+            regex!(&format!(
+                r#"({SECRET_NAME}|--(?:password|token|api-key) )([^ \t\r\n"'`&,;(){{}}<>\[\]]{{4,}}[(\[]?)"#
+            )),
+            is_bare_value,
         );
-        hide(pair, is_literal_value);
     }
     text
 }
@@ -101,11 +109,23 @@ fn is_word(value: &str) -> bool {
     value.len() < 20 && value.trim_end_matches('.').bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
+/// A label such as `"token": "Enter your token"` is prose, and a passphrase may be too: the digit decides.
+fn is_quoted_value(_lead: &str, value: &str) -> bool {
+    let is_prose = value.contains(' ') && !value.bytes().any(|byte| byte.is_ascii_digit());
+    !is_prose && !value.starts_with(['$', '{', '<', '*', '[', ' ', ',', ')'])
+}
+
 /// Tells `password=hunter2` from code such as `token: string` or `secret = load()`.
-fn is_literal_value(lead: &str, value: &str) -> bool {
-    let is_expression = value.starts_with(['$', '=', ':', '*']) || value.ends_with(['(', '[']) || !value.is_ascii();
-    let is_name = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._!?".contains(&byte));
-    !is_expression && (!is_name || lead.ends_with(['"', '\'']) || (lead.ends_with('=') && !value.contains('.')))
+fn is_bare_value(lead: &str, value: &str) -> bool {
+    let is_expression = value.starts_with(['$', '=', ':', '*'])
+        || value.ends_with(['(', '['])
+        || value.contains(text::is_unspaced_script)
+        || value.contains(['…', '”', '—']);
+    let is_name = value.chars().all(|character| character.is_alphabetic() || "._!?".contains(character));
+    let is_passphrase = lead.to_ascii_lowercase().contains("pass")
+        && value.len() >= 16
+        && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    !is_expression && (!is_name || is_passphrase || (lead.ends_with('=') && !value.contains('.')))
 }
 
 /// A short quotation for a report that may be shared: addresses, opaque runs and the home folder go too.

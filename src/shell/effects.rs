@@ -79,6 +79,7 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
         "wget" => {
             each(&command.arguments("-O -P").values("-O -P --output-document").collect::<Vec<_>>(), Effect::Alter)
         }
+        "xxd" => each(command.arguments("-c -g -l -s").operands.get(1..).unwrap_or_default(), Effect::Alter),
         "uniq" => each(command.arguments("-f -s -w").operands.get(1..).unwrap_or_default(), Effect::Alter),
         "unzip" => each(&command.arguments("-d").values("-d").collect::<Vec<_>>(), Effect::Alter),
         "tar" => {
@@ -124,15 +125,14 @@ pub fn copied(command: &Command) -> (Vec<&Word>, Vec<Word>) {
 }
 
 fn received(script: &Script, command: &Command) -> Option<String> {
-    match command.input_text() {
-        Some(text) => text.is_exact().then(|| text.text.clone()),
-        None => printed(
-            script,
-            script
-                .upstream(command)
-                .next()
-                .filter(|source| source.is(&["echo", "printf"]) || source.input_text().is_some())?,
-        ),
+    match command.redirects.iter().rfind(|redirect| !matches!(redirect, Redirect::Write { .. })) {
+        Some(Redirect::Text(text)) => text.is_exact().then(|| text.text.clone()),
+        Some(_) => None,
+        None => {
+            let source = script.upstream(command).next().filter(|_| command.is_piped_whole)?;
+            let spells_it_out = source.is(&["echo", "printf"]) || source.input_text().is_some();
+            printed(script, source).filter(|_| spells_it_out && source.output_file().is_none())
+        }
     }
 }
 
@@ -141,19 +141,29 @@ pub fn printed(script: &Script, command: &Command) -> Option<String> {
     let args: Vec<&str> =
         command.args.iter().map(|word| word.is_exact().then_some(word.text.as_str())).collect::<Option<_>>()?;
     match (command.program.as_str(), args.as_slice()) {
-        _ if !command.wrappers.is_empty() => None,
+        _ if !command.wrappers.is_empty() || command.is_diverted => None,
         ("" | ":" | "true", _) => Some(String::new()),
         ("cat", [] | ["-"]) => received(script, command),
-        // Shells disagree on whether a plain echo reads backslashes.
-        ("echo", ["-e", words @ ..]) => unescape(&words.join(" ")).map(|text| text + "\n"),
-        ("echo", words) if words.iter().any(|word| word.contains('\\')) => None,
-        ("echo", ["-n", words @ ..]) => Some(words.join(" ")),
-        ("echo", words) => {
-            words.first().is_none_or(|first| !matches!(*first, "-ne" | "-en" | "-E")).then(|| words.join(" ") + "\n")
-        }
+        ("echo", words) => echo(words),
         ("printf", [format, values @ ..]) if !format.starts_with('-') => printf(&unescape(format)?, values),
         _ => None,
     }
+}
+
+fn echo(words: &[&str]) -> Option<String> {
+    let is_flag = |word: &&&str| {
+        word.strip_prefix('-')
+            .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|letter| "neE".contains(letter)))
+    };
+    let (flags, words) = words.split_at(words.iter().take_while(is_flag).count());
+    let (flags, text) = (flags.concat(), words.join(" "));
+    let text = match flags.contains('e') && !flags.contains('E') {
+        true => unescape(&text)?,
+        // Shells disagree on whether a plain echo reads backslashes.
+        false if text.contains('\\') => return None,
+        false => text,
+    };
+    Some(if flags.contains('n') { text } else { text + "\n" })
 }
 
 fn printf(format: &str, values: &[&str]) -> Option<String> {
@@ -210,10 +220,10 @@ pub fn only_looks(command: &Command) -> bool {
         "" => true,
         // Their programs can write files too.
         "awk" => !command.args.iter().any(|word| {
-            word.text == "inplace" || word.text.contains("system(") || regex!(r"print[^;}]*>").is_match(&word.text)
+            word.text == "inplace" || word.text.contains("system(") || regex!(r"print[^;}]*[>|]").is_match(&word.text)
         }),
-        "sed" => !command.args.iter().any(|word| regex!(r"(?:^|[;/{0-9$] ?g?)w [^ ]").is_match(&word.text)),
-        "find" => command.args.iter().all(|word| word.text != "-delete"),
+        "sed" => !command.args.iter().any(|word| regex!(r"(?:^|[;/{0-9$] ?[gpi]*)w [^ ]").is_match(&word.text)),
+        "find" => command.args.iter().all(|word| word.text != "-delete" && !word.text.starts_with("-fprint")),
         "gh" => matches!(command.arguments("-R --repo").operand(1), "view" | "list" | "status" | "diff" | "checks"),
         "harness" if command.arguments("").operand(0) == "checkpoint" => {
             among("verify draft", command.arguments("").operand(1))

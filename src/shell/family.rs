@@ -13,6 +13,10 @@ const WITH_SUBCOMMANDS: &str = "apt apt-get aws az brew bun bundle cargo compose
 const GROUPS: &str = "run exec compose pr issue repo release workflow pip";
 const VALUED: &str =
     "-C -c -R -n -w --repo --namespace --context --prefix --filter --dir --cwd --git-dir --manifest-path";
+/// Their subcommands are whatever a project calls its scripts.
+const RUN_SCRIPTS: &str = "bun composer gradle gradlew just make mise mix pnpm rake yarn";
+const WELL_KNOWN: &str = "bash chmod cp curl diff eslint find jest ls mkdir mv mypy node prettier pytest python python3 rg rm rsync ruff sh ssh tar touch tsc vitest wget";
+const USUAL_SCRIPTS: &str = "add build check clean dev format install lint run start test";
 const NAMES: usize = 4;
 
 pub const SEPARATOR: &str = " + ";
@@ -36,6 +40,23 @@ pub fn of(script: &Script) -> String {
             .to_owned();
     }
     names.join(SEPARATOR)
+}
+
+/// A family without the names of anybody's own programs and scripts.
+pub fn public(family: &str) -> String {
+    let public = |name: &str| {
+        let mut words = name.split(' ');
+        let program = words.next().unwrap_or_default();
+        match words.next() {
+            _ if name == UNPARSED => name.to_owned(),
+            _ if ![GLUE, WITH_SUBCOMMANDS, WELL_KNOWN].iter().any(|list| among(list, program)) => "(other)".to_owned(),
+            Some(verb) if has_subcommands(program) && (!among(RUN_SCRIPTS, program) || among(USUAL_SCRIPTS, verb)) => {
+                format!("{program} {verb}")
+            }
+            _ => program.to_owned(),
+        }
+    };
+    family.split(SEPARATOR).map(public).collect::<Vec<_>>().join(SEPARATOR)
 }
 
 pub fn has_subcommands(program: &str) -> bool {

@@ -23,12 +23,20 @@ pub(super) struct Scope {
     earlier_cwd: Option<String>,
     /// An `exit` came before, so what follows may never run.
     may_have_exited: bool,
+    may_be_elsewhere: bool,
+}
+
+impl Scope {
+    fn doubt_variables(&mut self) {
+        self.variables.iter_mut().filter(|(name, _)| *name != "HOME").for_each(|(_, value)| value.invented = true);
+    }
 }
 
 /// What the enclosing syntax says about every command inside it.
 #[derive(Clone, Default)]
 struct Setting {
     input: Option<usize>,
+    is_piped_whole: bool,
     captured: bool,
     runs: Runs,
     /// The script's exit status is that of this part.
@@ -135,9 +143,11 @@ impl Walker {
             return self.command(only);
         }
         let mut input = self.setting.input;
+        let is_simple = |stage: &ast::Command| matches!(stage, ast::Command::Simple(_));
         for (position, stage) in pipeline.seq.iter().enumerate() {
             let feed = |setting: &mut Setting| {
                 setting.input = input;
+                setting.is_piped_whole = position > 0 && pipeline.seq[position - 1..=position].iter().all(is_simple);
                 setting.redirects.retain(|_| position + 1 == pipeline.seq.len());
             };
             self.within(feed, |walker| walker.subshell(|walker| walker.command(stage)))?;
@@ -185,7 +195,10 @@ impl Walker {
             CompoundCommand::Subshell(inner) => return self.subshell(|walker| walker.list(&inner.list)),
             CompoundCommand::Coprocess(coprocess) => return self.perhaps(|walker| walker.command(&coprocess.body)),
             CompoundCommand::ForClause(clause) => return self.for_loop(clause),
-            CompoundCommand::Arithmetic(sum) => return self.heredoc(&sum.expr.value).map(drop),
+            CompoundCommand::Arithmetic(sum) => {
+                self.scope.doubt_variables();
+                return self.heredoc(&sum.expr.value).map(drop);
+            }
             CompoundCommand::ArithmeticForClause(clause) => vec![&clause.body.list],
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 vec![&clause.0, &clause.1.list]
@@ -279,6 +292,8 @@ impl Walker {
         }
         command.cwd = self.scope.cwd.clone();
         command.input = self.setting.input;
+        command.is_piped_whole = self.setting.is_piped_whole;
+        command.may_be_elsewhere = self.scope.may_be_elsewhere;
         command.captured = self.setting.captured;
         command.runs = if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs };
         self.run(command, words)
@@ -286,7 +301,11 @@ impl Walker {
 
     fn item(&mut self, item: &Item, command: &mut Command, words: &mut Vec<Word>) -> Walked {
         match item {
-            Item::IoRedirect(redirect) => command.redirects.extend(self.redirect(redirect)?),
+            Item::IoRedirect(redirect) => {
+                let followed = self.redirect(redirect)?;
+                command.is_diverted |= followed.is_none() && matches!(redirect, IoRedirect::File(None | Some(1), ..));
+                command.redirects.extend(followed);
+            }
             Item::ProcessSubstitution(_, inner) => words.push(self.process_substitution(inner)?),
             Item::AssignmentWord(assignment, _) if words.is_empty() => {
                 let mut value = Word::literal("");
@@ -341,6 +360,7 @@ impl Walker {
                 walker.text(&text)
             } else {
                 walker.subshell(|walker| {
+                    walker.scope.cwd = command.cwd.clone();
                     let parameters = command.args.iter().skip_while(|word| word.text != text).skip(1).enumerate();
                     walker
                         .scope
@@ -356,7 +376,14 @@ impl Walker {
         let operands = || command.args.iter().filter(|word| !word.text.starts_with('-') || word.text == "-");
         let scope = &mut self.scope;
         match command.program.as_str() {
-            "" => scope.variables.extend(command.assignments.iter().cloned()),
+            "" => {
+                for (name, value) in &command.assignments {
+                    let invented = value.invented || command.runs == Runs::Perhaps;
+                    scope.variables.insert(name.clone(), Word { invented, ..value.clone() });
+                }
+            }
+            "let" => scope.doubt_variables(),
+            "printf" if command.arguments("-v").has("-v") => scope.doubt_variables(),
             "export" | "local" | "declare" | "readonly" | "typeset" => {
                 let assignment = |word: &Word| {
                     word.text.split_once('=').map(|(name, value)| (name.to_owned(), word.with_text(value)))
@@ -378,6 +405,9 @@ impl Walker {
                     _ => scope.earlier_cwd.clone(),
                 };
                 scope.earlier_cwd = std::mem::replace(&mut scope.cwd, target);
+                let is_silenced =
+                    command.redirects.iter().any(|redirect| matches!(redirect, Redirect::Write { stdout: false, .. }));
+                scope.may_be_elsewhere |= is_silenced || command.runs == Runs::Perhaps;
             }
             _ => {}
         }

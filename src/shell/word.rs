@@ -18,7 +18,7 @@ pub struct Word {
     /// The variables from outside the script whose values it holds.
     pub variables: Vec<String>,
     pub(super) commands: Vec<usize>,
-    /// It stands for something made on the spot, such as a `mktemp` folder, whose name is not known.
+    /// Its text is a likely stand-in: for a `mktemp` folder, say, or a variable that may have been set since.
     pub invented: bool,
 }
 
@@ -72,6 +72,9 @@ impl Walker {
         Ok(match source.contains(['"', '\'', '\\']) {
             false if source.starts_with('$') && word.known && !source.contains(',') => {
                 word.text.split_whitespace().map(|field| word.with_text(field)).collect()
+            }
+            false if source.contains('{') && source.contains("..") && !source.contains(',') => {
+                vec![Word { invented: true, ..word }]
             }
             false if source.contains(',') && word.known => {
                 expand_braces(&word.text).iter().map(|text| word.with_text(text)).collect()

@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::filter::Scope;
 use super::vault::{self, Vault};
 use super::{Entry, Filter, History, Store, tables, text};
+use crate::transcript::Detail;
 use crate::transcript::claude::layout;
 use crate::transcript::project::Projects;
 use crate::{failure, fs, transcript};
@@ -61,7 +63,13 @@ pub fn select<'h>(history: &'h History, filter: &Filter) -> Vec<&'h Entry> {
     let chosen = |(entry, glimpse): &&(&Entry, transcript::Glimpse)| {
         let last_at: Timestamp = glimpse.last_at.unwrap_or(entry.stamp.modified());
         let goes_with_its_parent = glimpse.parent.as_deref().is_some_and(|parent| names.contains(parent));
-        !goes_with_its_parent && filter.admits(glimpse.client, glimpse.cwd.as_deref(), Some(last_at), &projects)
+        let admits = |cwd: Option<&str>| filter.admits(glimpse.client, cwd, Some(last_at), &projects);
+        // A session that only passed through a project holds its text too.
+        let passed_through = || {
+            !matches!(filter.scope, Scope::Everywhere)
+                && history.read(entry, Detail::Usage).is_ok_and(|read| read.folders().map(Some).any(admits))
+        };
+        !goes_with_its_parent && (admits(glimpse.cwd.as_deref()) || passed_through())
     };
     glimpses.iter().filter(chosen).map(|(entry, _)| *entry).collect()
 }

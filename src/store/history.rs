@@ -226,7 +226,7 @@ impl History {
                 *retention.entry(config).or_insert_with(|| in_use().then(|| layout::retention_days(config) as f64));
             let is_due =
                 days.is_some_and(|days| time::age_in_hours(entry.stamp.modified()) / 24.0 > days - WARNING_DAYS);
-            if is_due && (self.store.exclude.is_empty() || !self.store.excludes(self.glimpse(entry).cwd.as_deref())) {
+            if is_due && !self.store.excludes_file(&entry.path) {
                 expiring.push(entry);
             }
         }

@@ -163,8 +163,8 @@ impl Vault {
             return Ok(None);
         };
         let glimpse =
-            if source.session.is_none() { transcript::glimpse(&source.path, &bytes) } else { Default::default() };
-        if store.excludes(glimpse.cwd.as_deref()) {
+            if source.transcript.is_none() { transcript::glimpse(&source.path, &bytes) } else { Default::default() };
+        if store.excludes_file(source.transcript.as_ref().unwrap_or(&source.path)) {
             return Ok(None);
         }
         let own_session = || {
@@ -179,8 +179,11 @@ impl Vault {
         let mut kept = Kept {
             version: VERSION,
             path: source.path.clone(),
-            session: source.session.clone().unwrap_or_else(own_session),
-            transcript: source.session.is_none(),
+            session: source
+                .transcript
+                .as_deref()
+                .map_or_else(own_session, |main| transcript::id_in_name(main).to_owned()),
+            transcript: source.transcript.is_none(),
             generation: newest.map_or(1, |kept| kept.generation + u32::from(!continues(kept))),
             stamp: Stamp { size: bytes.len() as u64, ..source.stamp },
             xxh3: checksum(&bytes),
@@ -188,6 +191,14 @@ impl Vault {
         // A file whose description was lost may hold what nothing else does.
         while newest.is_none_or(|newest| newest.generation != kept.generation) && self.location(&kept).exists() {
             kept.generation += 1;
+        }
+        if let Some(earlier) = newest.filter(|earlier| earlier.generation != kept.generation && kept.transcript) {
+            notice!(
+                "{} was rewritten, and answers follow the new file. The old one is kept: `harness restore {} --generation {} --to DIR`",
+                kept.path.display(),
+                transcript::short_id(&kept.session),
+                earlier.generation
+            );
         }
         let description = serde_json::to_vec(&kept)?;
         let packed = zstd::bulk::compress(&bytes, COMPRESSION_LEVEL)?;
@@ -211,17 +222,17 @@ fn header(file: &mut impl Read) -> Result<Kept> {
 struct Source {
     path: PathBuf,
     stamp: Stamp,
-    /// Set for a side file; a transcript tells its own.
-    session: Option<String>,
+    /// For a side file, the transcript that it goes with.
+    transcript: Option<PathBuf>,
 }
 
-fn with_side_files(entry: &Entry, store: &Store, history: &History) -> Vec<Source> {
+fn with_side_files(entry: &Entry) -> Vec<Source> {
     let folders = if entry.is_subagent_by_name() { Vec::new() } else { layout::side_folders(&entry.path) };
     let is_subagent = |path: &PathBuf| {
         layout::subagent_id(path).is_some() && path.extension().is_some_and(|extension| extension == "jsonl")
     };
     let side = |path: PathBuf| {
-        Some(Source { stamp: Stamp::of(&path.metadata().ok()?), path, session: Some(entry.name().to_owned()) })
+        Some(Source { stamp: Stamp::of(&path.metadata().ok()?), path, transcript: Some(entry.path.clone()) })
     };
     let mut sources: Vec<Source> = folders
         .iter()
@@ -230,10 +241,8 @@ fn with_side_files(entry: &Entry, store: &Store, history: &History) -> Vec<Sourc
         .filter(|path| !is_subagent(path))
         .filter_map(side)
         .collect();
-    if !sources.is_empty() && !store.exclude.is_empty() && store.excludes(history.glimpse(entry).cwd.as_deref()) {
-        return Vec::new();
-    }
-    sources.push(Source { path: entry.path.clone(), stamp: entry.stamp, session: None });
+
+    sources.push(Source { path: entry.path.clone(), stamp: entry.stamp, transcript: None });
     sources
 }
 
@@ -251,11 +260,8 @@ pub fn update(history: &History, repair: bool, progress: Progress) -> Result<usi
             kept.stamp == source.stamp && vault.location(kept).exists() && (!repair || vault.read(kept).is_ok())
         })
     };
-    let due: Vec<Source> = on_disk
-        .par_iter()
-        .flat_map_iter(|entry| with_side_files(entry, store, history))
-        .filter(|source| !is_current(source))
-        .collect();
+    let due: Vec<Source> =
+        on_disk.par_iter().flat_map_iter(|entry| with_side_files(entry)).filter(|source| !is_current(source)).collect();
     let (due, unnameable): (Vec<Source>, Vec<Source>) =
         due.into_iter().partition(|source| source.path.to_str().is_some());
     unnameable.iter().for_each(|source| notice!("not kept: the name of {} is not UTF-8", source.path.display()));

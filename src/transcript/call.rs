@@ -210,6 +210,8 @@ pub enum Evidence {
     /// Some lines, numbered from 1.
     Lines {
         lines: Vec<(usize, String)>,
+        /// How many the file had, if that was stated.
+        total: Option<usize>,
         changed_outside: bool,
     },
     Content {
@@ -219,6 +221,8 @@ pub enum Evidence {
     Edits {
         edits: Vec<Replacement>,
         before: Option<String>,
+        /// Numbered lines near the edits, as they were before. Their indentation may be wrong.
+        around: Vec<(usize, String)>,
     },
     /// `for_display` hunks may show leading tabs as spaces.
     Patch {

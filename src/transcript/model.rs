@@ -114,6 +114,12 @@ impl Transcript {
         self.events.iter().filter_map(|event| event.settled().1).max()
     }
 
+    /// Every folder that it worked in, perhaps more than once.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        let moves = self.events.chunk_by(|a, b| a.mark.cwd == b.mark.cwd).map(|stay| &stay[0].mark.cwd);
+        std::iter::once(&self.cwd).chain(moves).filter_map(Option::as_deref)
+    }
+
     pub fn compactions(&self) -> usize {
         self.live().filter(|event| matches!(event.kind, EventKind::Compaction { .. })).count()
     }

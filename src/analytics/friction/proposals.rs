@@ -17,11 +17,14 @@ use crate::{paths, tally};
 
 const APPROVALS: usize = 5;
 const SESSIONS: usize = 2;
-/// They run whatever follows them, or whatever a script says, or a guard has a rule about them.
-const NEVER: &str = "(variable) . awk bunx chmod cp curl dd docker env eval find harness just kill killall kubectl ln \
-                     make mv nc npx pkill pnpx podman printenv rake rm rsync scp sed sftp source ssh task tar tee uvx \
-                     wget xargs";
-const NEVER_AFTER: &str = "add api auth checkout clean config dlx exec push remote reset restore run stash start x";
+const RUN_OTHER_CODE: &str = "(variable) . Rscript at awk bunx chroot cmd crontab dart docker elixir env erl eval expect \
+    find groovy harness java julia just kotlin lua make npx nsenter osascript parallel pipx pnpx podman powershell psql \
+    pwsh rake scala screen script sed source sqlite3 ssh strace su task tclsh tmux uvx xargs";
+/// They destroy, or a guard has a rule about them, or one rule would cover both looking and changing.
+const DO_TOO_MUCH: &str = "aws az chmod chown cp curl dd gcloud gsutil kill killall kubectl ln mongosh mv mysql nc \
+    pkill printenv redis-cli rm rmdir rsync scp sftp shred tar tee truncate unlink wget";
+const RISKY_VERBS: &str = "add api apply auth bisect checkout clean config delete deploy destroy dlx exec merge publish \
+    purge push rebase remote remove reset restore rm run secret stash start stop submodule uninstall x";
 /// For these, any other word may be the name of a script.
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";
 
@@ -50,8 +53,9 @@ fn may_be_allowed(command: &Command, name: &str) -> bool {
         && !may_be_script
         && !covers_every_subcommand
         && command.line().starts_with(name)
-        && !among(NEVER, words[0])
-        && !words[1..].iter().any(|word| among(NEVER_AFTER, word))
+        && !among(RUN_OTHER_CODE, words[0])
+        && !among(DO_TOO_MUCH, words[0])
+        && !words[1..].iter().any(|word| among(RISKY_VERBS, word))
 }
 
 /// The rules that a call would need, or None if some part of it may not be allowed.

@@ -99,7 +99,7 @@ pub fn patch(base: &str, hunks: &[Hunk], for_display: bool) -> Option<String> {
                 "\\" => final_newline = previous == "-",
                 _ => return None,
             }
-            cursor = cursor + usize::from(matches!(sign, " " | "-"));
+            cursor += usize::from(matches!(sign, " " | "-"));
             previous = sign;
         }
     }

@@ -3,7 +3,7 @@
 use super::steps::{Reach, What};
 use crate::activity::ParsedCall;
 use crate::shell::effects::{self, Effect, among};
-use crate::shell::{Arguments, Command, Runs, Word, family};
+use crate::shell::{Arguments, Command, Runs, Script, Word, family};
 use crate::text;
 use crate::transcript::Outcome;
 
@@ -35,37 +35,47 @@ pub fn effects<'s>(parsed: &ParsedCall) -> Vec<(Reach, What<'s>)> {
     let complained = ["No such file or directory", "Permission denied", "Read-only file system", "cannot overwrite"]
         .iter()
         .any(|sign| call.output.contains(sign));
+    let went_well = call.outcome == Outcome::Ok && !complained && !call.in_background;
+    script.commands.iter().flat_map(|command| of_command(script, command, went_well, &call.output)).collect()
+}
+
+fn of_command<'s>(script: &Script, command: &Command, went_well: bool, output: &str) -> Vec<(Reach, What<'s>)> {
+    let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
+    let may_decline = command.is(&["mv", "rm"]) && command.arguments("").has("-n -i -u --no-clobber --update");
+    let is_certain = went_well && command.runs != Runs::Perhaps && !command.may_be_elsewhere && !may_decline;
     let mut found = Vec::new();
-    for command in &script.commands {
-        let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
-        let is_certain =
-            call.outcome == Outcome::Ok && command.runs != Runs::Perhaps && !complained && !call.in_background;
-        for write in effects::writes(script, command) {
-            let exact_path = command.path(&write.target).filter(|_| write.target.is_exact());
-            match (write.effect, write.content.zip(exact_path)) {
-                (Effect::Replace, Some((content, path))) => found.push((Reach::Path(path), What::Written(content))),
-                (Effect::Append, Some((content, path))) => found.push((Reach::Path(path), What::Appended(content))),
-                (Effect::Remove | Effect::Move, _) if is_certain && command.path(&write.target).is_some() => {
-                    found.push((reach(command, &write.target), What::Removed))
-                }
-                // What a file held before it was removed stays true, whichever file that was.
-                (Effect::Remove | Effect::Move, _) => continue,
-                _ if command.is(&["touch"]) => continue,
-                _ => found.push((reach(command, &write.target), doubt())),
+    for write in effects::writes(script, command) {
+        let reach = || reach(command, &write.target);
+        let path = command.path(&write.target);
+        match (write.effect, write.content.zip(path.clone().filter(|_| write.target.is_exact()))) {
+            (Effect::Replace, Some((content, path))) => found.push((Reach::Path(path), What::Written(content))),
+            (Effect::Append, Some((content, path))) => found.push((Reach::Path(path), What::Appended(content))),
+            (Effect::Remove | Effect::Move, _) => {
+                found.push((reach(), if is_certain && path.is_some() { What::Removed } else { What::PerhapsRemoved }));
+                continue;
             }
-            if !is_certain {
-                found.push((
-                    reach(command, &write.target),
-                    What::Doubt("a command that may not have run to its end".into()),
-                ));
-            }
+            _ if command.is(&["touch"]) => continue,
+            _ => found.push((reach(), doubt())),
         }
-        found.extend(
-            copy(command).filter(|_| is_certain).map(|(source, target)| (Reach::Path(target), What::Copied(source))),
-        );
-        found.extend(unnamed_reach(command, &call.output).into_iter().map(|reach| (reach, doubt())));
+        if !is_certain {
+            found.push((reach(), What::Doubt("a command that may not have run to its end".into())));
+        }
     }
+    if let Some((source, target)) = copy(command).filter(|_| is_certain) {
+        found.push((Reach::Path(target), What::Copied(source)));
+    }
+    if command.is(&["ln"]) {
+        found.extend(effects::copied(command).0.into_iter().map(|source| (by_name(source), What::Linked)));
+    }
+    if command.is_under("xargs") && command.is(&["rm", "unlink", "tee", "truncate"]) {
+        found.push((Reach::Anything, if command.is(&["rm", "unlink"]) { What::PerhapsRemoved } else { doubt() }));
+    }
+    found.extend(unnamed_reach(command, output).into_iter().map(|reach| (reach, doubt())));
     found
+}
+
+fn by_name(target: &Word) -> Reach {
+    Reach::Pattern(format!("*/{}", crate::paths::file_name(&target.text)))
 }
 
 /// The two paths of a plain move or copy of one file. Only its name can tell that the target is no folder.
@@ -86,10 +96,10 @@ fn copy(command: &Command) -> Option<(String, String)> {
 }
 
 fn reach(command: &Command, target: &Word) -> Reach {
-    match command.path(target) {
+    match command.path(target).filter(|_| !command.may_be_elsewhere || crate::paths::is_absolute(&target.text)) {
         Some(pattern) if target.glob => Reach::Pattern(regex!(r"\[[^\]]*\]").replace_all(&pattern, "?").into_owned()),
         Some(path) => Reach::Path(path),
-        None if target.known => Reach::Pattern(format!("*/{}", crate::paths::file_name(&target.text))),
+        None if target.known => by_name(target),
         None => Reach::Anything,
     }
 }

@@ -27,6 +27,8 @@ pub struct State {
     has_fragments: bool,
     /// After its removal, something ran that may have made it again.
     may_be_back: bool,
+    /// Something ran that may have removed it.
+    may_be_gone: bool,
     /// The copy came through the client's reader, which shows CRLF as LF.
     endings_unseen: bool,
     base: Option<Base>,
@@ -73,21 +75,25 @@ impl State {
             }
             What::Doubt(cause) => self.suspect(format!("{cause} at {} may have changed it", place(step))),
             What::Removed => self.may_be_back = false,
-            What::Copied(_) => {}
+            What::PerhapsRemoved => self.may_be_gone = true,
+            What::Copied(_) | What::Linked => {}
         }
     }
 
     fn recorded(&mut self, step: &Step, evidence: &Evidence, kind: TouchKind) {
         match evidence {
             Evidence::Seen(text) => self.observe(step, text, "read", true),
-            Evidence::Lines { lines, changed_outside } => self.compare(step, lines, *changed_outside),
+            Evidence::Lines { lines, total, changed_outside } => self.compare(step, lines, *total, *changed_outside),
             Evidence::Content { text, before } => {
                 before.iter().for_each(|before| self.observe_before(step, before));
                 self.write(step, text);
             }
-            Evidence::Edits { edits, before } => {
+            Evidence::Edits { edits, before, around } => {
                 let before = before.as_ref().filter(|before| edit::replace(before, edits, true).is_some());
                 before.iter().for_each(|before| self.observe_before(step, before));
+                if before.is_none() && self.removed.is_none() {
+                    self.compare(step, around, None, false);
+                }
                 if edits.first().is_some_and(|first| first.old.is_empty())
                     && (self.content.is_none() || self.removed.is_some())
                 {
@@ -177,6 +183,7 @@ impl State {
         {
             self.doubt = None;
             self.removed = None;
+            self.may_be_gone = false;
             self.endings_unseen = self.endings_unseen && through_reader;
             return;
         }
@@ -187,15 +194,16 @@ impl State {
         self.log(step, how);
     }
 
-    fn compare(&mut self, step: &Step, shown: &[(usize, String)], changed_outside: bool) {
+    fn compare(&mut self, step: &Step, shown: &[(usize, String)], total: Option<usize>, changed_outside: bool) {
         self.has_fragments = true;
         let Some(content) = &self.content else { return };
         let lines: Vec<&str> = content.trim_start_matches('\u{feff}').lines().collect();
         let ours = |number: usize| lines.get(number.wrapping_sub(1)).copied().unwrap_or_default();
         let differs = |(number, line): &(usize, String)| {
-            line.len() < SHOWN_LINE_BYTES && ours(*number).trim_end() != line.trim_start_matches('\u{feff}').trim_end()
+            line.len() < SHOWN_LINE_BYTES && ours(*number).trim() != line.trim_start_matches('\u{feff}').trim()
         };
-        if changed_outside || shown.iter().any(differs) {
+        let is_other_length = total.is_some_and(|total| total.abs_diff(lines.len()) > 1);
+        if changed_outside || is_other_length || shown.iter().any(differs) {
             self.suspect(format!("it had been changed outside the session by {}", place(step)));
         }
     }
@@ -214,6 +222,9 @@ impl State {
             self.doubt =
                 self.may_be_back.then(|| format!("it may have been made again before {} appended to it", place(step)));
         }
+        if std::mem::take(&mut self.may_be_gone) && what == "appended" {
+            self.suspect(format!("it may have been deleted before {} appended to it", place(step)));
+        }
         let had_content = self.content.is_some();
         self.content = self.content.as_deref().and_then(apply);
         if had_content && self.content.is_none() {
@@ -227,7 +238,7 @@ impl State {
         }
         self.changed_at = step.at;
         self.has_fragments = true;
-        self.edits_since = self.edits_since + 1;
+        self.edits_since += 1;
         self.log(step, what);
     }
 

@@ -10,7 +10,7 @@ use crate::activity::ParsedCall;
 use crate::paths;
 use crate::transcript::call::{Evidence, FileTouch, TouchKind};
 use crate::transcript::claude::layout;
-use crate::transcript::{EventKind, Outcome, Ref, Session};
+use crate::transcript::{Action, Call, Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript, payload};
 
 #[derive(Clone)]
 pub struct Step<'s> {
@@ -33,6 +33,10 @@ pub enum What<'s> {
     /// It became a copy of the file at this path.
     Copied(String),
     Removed,
+    /// What it held stays true, but a later append may have started it afresh.
+    PerhapsRemoved,
+    /// It got a second name, through which anything may be written.
+    Linked,
     /// It was changed, and nothing says how.
     Unrecorded,
     /// It may have been changed, by this.
@@ -50,7 +54,7 @@ pub enum Reach {
 impl Reach {
     fn covers(&self, path: &str) -> bool {
         match self {
-            Reach::Path(target) => paths::is_within(path, target),
+            Reach::Path(target) => paths::is_within(&paths::comparable(path), &paths::comparable(target)),
             Reach::Pattern(pattern) => paths::matches(pattern, path) || paths::matches(&format!("{pattern}/*"), path),
             Reach::Anything => true,
         }
@@ -63,8 +67,8 @@ pub struct Log<'s> {
     pub changed: BTreeSet<String>,
     /// Steps for whichever files they reach, but for those that the same call has better evidence of.
     sweeping: Vec<(Reach, Vec<String>, Step<'s>)>,
-    /// What commands that went on in the background may still do.
-    lingering: Vec<(String, Origin)>,
+    /// Doubts that last to the end, whatever is seen in between.
+    lingering: Vec<(Reach, Origin, &'static str)>,
     next: usize,
 }
 
@@ -87,7 +91,12 @@ impl<'s> Log<'s> {
 
     fn add(&mut self, path: &str, origin: &Origin, what: What<'s>) {
         let step = self.step(origin, what);
-        self.files.entry(path.to_owned()).or_default().push(Step { is_aimed: true, ..step });
+        let known = paths::has_drive(path)
+            .then(|| self.files.keys().find(|known| paths::comparable(known) == paths::comparable(path)));
+        self.files
+            .entry(known.flatten().map_or(path, String::as_str).to_owned())
+            .or_default()
+            .push(Step { is_aimed: true, ..step });
     }
 
     fn add_copy(&mut self, source: &str, target: &str, origin: &Origin) {
@@ -125,22 +134,53 @@ impl<'s> Log<'s> {
                 .filter(|file| file.kind != TouchKind::Deleted || call.command().is_none())
                 .map(|file| file.path),
         );
-        if call.command().is_none() {
-            for file in call.files.iter().filter(|file| !file.path.is_empty()) {
-                match call.outcome {
-                    Outcome::Ok => self.add_recorded(file, &parsed.cwd, origin),
-                    Outcome::Pending | Outcome::Unknown | Outcome::Interrupted if file.kind.is_change() => {
-                        self.add(
-                            &paths::join(&parsed.cwd, &file.path),
-                            origin,
-                            What::Doubt("an edit that has no result".into()),
-                        );
-                    }
-                    _ => {}
+        if call.command().is_some() { self.add_shell_call(parsed, origin) } else { self.add_tool_call(parsed, origin) }
+    }
+
+    fn add_tool_call(&mut self, parsed: &ParsedCall<'s>, origin: &Origin) {
+        let call = parsed.call;
+        for file in call.files.iter().filter(|file| !file.path.is_empty()) {
+            let doubt = match call.outcome {
+                Outcome::Ok => {
+                    self.add_recorded(file, &parsed.cwd, origin);
+                    continue;
                 }
-            }
-            return;
+                Outcome::Pending | Outcome::Unknown | Outcome::Interrupted if file.kind.is_change() => {
+                    "an edit that has no result"
+                }
+                Outcome::Failed if call.output.contains("modified since") => "something that the client noticed",
+                _ => continue,
+            };
+            self.add(&paths::join(&parsed.cwd, &file.path), origin, What::Doubt(doubt.into()));
         }
+        let edits_files = regex!(
+            r"^mcp__.*__(?:write|edit|replace|insert|create|move|rename|apply)_?.*(?:file|symbol|regex|lines|patch)"
+        );
+        if call.tool.starts_with("mcp__") && edits_files.is_match(&call.tool) {
+            self.sweep(Reach::Anything, origin, What::Doubt(format!("the tool {}", call.tool)));
+        }
+    }
+
+    /// What the user typed after `!`. Nothing says how it ended.
+    fn add_typed_command(&mut self, line: &str, cwd: Option<&str>, origin: &Origin) {
+        let call = payload::shell_call(line);
+        for (reach, what) in shell::effects(&ParsedCall::new(&call, cwd, None)) {
+            let is_removal = matches!(what, What::PerhapsRemoved);
+            self.sweep(
+                reach,
+                origin,
+                if is_removal { what } else { What::Doubt("a command that the user typed".into()) },
+            );
+        }
+    }
+
+    fn sweep(&mut self, reach: Reach, origin: &Origin, what: What<'s>) {
+        let step = self.step(origin, what);
+        self.sweeping.push((reach, Vec::new(), step));
+    }
+
+    fn add_shell_call(&mut self, parsed: &ParsedCall<'s>, origin: &Origin) {
+        let call = parsed.call;
         let effects = shell::effects(parsed);
         // Text that the command spells out beats the client's diff of it, which loses tabs.
         let is_spelled_out = |path: &str| {
@@ -162,9 +202,10 @@ impl<'s> Log<'s> {
             .collect();
         for (reach, what) in effects {
             if let (Reach::Path(path), true) = (&reach, call.in_background) {
-                self.lingering.push((path.clone(), origin.clone()));
+                self.lingering.push((Reach::Path(path.clone()), origin.clone(), "a command in the background"));
             }
             match (&reach, &what) {
+                (_, What::Linked) => self.lingering.push((reach, origin.clone(), "a write through the link made")),
                 (Reach::Path(path), _) if spared.contains(path) => {}
                 (Reach::Path(path), What::Copied(source)) => self.add_copy(source, path, origin),
                 (Reach::Path(path), What::Written(_) | What::Appended(_)) => {
@@ -192,18 +233,7 @@ pub fn gather<'s>(
 ) -> Log<'s> {
     let mut log = Log::default();
     let mut timeline = session.timeline();
-    let end = match until {
-        None => timeline.len(),
-        Some(Until::Time(time)) => timeline
-            .iter()
-            .position(|(_, event)| event.settled().1.is_some_and(|at| at > *time))
-            .unwrap_or(timeline.len()),
-        Some(Until::Event(wanted)) => timeline
-            .iter()
-            .position(|(thread, event)| thread.reference(&event.mark) == *wanted)
-            .map_or(0, |last| last + 1),
-    };
-    timeline.truncate(end);
+    timeline.truncate(until.map_or(timeline.len(), |until| events_until(&timeline, until)));
     let mut backups = backups(session, side_file).into_iter().peekable();
     let mut shell_cwd: Option<String> = None;
     let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
@@ -232,15 +262,43 @@ pub fn gather<'s>(
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
                 log.add_call(&parsed, &origin);
+                if is_unwitnessed(call, session) {
+                    log.sweep(Reach::Anything, &origin, What::Doubt("a subagent whose transcript is missing".into()));
+                }
+            }
+            EventKind::Prompt(typed) if typed.kind == PromptKind::Shell => {
+                log.add_typed_command(&typed.text, cwd, &origin)
             }
             _ => {}
         }
     }
-    for (path, origin) in std::mem::take(&mut log.lingering) {
-        let step = log.step(&origin, What::Doubt("a command in the background".into()));
-        log.sweeping.push((Reach::Path(path), Vec::new(), step));
+    for (reach, origin, cause) in std::mem::take(&mut log.lingering) {
+        log.sweep(reach, &origin, What::Doubt(cause.into()));
     }
     log
+}
+
+fn events_until(timeline: &[(&Transcript, &Event)], until: &Until) -> usize {
+    match until {
+        Until::Time(time) => timeline
+            .iter()
+            .position(|(_, event)| event.settled().1.is_some_and(|at| at > *time))
+            .unwrap_or(timeline.len()),
+        Until::Event(wanted) => timeline
+            .iter()
+            .position(|(thread, event)| thread.reference(&event.mark) == *wanted)
+            .map_or(0, |last| last + 1),
+    }
+}
+
+/// Whether the call set a subagent going of which neither a file nor a line is left.
+fn is_unwitnessed(call: &Call, session: &Session) -> bool {
+    let Action::Delegate { agent, .. } = &call.action else { return false };
+    let in_files = session.subagents.iter().filter_map(|thread| thread.subagent.as_deref());
+    let inline = session.main.events.iter().filter_map(|event| event.mark.sidechain.as_deref());
+    let is_it =
+        |witness: &str| witness.starts_with("inline-") || agent.as_deref().is_none_or(|agent| witness.contains(agent));
+    call.outcome != Outcome::Failed && !in_files.chain(inline).any(is_it)
 }
 
 /// Oldest first. A snapshot lists every backup again, so each is taken once.

@@ -87,7 +87,7 @@ fn read_batch(history: &History, batch: &[&Entry], parts: &mut [Segments], progr
     let detail = if parts.iter().all(|part| part.part == Part::Usage) { Detail::Usage } else { Detail::Outline };
     let read = |entry: &Entry| {
         let transcript = history.read_or_skip(entry, detail)?;
-        let excluded = history.store.excludes(transcript.cwd.as_deref());
+        let excluded = history.store.excludes(&transcript);
         let rows = |part: &Segments| {
             part.is_stale(entry)
                 .then(|| if excluded { Rows::default() } else { extract::rows(&transcript, entry.id, part.part) })

@@ -35,6 +35,7 @@ struct FileResult {
     tally: Option<(u32, u32)>,
     before: Option<String>,
     after: Option<String>,
+    around: Vec<(usize, String)>,
     /// The edit as it was applied, which can differ from the one asked for.
     applied: Option<(String, String)>,
     /// A person or a hook changed the input, so the call's own is no evidence.
@@ -195,9 +196,15 @@ fn file_result(row: Json, data: Json, output: &str, detail: Detail) -> FileResul
         file.before =
             data.get("originalFile").or(data.get("originalFileContents")).or(data.get("original_file")).owned();
         file.after = data.get("updated_file").or(data.get("content")).owned();
+        file.around = data.get("structuredPatch").items().flat_map(old_lines).collect();
         file.applied = data.get("oldString").owned().zip(data.get("newString").owned());
     }
     file
+}
+
+fn old_lines(hunk: Json<'_>) -> impl Iterator<Item = (usize, String)> {
+    let old = hunk.get("lines").items().filter_map(|line| line.text().strip_prefix([' ', '-']));
+    (hunk.get("oldStart").count() as usize..).zip(old.map(str::to_owned))
 }
 
 /// A Read result, or a file attachment in the same shape.
@@ -216,6 +223,7 @@ pub fn file_view(file: Json, detail: Detail) -> FileTouch {
         } else {
             Evidence::Lines {
                 lines: (first..).zip(content.lines().map(str::to_owned)).collect(),
+                total: (!cut && !whole).then(|| file.get("totalLines").count() as usize),
                 changed_outside: false,
             }
         })
@@ -297,8 +305,8 @@ impl FileResult {
                 Some(read) => (file.kind, file.evidence) = (read.kind, read.evidence),
                 None => {
                     let lines = numbered_lines(output);
-                    file.evidence =
-                        (!lines.is_empty()).then(|| Box::new(Evidence::Lines { lines, changed_outside: false }));
+                    file.evidence = (!lines.is_empty())
+                        .then(|| Box::new(Evidence::Lines { lines, total: None, changed_outside: false }));
                 }
             }
             return;
@@ -317,8 +325,9 @@ impl FileResult {
                 *before = self.before.filter(|_| !self.created);
                 *text = self.after.unwrap_or_else(|| std::mem::take(text));
             }
-            Some(Evidence::Edits { edits, before }) => {
+            Some(Evidence::Edits { edits, before, around }) => {
                 *before = self.before;
+                *around = self.around;
                 if let (Some((old, new)), [edit]) = (self.applied, edits.as_mut_slice()) {
                     (edit.old, edit.new) = (old, new);
                 }

@@ -232,8 +232,9 @@ impl Decoder {
             "edited_text_file" => {
                 let mut file = FileTouch::new(attachment.get("filename").text(), TouchKind::PartlyRead);
                 let lines = || result::numbered_lines(attachment.get("snippet").text());
-                file.evidence =
-                    self.detail.evidence(|| Some(Evidence::Lines { lines: lines(), changed_outside: true }));
+                file.evidence = self
+                    .detail
+                    .evidence(|| Some(Evidence::Lines { lines: lines(), total: None, changed_outside: true }));
                 items.push(Item::Event(EventKind::Attachment(file)));
             }
             other => hooks::attachment(other, attachment, &mut self.names, items),

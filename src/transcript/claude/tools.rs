@@ -105,7 +105,8 @@ fn change(tool: &str, path: &str, input: Json, detail: Detail) -> FileTouch {
                 })
             };
             let replacements = || edits.iter().map(replacement).collect::<Option<_>>();
-            file.evidence = detail.evidence(|| Some(Evidence::Edits { edits: replacements()?, before: None }));
+            file.evidence =
+                detail.evidence(|| Some(Evidence::Edits { edits: replacements()?, before: None, around: Vec::new() }));
         }
     }
     file

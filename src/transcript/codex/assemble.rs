@@ -34,7 +34,9 @@ pub struct Assembler<'t> {
     polls: HashMap<String, usize>,
     questions: HashMap<String, String>,
     occurrences: HashMap<u64, u64>,
-    from_totals: Vec<Request>,
+    /// Requests as the running totals tell them, each with its turn. Old versions wrote nothing better.
+    from_totals: Vec<(Option<String>, Request)>,
+    itemised_turns: HashSet<Option<String>>,
     last_total: Option<Tokens>,
     limit_resets: Option<Timestamp>,
 }
@@ -61,6 +63,7 @@ impl<'t> Assembler<'t> {
             questions: HashMap::default(),
             occurrences: HashMap::default(),
             from_totals: Vec::new(),
+            itemised_turns: HashSet::default(),
             last_total: None,
             limit_resets: None,
         }
@@ -99,6 +102,7 @@ impl<'t> Assembler<'t> {
                 let uid = if response.is_empty() { self.identify("usage") } else { text::hash(&response) };
                 let request = self.request(Mark { uid, ..mark }, model, tokens);
                 self.transcript.requests.push(request);
+                self.itemised_turns.insert(self.turn.clone());
             }
             Record::RunningTotal { counts, limit_resets } => {
                 self.limit_resets = limit_resets;
@@ -107,7 +111,7 @@ impl<'t> Assembler<'t> {
                     let uid =
                         self.identify(&format!("{:?}", [total.input, total.cache_read, total.output, last.total()]));
                     let request = self.request(Mark { uid, ..mark }, None, last);
-                    self.from_totals.push(request);
+                    self.from_totals.push((self.turn.clone(), request));
                 }
             }
             Record::Events(events) => {
@@ -280,9 +284,13 @@ impl<'t> Assembler<'t> {
 
     pub fn finish(self) {
         let transcript = self.transcript;
-        if transcript.requests.is_empty() {
-            transcript.requests = self.from_totals;
-        }
+        // A session that was resumed after an upgrade has turns of both kinds. A new fork opens on its parent's total.
+        let inherited = usize::from(transcript.forked_from.is_some() && !self.itemised_turns.is_empty());
+        let unitemised =
+            self.from_totals.into_iter().skip(inherited).filter(|(turn, _)| !self.itemised_turns.contains(turn));
+        transcript.requests.extend(unitemised.map(|(_, request)| request));
+        transcript.requests.sort_by_key(|request| request.mark.line);
+
         let best = |user| self.forms.iter().flatten().filter(|(by_user, _)| *by_user == user).max().copied();
         let best = [best(true), best(false)];
         let mut forms = self.forms.iter();
