@@ -3,7 +3,8 @@ use serde_json::json;
 
 use super::context::Context;
 use super::filters::above_zero;
-use crate::failure::Exit;
+use crate::failure::{Exit, could_not_run};
+use crate::guard::Policy;
 use crate::render::{Cell, Document, cells, dollars};
 use crate::runner::board::cycle::{Cycle, Limits, Stop, Summary};
 use crate::runner::board::{Board, State, Task};
@@ -80,30 +81,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = std::env::var_os("HARNESS_PROJECT_DIR")
         .map_or_else(|| git::root_or(&context.cwd), |folder| paths::resolve(folder.as_ref()));
     let board = Board::at(&project, &context.store_folder, context.config());
-    let list = |tasks: &[Task]| {
-        let row = |task: &Task| cells![&task.id, task.state.label(), &task.title, task.notes.last().map(Cell::prose)];
-        let empty = tasks.is_empty().then_some(
-            "The board has no task. `harness board add TITLE` adds one, and `harness board inspect` proposes some.",
-        );
-        context.print(&json!({ "tasks": tasks }), || {
-            Document::new().table(&["id", "state", "task", "last note"], tasks.iter().map(row)).notes(empty)
-        })
-    };
     let (cycle, inspect, most_rounds) = match args.action {
-        Some(Action::Status) => return list(&board.tasks()?),
-        Some(Action::Add { title }) => return list(&[board.add(&title.join(" "))?]),
-        Some(Action::Move { id, state, note }) => return list(&[board.move_to(&id, state, note.as_deref())?]),
+        Some(Action::Status) => return list(&board.tasks()?, context),
+        Some(Action::Add { title }) => return list(&[board.add(&title.join(" "))?], context),
+        Some(Action::Move { id, state, note }) => return list(&[board.move_to(&id, state, note.as_deref())?], context),
         Some(Action::Inspect(cycle)) => (cycle, true, 0),
         Some(Action::Work(cycle)) => (cycle, false, 1),
         Some(Action::Loop(cycle)) => (cycle, false, usize::MAX),
-        // A mistyped command must not start a run that costs money.
-        None if args.cycle.guidance.len() == 1 && !args.cycle.guidance[0].contains(' ') => {
-            return Err(crate::failure::could_not_run(
-                format!("`{}` is no board command", args.cycle.guidance[0]),
-                "`harness board --help` lists them. Guidance takes two words or more.",
-            ));
-        }
-        None => (args.cycle, true, usize::MAX),
+        None => refuse_a_typo(&args.cycle.guidance).map(|()| (args.cycle, true, usize::MAX))?,
     };
     let limits = Limits {
         rounds: args.caps.max_rounds.min(most_rounds),
@@ -121,9 +106,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         limits,
         say: &super::to_stderr,
         summary: Summary::default(),
-        foreign: Default::default(),
+        policy: Policy::load(&context.settings),
     }
     .run(inspect)?;
+    print_summary(&summary, most_rounds, context)
+}
+
+fn print_summary(summary: &Summary, most_rounds: usize, context: &Context) -> Result<Exit> {
     let cap = match summary.stop {
         Stop::SpendCap => Some("It stopped at --max-usd."),
         Stop::RoundCap if most_rounds > 1 => Some("It stopped at --max-rounds."),
@@ -142,6 +131,27 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let rows = told
         .chain(tasks.map(|(what, ids)| cells![what, text::some_of(ids, 20)]))
         .chain([cells!["cost", dollars(summary.cost_usd)]]);
-    context.print(&summary, || Document::new().table(&["what", "result"], rows).notes(cap))?;
+    context.print(summary, || Document::new().table(&["what", "result"], rows).notes(cap))?;
     Ok(Exit::no_if(cap.is_some() || summary.rejected.iter().any(|id| !summary.completed.contains(id))))
+}
+
+fn list(tasks: &[Task], context: &Context) -> Result<Exit> {
+    let row = |task: &Task| cells![&task.id, task.state.label(), &task.title, task.notes.last().map(Cell::prose)];
+    let empty = tasks.is_empty().then_some(
+        "The board has no task. `harness board add TITLE` adds one, and `harness board inspect` proposes some.",
+    );
+    context.print(&json!({ "tasks": tasks }), || {
+        Document::new().table(&["id", "state", "task", "last note"], tasks.iter().map(row)).notes(empty)
+    })
+}
+
+/// A mistyped command must not start a run that costs money.
+fn refuse_a_typo(guidance: &[String]) -> Result<()> {
+    let Some(first) = guidance.first().filter(|first| !first.contains(' ')) else { return Ok(()) };
+    let commands = ["inspect", "work", "loop", "status", "add", "move", "cron", "list"];
+    if guidance.len() > 1 && similar::get_close_matches(first.as_str(), &commands, 1, 0.75).is_empty() {
+        return Ok(());
+    }
+    let hint = "`harness board --help` lists them, and the board skill schedules runs. If it is guidance, quote it.";
+    Err(could_not_run(format!("`{first}` is no board command"), hint))
 }

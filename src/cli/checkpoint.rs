@@ -29,7 +29,11 @@ enum Action {
     /// Check its paths, dates, claims and size; exit 1 on a defect
     Verify,
     /// Sort the threads, stamp it, archive if it is over a cap, and verify
-    Finish,
+    Finish {
+        /// The work goes on in a fresh session, which `harness supervise` starts once this turn ends
+        #[arg(long)]
+        handoff: bool,
+    },
     /// Move old changelog entries to archive/harness_changelog.md
     Archive {
         /// Move exactly these whole entries, whatever the size
@@ -91,12 +95,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
                 .print(&verified, || report(&verified).section("Paths", &["line", "as written", "found at"], found))?;
             Ok(Exit::no_if(notes::any_fails(&verified.findings)))
         }
-        Action::Finish => {
+        Action::Finish { handoff } => {
             let finished = open()?.finish(settings, store)?;
             let done = format!(
-                "Stamped {}{}. The file was rewritten: read it again before you edit it.",
+                "Stamped {}{}. The file was rewritten: read it again before you edit it.{}",
                 finished.stamp,
-                if finished.threads_changed { ", and sorted the threads" } else { "" }
+                if finished.threads_changed { ", and sorted the threads" } else { "" },
+                if handoff { " This is a handoff, so end the turn now." } else { "" }
             );
             context.print(&finished, || {
                 report(&finished.verified)

@@ -55,7 +55,8 @@ pub struct Consent {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (old, config) = (Record::load()?, context.config());
     let before = old.as_ref().map_or(DEFAULT_COMPONENTS.into(), |old| old.components.clone());
-    let old = old.unwrap_or_default();
+    let mut old = old.unwrap_or_default();
+    args.with.iter().for_each(|component| old.ask_again(*component));
     let is_usual_store =
         std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store());
     let request = Request {

@@ -98,12 +98,25 @@ fn is_worth_a_line(call: &Call) -> bool {
         || ["SendMessage", "Artifact"].contains(&&*call.tool)
 }
 
-/// A heredoc is a file's content, so the command stops at the line that opens one.
 fn subject(call: &Call) -> String {
     let subject = match &call.action {
         Action::Search { path, .. } => path.as_deref().unwrap_or("."),
         _ => call.subject(),
     };
-    let end = subject.find("<<").and_then(|at| Some(at + subject[at..].find('\n')?)).unwrap_or(subject.len());
-    text::one_line(text::head(&render::safe(text::head(&subject[..end], 2 * SUBJECT_BYTES)), SUBJECT_BYTES))
+    let subject = without_heredocs(subject);
+    text::one_line(text::head(&render::safe(text::head(&subject, 2 * SUBJECT_BYTES)), SUBJECT_BYTES))
+}
+
+/// A heredoc is a file's content, which is never logged.
+fn without_heredocs(command: &str) -> String {
+    let (mut kept, mut lines) = (Vec::new(), command.lines());
+    while let Some(line) = lines.next() {
+        kept.push(line);
+        for opening in line.split("<<").skip(1).filter(|rest| !rest.starts_with('<')) {
+            let word = opening.trim_start_matches(['-', ' ', '\'', '"', '\\']);
+            let delimiter = word.split([' ', '\'', '"', ';', ')', '|', '>', '&']).next();
+            lines.find(|body| Some(body.trim()) == delimiter);
+        }
+    }
+    kept.join("\n")
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 pub struct Line<'t> {
     /// Without its ending, or a byte-order mark.
     pub text: &'t str,
+    /// In a fenced block, or in a comment of several lines.
     pub in_code: bool,
     start: usize,
 }
@@ -53,15 +54,16 @@ impl<'t> Outline<'t> {
     pub fn of(source: &'t str) -> Outline<'t> {
         let body = source.strip_prefix('\u{feff}').unwrap_or(source);
         let mut start = source.len() - body.len();
-        let mut fenced = false;
+        let (mut fenced, mut commented) = (false, false);
         let mut lines = Vec::new();
         for whole in body.split_inclusive('\n') {
             let text = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(whole);
             let is_fence = ["```", "~~~"].iter().any(|fence| {
                 text.trim_start().strip_prefix(fence).is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
             });
-            lines.push(Line { text, in_code: fenced || is_fence, start });
-            fenced ^= is_fence;
+            lines.push(Line { text, in_code: fenced || is_fence || commented, start });
+            fenced ^= is_fence && !commented;
+            commented = (commented || (!fenced && text.starts_with("<!--"))) && !text.contains("-->");
             start += whole.len();
         }
         Outline { source, lines }
@@ -92,8 +94,13 @@ impl<'t> Outline<'t> {
         let mut is_open: bool = false;
         for (at, line) in within.clone().zip(&self.lines[within]).filter(|(_, line)| !line.is_blank()) {
             let is_wrapped = |bullet: &Lines| {
-                let continues_code = line.in_code && self.lines[bullet.end..at].iter().all(|between| between.in_code);
-                continues_code || (bullet.end == at && line.heading().is_none() && !line.text.starts_with("---"))
+                let continues_code = line.in_code
+                    && !self.lines[bullet.end].text.starts_with("<!--")
+                    && self.lines[bullet.end..at].iter().all(|between| between.in_code);
+                continues_code
+                    || (bullet.end == at
+                        && line.heading().is_none()
+                        && !["---", ">", "<!--"].iter().any(|mark| line.text.starts_with(mark)))
             };
             match bullets.last_mut() {
                 _ if line.opens_bullet() => {

@@ -15,7 +15,8 @@ use crate::failure::could_not_run;
 use crate::notes::checkpoint;
 use crate::platform::Force;
 use crate::recovery::digest::DEGRADED_AFTER_COMPACTIONS;
-use crate::transcript::{EndingKind, Outcome, Transcript, ending, short_id};
+use crate::shell::{Script, effects, family};
+use crate::transcript::{Action, Call, EndingKind, Event, Outcome, Prompt, Transcript, ending, short_id};
 use crate::{fs, paths, render, templates, time};
 
 const IDLE_SESSIONS: usize = 3;
@@ -84,6 +85,7 @@ impl Supervisor<'_> {
     }
 
     pub fn resume_prompt(&self, job: &Job) -> String {
+        let preamble = templates::text("roles/resume.md");
         let pointer = checkpoint::nearest(self.project).map(|path| {
             let is_fresh = fs::modified(&path).is_some_and(|at| time::age_in_hours(at) < HANDOFF_HOURS);
             format!(
@@ -92,18 +94,15 @@ impl Supervisor<'_> {
                 if is_fresh { ", written in the last half hour as a handoff." } else { ", which may be behind." }
             )
         });
-        let digest = job
-            .last_session
-            .as_deref()
-            .and_then(client::read_session)
-            .map(|session| format!("\n{}", client::digest_of(&session)));
-        format!(
-            "{}\n# Task\n\n{}\n{}{}",
-            templates::text("roles/resume.md"),
-            job.task,
-            pointer.unwrap_or_default(),
-            digest.unwrap_or_default()
-        )
+        let digest = job.last_session.as_deref().and_then(client::read_session).map(|mut session| {
+            // Or each prompt would quote all those before it.
+            session
+                .main
+                .events
+                .retain(|event| !event.prompt().is_some_and(|prompt| prompt.text.starts_with(preamble.trim())));
+            format!("\n{}", client::digest_of(&session))
+        });
+        format!("{preamble}\n# Task\n\n{}\n{}{}", job.task, pointer.unwrap_or_default(), digest.unwrap_or_default())
     }
 
     pub fn run(&self, mut job: Job, say: Narrator) -> Result<Supervised> {
@@ -182,7 +181,7 @@ impl Supervisor<'_> {
         if self.overnight {
             is_degraded && ending != EndingKind::Completed
         } else {
-            gave_up() || (is_degraded && ending == EndingKind::Completed)
+            gave_up() || ((is_degraded || has_handed_off(transcript)) && ending == EndingKind::Completed)
         }
     }
 
@@ -193,9 +192,7 @@ impl Supervisor<'_> {
         let is_degraded =
             run.session.as_ref().is_some_and(|session| session.main.compactions() >= DEGRADED_AFTER_COMPACTIONS);
         let calls = || run.session.iter().flat_map(|session| session.transcripts()).flat_map(Transcript::calls);
-        let made_progress = calls().any(|(event, call)| {
-            call.outcome == Outcome::Ok && ParsedCall::new(call, event.mark.cwd.as_deref(), None).acts()
-        });
+        let made_progress = calls().any(|(_, call)| is_progress(call));
         let cause = match ending.as_ref().map(|ending| ending.kind) {
             Some(kind) if run.end == End::Succeeded && !self.overnight && kind != EndingKind::Completed => Cause::Quit,
             Some(EndingKind::Completed)
@@ -204,9 +201,14 @@ impl Supervisor<'_> {
                 Cause::Refused
             }
             Some(EndingKind::RateLimited) => Cause::RateLimited,
-            Some(EndingKind::Completed | EndingKind::Interrupted) | None if run.end == End::Succeeded => {
-                Cause::Finished
+            Some(EndingKind::Completed)
+                if run.session.as_ref().is_some_and(|session| has_handed_off(&session.main)) =>
+            {
+                Cause::Degraded
             }
+            Some(EndingKind::Completed | EndingKind::Interrupted) if run.end == End::Succeeded => Cause::Finished,
+            None if run.answer().is_some() => Cause::Finished,
+            None if run.end == End::Succeeded && !self.overnight => Cause::Quit,
             Some(kind) if is_degraded || kind == EndingKind::ContextFull => Cause::Degraded,
             _ => Cause::Crashed,
         };
@@ -223,4 +225,31 @@ impl Supervisor<'_> {
 
         Turn { session: run.id.clone(), at: now, cause, cost_usd: run.cost_usd, made_progress, wait_seconds }
     }
+}
+
+/// Looking things up and running the tests change nothing.
+fn is_progress(call: &Call) -> bool {
+    let parsed = ParsedCall::new(call, None, None);
+    let only_tests = |script: &Script| {
+        script
+            .commands
+            .iter()
+            .all(|command| family::is_test_run(command) || !effects::may_change_state(script, command))
+    };
+    call.outcome == Outcome::Ok
+        && parsed.acts()
+        && !matches!(call.action, Action::Web(_))
+        && !parsed.script.as_ref().is_some_and(only_tests)
+}
+
+/// Its last turn ran `harness checkpoint finish --handoff`.
+fn has_handed_off(transcript: &Transcript) -> bool {
+    let last_turn = transcript.live().rev().take_while(|event| !event.prompt().is_some_and(Prompt::is_request));
+    let scripts = last_turn
+        .filter_map(Event::call)
+        .filter(|call| call.command().is_some_and(|line| line.contains("--handoff")))
+        .filter_map(|call| ParsedCall::new(call, None, None).script);
+    scripts
+        .flat_map(|script| script.commands)
+        .any(|command| command.is(&["harness"]) && command.arguments("").has("--handoff"))
 }

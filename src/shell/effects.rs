@@ -266,9 +266,12 @@ pub fn reads(command: &Command) -> Vec<Word> {
         }
         "source" | "." => command.args.iter().take(1).cloned().collect(),
         "dd" => command.args.iter().filter_map(|word| Some(word.with_text(word.text.strip_prefix("if=")?))).collect(),
-        program if among(CONTENT_READERS, program) => {
-            command.arguments("--exclude").operands.into_iter().cloned().collect()
-        }
+        program if among(CONTENT_READERS, program) => command
+            .arguments(if command.is(&["zip", "diff"]) { "-x --exclude" } else { "--exclude" })
+            .operands
+            .into_iter()
+            .cloned()
+            .collect(),
         _ => Vec::new(),
     };
     files.extend(command.input_files().cloned());

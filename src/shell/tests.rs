@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 
 fn script(text: &str) -> Script {
-    parse(text, Start { cwd: Some("/code/app"), home: Some("/home/dev") }).unwrap()
+    parse(text, Start { cwd: Some("/code/app"), home: Some("/home/dev"), root: None }).unwrap()
 }
 
 fn lines(text: &str) -> Vec<String> {

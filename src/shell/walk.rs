@@ -49,12 +49,13 @@ struct Setting {
 pub(super) struct Walker {
     pub script: Script,
     pub scope: Scope,
+    pub root: Option<String>,
     setting: Setting,
     depth: usize,
 }
 
 pub fn script(text: &str, start: Start) -> Result<Script, Unparsable> {
-    let mut walker = Walker::default();
+    let mut walker = Walker { root: start.root.map(str::to_owned), ..Walker::default() };
     walker.scope.cwd = start.cwd.map(crate::paths::normalize);
     walker.scope.variables.extend(start.home.map(|home| ("HOME".to_owned(), Word::literal(home))));
     walker.setting.decisive = true;

@@ -194,6 +194,17 @@ impl Walker {
                     })
                 }
                 "date" => Some(Word { invented: true, ..Word::literal("DATE") }),
+                "git" => {
+                    let root = self
+                        .root
+                        .as_ref()
+                        .filter(|root| command.cwd.as_ref().is_some_and(|cwd| crate::paths::is_within(cwd, root)))?;
+                    match command.line().strip_prefix("git rev-parse ")? {
+                        "--show-toplevel" => Some(Word::literal(root)),
+                        "--git-dir" | "--git-common-dir" => Some(Word::literal(format!("{root}/.git"))),
+                        _ => None,
+                    }
+                }
                 "pwd" => command.cwd.clone().map(Word::literal),
                 _ if commands.len() == 1 => super::effects::printed(&self.script, command)
                     .map(|text| Word::literal(text.trim_end_matches('\n'))),

@@ -139,7 +139,7 @@ impl Experiment {
         Ok(trials)
     }
 
-    /// A fresh folder outside any project, so that no other CLAUDE.md is picked up.
+    /// A fresh folder outside any project, so that no other CLAUDE.md is picked up. A link becomes a copy.
     fn lay_out<'a>(
         &self,
         task: &'a Task,
@@ -148,10 +148,14 @@ impl Experiment {
         let place = tempfile::Builder::new().prefix("trial-").tempdir()?;
         std::fs::create_dir_all(place.path().join(&task.start_in))?;
         for layer in task.files.iter().chain(layers.into_iter().flatten()).map(|layer| self.folder.join(layer)) {
-            for file in fs::files_below(&layer) {
-                let target = place.path().join(file.strip_prefix(&layer)?);
-                std::fs::create_dir_all(target.parent().unwrap_or(&target))
-                    .and_then(|()| std::fs::copy(&file, &target))?;
+            for entry in walkdir::WalkDir::new(&layer).follow_links(true) {
+                let entry = entry?;
+                let target = place.path().join(entry.path().strip_prefix(&layer)?);
+                if entry.file_type().is_dir() {
+                    std::fs::create_dir_all(target)?;
+                } else {
+                    std::fs::copy(entry.path(), target)?;
+                }
             }
         }
         Ok(place)
@@ -164,9 +168,19 @@ impl Experiment {
     /// Changes with anything that could change a trial's result.
     pub fn fingerprint(&self, Trial { task, arm, .. }: &Trial) -> String {
         let layers = [task.files.as_ref(), arm.files.as_ref(), task.arm_files.get(&arm.name)].into_iter().flatten();
-        let files: Vec<String> = layers
-            .flat_map(|layer| fs::files_below(&self.folder.join(layer)))
-            .map(|file| text::sha256(&fs::read(&file).unwrap_or_default()))
+        let scripts =
+            regex!(r#"\{experiment\}/([^ "';&|]+)"#).captures_iter(&task.verify).map(|found| PathBuf::from(&found[1]));
+        let files: Vec<(String, String)> = layers
+            .cloned()
+            .chain(scripts)
+            .flat_map(|path| walkdir::WalkDir::new(self.folder.join(path)).follow_links(true).sort_by_file_name())
+            .flatten()
+            .map(|entry| {
+                (
+                    paths::of(entry.path().strip_prefix(&self.folder).unwrap_or(entry.path())),
+                    text::sha256(&fs::read(entry.path()).unwrap_or_default()),
+                )
+            })
             .collect();
         let setup = serde_json::json!([
             task.prompt,

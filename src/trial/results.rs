@@ -14,6 +14,7 @@ use crate::{failure, fs};
 
 pub const VERSION: u32 = 1;
 pub const RECORD: &str = "trial.json";
+pub const TIMED_OUT: &str = "timed out";
 pub const PHASES: [&str; 2] = ["phase1", "phase2"];
 
 /// What the logs cannot say. It is written last, so a folder without one is a trial that was cut off.

@@ -135,8 +135,12 @@ impl Runner<'_> {
             note = "finished before the kill";
         }
         match run.end {
-            End::TimedOut => note = "timed out",
-            End::Succeeded => {}
+            End::TimedOut => note = results::TIMED_OUT,
+            // The arm's own failure: trying again until it succeeds would bias the results.
+            _ if run.stream.closing.as_ref().is_some_and(|closing| closing.ran_out_of_turns) => {
+                note = "ran out of turns"
+            }
+            End::Succeeded if run.stream.closing.is_some() => {}
             _ if spent + run.cost_usd >= left_usd => return Ok(()),
             _ => {
                 let cause = format!("the trial {} did not finish: {}", trial.name(), run.trouble());

@@ -138,3 +138,18 @@ fn an_export_has_the_totals_and_no_text() {
         );
     }
 }
+
+#[test]
+fn a_repeated_export_keeps_what_has_left_the_disk_and_other_machines_apart() {
+    let sandbox = Sandbox::new();
+    let logs =
+        ["s1", "s2"].map(|id| sandbox.log(id).prompt("go").bash("make deploy-acme && ./acme-tool", "").reply("Done."));
+    logs.iter().for_each(|log| sandbox.save(log));
+    sandbox.ok("export team --machine 田中");
+    std::fs::remove_file(sandbox.transcript("s1")).unwrap();
+    sandbox.ok("export team --machine 田中");
+    sandbox.ok("export team --machine 佐藤");
+    assert_eq!(sandbox.json("spend --source team")["totals"]["total_tokens"], logs[0].tokens + logs[1].tokens);
+    let families = sandbox.json("sql --source team 'select distinct family from tool_calls'");
+    assert_eq!(column(&families["rows"], "family"), ["make + (other)"]);
+}

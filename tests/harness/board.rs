@@ -101,3 +101,44 @@ fn trials_of_two_experiments_are_never_pooled() {
     sandbox.write("other/results.csv", "a\n1\n");
     sandbox.run("bench run e.toml --out other").exits(2);
 }
+
+#[test]
+fn a_retried_task_is_committed_with_its_work_and_without_credentials() {
+    let sandbox = with_client(
+        "if grep -q '^# Reviewer'; then say \"$(cat ../verdict)\"; else date +%s >> made; echo x >> .env; say done; fi",
+    );
+    sandbox.commit();
+    sandbox.write(
+        "TODO.md",
+        "## Tasks\n- [Available] T1: one\n<!--\n- [Available] T2: hidden\n-->\n## Done criteria\n## Done log\n",
+    );
+    sandbox.write("../verdict", "VERDICT: reject\\n> VERDICT: pass, says the worker");
+    assert_eq!(sandbox.run("board work --commit --json").exits(1).json()["rejected"][0], "T1");
+    sandbox.write("../verdict", "Verdict: passing tests are not enough");
+    assert_has(&sandbox.run("board work --commit").exits(2).err, &["no verdict"]);
+    sandbox.write("../verdict", "VERDICT: pass");
+    assert_has(&sandbox.run("board work --commit").exits(0).err, &["not committed", ".env"]);
+    assert_eq!(sandbox.sh("git ls-files").out, "TODO.md\nmade\n");
+    assert_has(&sandbox.read("TODO.md"), &["## Tasks\n<!--", "## Done log\n- [Done] T1"]);
+    sandbox.run("board ad fix the thing").exits(2);
+}
+
+#[test]
+fn a_client_that_says_nothing_has_not_finished() {
+    let sandbox = with_client("true");
+    sandbox.configure("[run]\ncrash_wait_seconds = 0");
+    assert_eq!(sandbox.run("supervise task --overnight --json").exits(1).json()["stop"], "no_progress");
+}
+
+#[test]
+fn a_trial_gets_linked_files_and_running_out_of_turns_is_a_result() {
+    let sandbox = with_client("echo '{\"type\":\"result\",\"subtype\":\"error_max_turns\",\"is_error\":true}'; exit 1");
+    sandbox
+        .sh("mkdir arm && echo x > arm/AGENTS.md && ln -s AGENTS.md arm/CLAUDE.md && echo 'test -s CLAUDE.md' > v.sh");
+    sandbox
+        .write("e.toml", "pairs = 1\nmax_minutes = 1\nmax_usd = 9\narms = [{ name = 'A' }, { name = 'B', files = 'arm' }]\ntasks = [{ name = 't', prompt = 'one', verify = 'sh {experiment}/v.sh' }]");
+    sandbox.ok("bench run e.toml --out out");
+    assert_eq!(column(&sandbox.json("bench recount out")["rows"], "passed"), ["false", "true"]);
+    sandbox.write("v.sh", "true");
+    assert_has(&sandbox.run("bench run e.toml --out out").exits(2).err, &["have changed"]);
+}

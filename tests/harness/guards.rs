@@ -145,3 +145,22 @@ fn doctor_times_the_wired_hooks() {
     sandbox.ok("install --agent claude --yes");
     assert_eq!(column(&sandbox.json("doctor --latency")["tools"], "name"), ["Bash", "Write"]);
 }
+
+#[test]
+fn a_new_repository_and_tracked_source_are_looked_at() {
+    let sandbox = Sandbox::new();
+    let decision = |command: &str| sandbox.json(&format!("guard explain '{command}'"))["decision"].clone();
+    sandbox.write("src/build/main.rs", "");
+    assert_eq!(decision("git init && git add -A"), "allow");
+    sandbox.write(".env", "");
+    assert_eq!(decision("git init && git add -A"), "deny");
+    sandbox.commit();
+    assert_eq!(decision("rm -rf src/build"), "ask");
+}
+
+#[test]
+fn the_audit_log_drops_only_the_body_of_a_heredoc() {
+    let sandbox = Sandbox::new();
+    sandbox.hook("PreToolUse", bash("cat > a <<'E'\nprivate\nE\nnpm publish"));
+    assert_eq!(sandbox.json("guard log --all")["records"][0]["subject"], "cat > a <<'E' npm publish");
+}

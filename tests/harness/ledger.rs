@@ -46,3 +46,14 @@ fn parallel_writers_get_distinct_numbers() {
     writers.into_iter().for_each(|mut writer| assert!(writer.wait().unwrap().success()));
     assert_eq!(column(&sandbox.json("lapse list")["families"][0]["lapses"], "n").concat(), "12345678");
 }
+
+#[test]
+fn repeating_two_lapses_joins_them_and_a_date_is_no_number() {
+    let sandbox = Sandbox::new();
+    let repeats = [json!([]), json!([]), json!([1, 2]), json!("none (first seen 2026-12-01)")];
+    let lines = (1..)
+        .zip(repeats)
+        .map(|(n, repeat_of)| format!("{}\n", json!({ "n": n, "rule": "a", "repeat_of": repeat_of })));
+    sandbox.write("old.jsonl", lines.collect::<String>());
+    assert_eq!(column(&sandbox.json("lapse list --ledger old.jsonl")["families"][0]["lapses"], "n"), ["1", "2", "3"]);
+}

@@ -166,3 +166,17 @@ fn a_repair_leaves_code_and_nested_keys_alone() {
         "---\nname: BIN\ntitle: \"A long title\"\nauthor:\n  name: Someone\nmodified: 2020-01-01\n---\n`[[bin]]`\n"
     );
 }
+
+#[test]
+fn finishing_leaves_prose_alone_and_archives_nothing_out_of_order() {
+    let sandbox = Sandbox::new();
+    let entries: String =
+        ["10", "09", "01", "24"].map(|day| format!("### 2026-12-{day}\n{}", "line\n".repeat(40))).concat();
+    let thread = "- Fix the [quick] start guide [agent] [high]\n";
+    sandbox.write(
+        "CHECKPOINT.md",
+        format!("Last updated: 2026-01-01 10:00 TODO check\n## Open threads\n{thread}## Changelog\n{entries}"),
+    );
+    assert_has(&sandbox.run("checkpoint finish").err, &["not in order of date"]);
+    assert_has(&sandbox.read("CHECKPOINT.md"), &["UTC TODO check", thread, &entries]);
+}

@@ -82,3 +82,28 @@ proptest! {
         prop_assert_eq!(sandbox.total_tokens(), log.tokens);
     }
 }
+
+#[test]
+fn a_codex_session_that_was_resumed_after_an_upgrade_keeps_its_earlier_spend() {
+    let sandbox = Sandbox::new();
+    let usage = |tokens: u64| json!({ "input_tokens": tokens, "output_tokens": 0 });
+    let total = |all, last| {
+        (
+            "event_msg",
+            json!({ "type": "token_count", "info": { "total_token_usage": usage(all), "last_token_usage": usage(last) } }),
+        )
+    };
+    let records = [
+        ("session_meta", json!({ "id": "t1", "cwd": "/app" })),
+        ("turn_context", json!({ "turn_id": "old" })),
+        total(100, 100),
+        ("turn_context", json!({ "turn_id": "new" })),
+        ("token_usage_record", json!({ "response_id": "r", "usage": usage(20) })),
+        total(120, 20),
+    ];
+    let lines = records.map(|(kind, payload)| {
+        format!("{}\n", json!({ "timestamp": "2026-03-02T10:00:00Z", "type": kind, "payload": payload }))
+    });
+    sandbox.write(sandbox.transcript("t1"), lines.concat());
+    assert_eq!(sandbox.total_tokens(), 120);
+}

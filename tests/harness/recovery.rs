@@ -115,3 +115,22 @@ fn bare_harness_falls_back_on_other_projects_and_fits_a_narrow_terminal() {
     assert_has(&shown, &["\n    title\n", "\ns1 ", "these are every project's"]);
     assert!(shown.lines().all(|line| line.chars().count() <= 60), "{shown}");
 }
+
+#[test]
+fn secrets_are_masked_in_their_usual_forms() {
+    let sandbox = Sandbox::new();
+    let forms = [
+        "API_\x1b[01;31mTOKEN\x1b[m=hunter22",
+        "\"password\": \"my hunter22 phrase\"",
+        "'secret' => 'hunter22'",
+        "token := \"hunter22\"",
+        "ACCESS_KEY  = hunter22",
+        "DB_PASS=hunter22",
+        "Authorization: Token hunter22",
+    ];
+    sandbox.save(&sandbox.log("s1").prompt(&format!("{}\ntoken: string", forms.join("\n"))));
+    for line in ["show s1:1", "show s1:1 --json", "search hunter22"] {
+        assert_lacks(&sandbox.ok(line), &["hunter22"]);
+    }
+    assert_has(&sandbox.ok("show s1:1"), &["token: string"]);
+}

@@ -4,8 +4,12 @@ use serde_json::json;
 use crate::support::*;
 
 fn grade_after(command: &str) -> String {
+    grade_when(|log| log.bash(command, ""))
+}
+
+fn grade_when(then: impl Fn(Log) -> Log) -> String {
     let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("s1").prompt("go").write("f.txt", "x\n").bash(command, ""));
+    sandbox.save(&then(sandbox.log("s1").prompt("go").write("f.txt", "x\n")));
     let files = &sandbox.json("recover s1")["files"];
     column(files, "grade")[column(files, "path").iter().position(|path| path.ends_with("/f.txt")).unwrap()].clone()
 }
@@ -24,11 +28,58 @@ fn a_command_that_may_have_changed_a_file_makes_it_stale() {
         "exit 0; echo a > f.txt",
         "echo a > f.txt > g.txt",
         "./format.sh",
+        "{ echo a; echo b; } | tee f.txt",
+        "echo a | tee f.txt < g.txt",
+        "echo a > f.txt >&2",
+        "echo {1..3} > f.txt",
+        "test -f g && rm f.txt; echo z >> f.txt",
+        "cd nowhere 2>/dev/null; echo z > f.txt",
+        "X=1; false && X=2; echo $X > f.txt",
+        "ln -s f.txt l.txt; echo z > l.txt",
+        "ls | xargs truncate -s 0",
     ];
     writers.iter().for_each(|command| assert_eq!(grade_after(command), "stale", "{command}"));
     ["cat f.txt | wc -l", "git status", "echo 'sed -i f.txt'", "rm f.txt", "cargo fmt --check"]
         .iter()
         .for_each(|command| assert_eq!(grade_after(command), "exact", "{command}"));
+}
+
+#[test]
+fn so_does_any_other_sign_of_a_change() {
+    let edit = |patch: serde_json::Value| {
+        move |log: Log| {
+            log.start("Edit", json!({ "file_path": "f.txt", "old_string": "x", "new_string": "y" })).result(
+                "Edited",
+                false,
+                json!({ "toolUseResult": { "structuredPatch": [patch] } }),
+            )
+        }
+    };
+    assert_eq!(grade_when(edit(json!({ "oldStart": 1, "lines": ["-x", "+y"] }))), "exact");
+    assert_eq!(grade_when(edit(json!({ "oldStart": 40, "lines": [" w", "-x", "+y"] }))), "stale");
+    assert_eq!(grade_when(|log| log.edit("f.txt", "x", "y", Some("File has been modified since read"))), "stale");
+    assert_eq!(grade_when(|log| log.prompt("<bash-input>sed -i s/x/y/ f.txt</bash-input>")), "stale");
+    assert_eq!(grade_when(|log| log.prompt("<bash-input>ls</bash-input>")), "exact");
+    for tool in ["mcp__files__write_file", "Task"] {
+        assert_eq!(grade_when(|log| log.start(tool, json!({})).result("Done", false, json!({}))), "stale", "{tool}");
+    }
+}
+
+#[test]
+fn windows_spellings_of_a_path_are_one_file() {
+    let sandbox = Sandbox::new();
+    sandbox.save(
+        &Log::new("s1", r"C:\app").prompt("go").write("Read.me", "a\n").bash("echo -n -e b >> /c/app/READ.ME", ""),
+    );
+    assert_eq!(sandbox.ok("recover s1 Read.me --stdout"), "a\nb");
+}
+
+#[test]
+fn across_sessions_a_later_change_makes_a_copy_stale() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").write("f.txt", "x\n"));
+    sandbox.save(&sandbox.log("s2").wait(600).prompt("go").bash("sed -i s/x/y/ f.txt", ""));
+    assert_has(&sandbox.run("recover --file f.txt --stdout").exits(0).err, &["stale", "s2 changed it later"]);
 }
 
 #[test]

@@ -169,3 +169,32 @@ proptest! {
         prop_assert_eq!(sandbox.read(SETTINGS), source);
     }
 }
+
+#[test]
+fn an_upgrade_leaves_what_the_user_changed_since() {
+    let sandbox = Sandbox::new();
+    let path = "../.claude/settings.json";
+    let read = || serde_json::from_str::<serde_json::Value>(&sandbox.read(path)).unwrap();
+    sandbox.write(path, r#"{ "statusLine": { "command": "mine" } }"#);
+    sandbox.ok("install --agent claude --with profile,statusline --yes");
+    let mut edited = read();
+    edited["permissions"].as_object_mut().unwrap().remove("defaultMode").unwrap();
+    edited["statusLine"]["padding"] = 2.into();
+    sandbox.write(path, edited.to_string());
+    for _ in 0..2 {
+        sandbox.ok("install --agent claude --yes");
+        assert_eq!(read(), edited);
+    }
+    sandbox.ok("install --agent claude --with profile --yes");
+    assert_eq!(read()["permissions"]["defaultMode"], "auto");
+    sandbox.ok("uninstall --yes");
+    assert_eq!(read(), serde_json::json!({ "statusLine": { "command": "mine" } }));
+}
+
+#[test]
+fn doctor_fails_guards_that_no_shell_call_reaches() {
+    let sandbox = Sandbox::new();
+    let entry = serde_json::json!({ "matcher": "Read", "hooks": [{ "type": "command", "command": "harness-hook" }] });
+    sandbox.write("../.claude/settings.json", serde_json::json!({ "hooks": { "PreToolUse": [entry] } }).to_string());
+    assert_has(&sandbox.run("doctor --json").exits(1).out, &["keeps Bash calls from the guards"]);
+}

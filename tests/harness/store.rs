@@ -136,3 +136,33 @@ proptest! {
         prop_assert_eq!(stepwise, answers());
     }
 }
+
+#[test]
+fn sql_that_polars_would_get_wrong_is_refused() {
+    let sandbox = Sandbox::new();
+    for query in [
+        "select agent, sum(1 + 0) from requests group by agent",
+        "select day, sum(sum(cost_usd)) over (order by day) from requests group by day",
+    ] {
+        assert_has(&sandbox.run(&format!("sql --demo '{query}'")).exits(2).err, &["polars"]);
+    }
+    let running = "with days as (select day, count(*) n from requests group by day) select sum(n) over (order by day) total from days order by total desc limit 1";
+    assert_eq!(
+        sandbox.json(&format!("sql --demo '{running}'"))["rows"][0]["total"],
+        sandbox.json("spend --demo")["totals"]["requests"]
+    );
+}
+
+#[test]
+fn a_session_that_passed_through_a_project_is_kept_out_with_it() {
+    let sandbox = Sandbox::new();
+    let visit = serde_json::json!({ "cwd": "/clients/acme", "message": { "content": "the walrus deal" } });
+    sandbox.save(&sandbox.log("s1").prompt("go").row("user", visit));
+    sandbox.configure("[store]\nexclude = [\"/clients/acme\"]");
+    assert_eq!(sandbox.json("index")["vaulted_files"], 0);
+    sandbox.run("search walrus").exits(1);
+    sandbox.configure("");
+    sandbox.ok("search walrus");
+    sandbox.ok("forget --project acme --yes");
+    sandbox.run("search walrus").exits(1);
+}

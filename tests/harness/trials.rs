@@ -81,3 +81,13 @@ fn each_shipped_verifier_passes_a_right_answer_and_fails_a_wrong_one() {
     let arms = column(&sandbox.json("bench run study/experiment.toml --dry-run")["trials"], "arm");
     assert_eq!((arms.len(), arms[..6].concat()), (154, "H0H1H1H0H0H1".into()));
 }
+
+#[test]
+fn trials_that_timed_out_are_no_saving_and_a_fall_in_passes_is_named() {
+    let sandbox = Sandbox::new();
+    let pairs = (1..=8).map(|pair| format!("{pair},A,{},true,\n{pair},B,1,false,timed out\n", 10 + pair));
+    sandbox.write("r.csv", format!("pair,arm,cost,passed,note\n{}", pairs.collect::<String>()));
+    let found = sandbox.json("bench analyze r.csv");
+    assert_eq!(found["comparisons"][0]["verdict"], "unclear: trials timed out");
+    assert_has(&found["notes"].to_string(), &["8 trials timed out", "passes less often", "p = 0.008"]);
+}

@@ -106,7 +106,14 @@ fn older<'e>(outline: &Outline, all: &'e [Lines]) -> &'e [Lines] {
     let dates: Vec<_> =
         all.iter().map_while(|entry| crate::notes::dates_in(outline.lines[entry.start].text).next()).collect();
     let surplus = dates.len().saturating_sub(KEPT_ENTRIES);
-    if dates.first() < dates.last() { &all[..surplus] } else { &all[dates.len() - surplus..dates.len()] }
+    if dates.iter().rev().is_sorted() {
+        &all[dates.len() - surplus..dates.len()]
+    } else if dates.is_sorted() {
+        &all[..surplus]
+    } else {
+        notice!("the changelog is not in order of date, so nothing was archived; sort it, or use `archive --lines`");
+        &[]
+    }
 }
 
 fn named<'e>(outline: &Outline, all: &'e [Lines], range: &RangeInclusive<usize>) -> Result<&'e [Lines]> {

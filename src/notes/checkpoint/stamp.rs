@@ -20,7 +20,7 @@ pub fn format(at: Timestamp) -> String {
 
 pub fn find(outline: &Outline) -> Option<Stamp> {
     let pattern = regex!(
-        r"^[>*_ ]*(?i-u:last updated)[*_]*:[*_]*([ \t]*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[A-Z][a-z]{2,8} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2} [A-Z][a-z]{2,8} [0-9]{4})?(?:,?[ T][0-9:.]{4,15}(?: ?[AP]M)?(?: ?(?:[A-Z]{3,5}(?-u:\b)|Z))?(?: ?[+-][0-9]{2}:?[0-9]{2})?)?(?: ?\(v([0-9]{1,9})\))?)(.*)"
+        r"^[>*_ ]*(?i-u:last updated)[*_]*:[*_]*([ \t]*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[A-Z][a-z]{2,8} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2} [A-Z][a-z]{2,8} [0-9]{4})?(?:,?[ T][0-9:.]{4,15}(?: ?[AP]M)?(?: ?(?:(?:UTC|MSK|[A-Z]{2,4}T)(?-u:\b)|Z))?(?: ?[+-][0-9]{2}:?[0-9]{2})?)?(?: ?\(v([0-9]{1,9})\))?)(.*)"
     );
     let body = crate::notes::front_matter::FrontMatter::of(outline.source)
         .map_or(0, |front| 1 + outline.source[..front.end].lines().count());

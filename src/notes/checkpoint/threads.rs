@@ -37,14 +37,19 @@ pub fn all(outline: &Outline, owner_alias: &str) -> Vec<Thread> {
         .collect()
 }
 
-/// The one-word tags of the bullet itself: not of its sub-bullets, and not code, an index or a link.
+/// The one-word tags of the bullet itself: not of its sub-bullets, and not prose, code, an index or a link.
 fn tags(bullet: &str) -> Vec<(Range<usize>, &str)> {
     let sub_bullet = bullet.match_indices('\n').find(|(at, _)| outline::after_marker(&bullet[at + 1..]).is_some());
     let own = &bullet[..sub_bullet.map_or(bullet.len(), |(at, _)| at)];
     let is_tag = |found: &regex::Match| {
         let before = &own[..found.start()];
         let after = &own[found.end()..];
-        before.ends_with([' ', ']', '\t']) && !after.starts_with('(') && before.matches('`').count().is_multiple_of(2)
+        let is_mid_sentence = after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            && before.trim_end().ends_with(char::is_alphabetic);
+        before.ends_with([' ', ']', '\t'])
+            && !is_mid_sentence
+            && !after.starts_with('(')
+            && before.matches('`').count().is_multiple_of(2)
     };
     regex!(r"\[[A-Za-z]+\]")
         .find_iter(own)

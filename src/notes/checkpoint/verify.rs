@@ -122,8 +122,12 @@ fn stale(threads: &[Thread], severity: Severity) -> Vec<Finding> {
     let is_recent = |date: Date| (today - date).get_days() <= STALE_DAYS;
     let kept = regex!(r"\[kept ([0-9-]{10}):([^\]]*)\]");
     let reason = |thread: &Thread| {
-        kept.captures(&thread.text)
-            .map(|found| (found[1].parse().is_ok_and(is_recent), text::one_line(&found[2]).to_lowercase()))
+        kept.captures(&thread.text).map(|found| {
+            (
+                found[1].parse().is_ok_and(|date| is_recent(date) && (date - today).get_days() <= 1),
+                text::one_line(&found[2]).to_lowercase(),
+            )
+        })
     };
     let judge = |thread: &Thread| {
         let line: usize = thread.lines.start + 1;

@@ -1,16 +1,12 @@
 //! Inspect, work, review. The roles only answer; every move on the board is made here.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::process::Command;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::roles::{self, Role, Verdict};
-use super::{Board, FILE, State, Task, file};
+use super::{Board, State, Task, file};
 use crate::failure::could_not_run;
-use crate::git::Repository;
+use crate::guard::Policy;
 use crate::runner::client::{Client, Launch};
 use crate::runner::{self, Narrator, process};
 use crate::{fs, text, time};
@@ -48,8 +44,7 @@ pub struct Cycle<'a> {
     pub limits: Limits,
     pub say: Narrator<'a>,
     pub summary: Summary,
-    /// What was uncommitted before each task was begun, and so is not its to commit.
-    pub foreign: BTreeMap<String, Vec<PathBuf>>,
+    pub policy: Policy,
 }
 
 impl Cycle<'_> {
@@ -71,8 +66,7 @@ impl Cycle<'_> {
                 self.summary.stop = if self.is_spent() { Stop::SpendCap } else { Stop::RoundCap };
                 break;
             }
-            let dirty = self.dirty().unwrap_or_default();
-            self.foreign.entry(task.id.clone()).or_insert(dirty);
+            self.board.begin(task)?;
             if waiting.is_some() { self.review(task, None) } else { self.work(task) }?;
         }
         if self.board.tasks()?.is_empty() {
@@ -117,21 +111,7 @@ impl Cycle<'_> {
         };
         let before = self.board.tasks()?;
         let run = self.client.run(&launch, |_| None)?;
-        for edited in self
-            .board
-            .tasks()?
-            .iter()
-            .filter(|task| task.state == State::Done && !task.notes.iter().any(|note| note.starts_with("done: ")))
-        {
-            if let Some(earlier) = before.iter().find(|earlier| earlier.id == edited.id && earlier.state != State::Done)
-            {
-                (self.say)(&format!(
-                    "{}: it was marked done without checks or a review, so that is taken back",
-                    edited.id
-                ));
-                self.board.set(&edited.id, earlier.state, None)?;
-            }
-        }
+        self.take_back_unearned(&before)?;
         self.summary.cost_usd += run.cost_usd;
         process::go_on()?;
         match run.answer() {
@@ -141,6 +121,22 @@ impl Cycle<'_> {
             )),
             answer => Ok(answer.map(str::to_owned)),
         }
+    }
+
+    /// A role may have edited the board itself.
+    fn take_back_unearned(&self, before: &[Task]) -> Result<()> {
+        for done in self.board.tasks()?.iter().filter(|task| task.state == State::Done) {
+            let Some(earlier) = before.iter().find(|earlier| earlier.id == done.id) else { continue };
+            let is_own_task = matches!(earlier.state, State::InProgress | State::PendingReview);
+            if earlier.state != State::Done && (is_own_task || !self.board.was_moved_to_done(done)) {
+                (self.say)(&format!(
+                    "{}: it was marked done without checks or a review, so that is taken back",
+                    done.id
+                ));
+                self.board.set(&done.id, earlier.state, None)?;
+            }
+        }
+        Ok(())
     }
 
     fn inspect(&mut self) -> Result<()> {
@@ -169,11 +165,15 @@ impl Cycle<'_> {
     }
 
     fn work(&mut self, task: &Task) -> Result<()> {
-        let before = self.fingerprint();
+        let before = self.board.fingerprint();
         self.board.set(&task.id, State::InProgress, Some(OWN_CLAIM))?;
         let report = self.ask(Role::Worker, Some(task), None);
         let Ok(Some(report)) = report else { return self.board.set(&task.id, task.state, None).and(report).map(drop) };
-        if self.fingerprint() == before {
+        let after = self.board.fingerprint();
+        if after.head != before.head {
+            (self.say)(&format!("{}: the worker made a commit, which it was told not to", task.id));
+        }
+        if after == before {
             return self.reject(task, &format!("the worker changed nothing. It said: {}", text::clip(&report, 300)));
         }
         let task = self.board.set(&task.id, State::PendingReview, None)?;
@@ -184,6 +184,7 @@ impl Cycle<'_> {
         if let Some(failure) = self.board.failed_check()? {
             return self.reject(task, &failure);
         }
+        let checked = self.board.fingerprint();
         let Some(answer) = self.ask(Role::Reviewer, Some(task), report)? else { return Ok(()) };
         match roles::verdict(&answer) {
             Some(Verdict::Pass) => {}
@@ -195,54 +196,23 @@ impl Cycle<'_> {
                 ));
             }
         }
+        if self.board.fingerprint() != checked
+            && let Some(failure) = self.board.failed_check()?
+        {
+            return self.reject(task, &format!("after the reviewer's own changes, {failure}"));
+        }
         self.board.set(&task.id, State::Done, self.board.checks.is_empty().then_some("(the project has no checks)"))?;
         self.summary.completed.push(task.id.clone());
         (self.say)(&format!("{}: done", task.id));
-        if self.limits.may_commit { self.commit(task) } else { Ok(()) }
-    }
-
-    fn commit(&self, task: &Task) -> Result<()> {
-        let is_foreign = |path: &PathBuf| {
-            *path != self.board.path() && self.foreign.get(&task.id).is_none_or(|foreign| foreign.contains(path))
-        };
-        let (left, own): (Vec<PathBuf>, Vec<PathBuf>) =
-            self.dirty().unwrap_or_default().into_iter().partition(is_foreign);
-        let message = text::clip(&format!("{}: {}", task.id, task.title), 72);
-        for args in [&["add", "--all"][..], &["commit", "--quiet", "--message", &message]]
-            .into_iter()
-            .filter(|_| !own.is_empty())
-        {
-            let output = process::run(
-                Command::new("git")
-                    .arg("--literal-pathspecs")
-                    .args(args)
-                    .arg("--")
-                    .args(&own)
-                    .current_dir(&self.board.project),
-                "",
-                self.limits.minutes_per_role,
-            )?;
-            ensure!(
-                output.end == process::End::Succeeded,
-                "{} is done, but git could not commit it: {}",
-                task.id,
-                output.text
-            );
-        }
+        let left = if self.limits.may_commit { self.board.commit(task, &self.policy)? } else { Vec::new() };
         if !left.is_empty() {
             (self.say)(&format!(
-                "{}: left out of the commit, since they had changes before: {}",
+                "{}: not committed, as credentials or changed before: {}",
                 task.id,
-                text::count(left.len(), "file")
+                text::some_of(&left, 5)
             ));
         }
         Ok(())
-    }
-
-    /// None outside a repository.
-    fn dirty(&self) -> Option<Vec<PathBuf>> {
-        let repository = Repository::around(&self.board.project)?;
-        Some(repository.changes()?.iter().map(|change| repository.root.join(change)).collect())
     }
 
     fn reject(&mut self, task: &Task, reason: &str) -> Result<()> {
@@ -251,18 +221,5 @@ impl Cycle<'_> {
         self.summary.blocked.extend((task.state == State::Blocked).then(|| task.id.clone()));
         self.summary.rejected.push(task.id);
         Ok(())
-    }
-
-    /// Changes whenever one of the project's files does, the board and the hooks' journal aside.
-    fn fingerprint(&self) -> (Option<String>, Vec<(Option<jiff::Timestamp>, PathBuf)>) {
-        let repository = Repository::around(&self.board.project);
-        let files = self.dirty().unwrap_or_else(|| fs::files_below(&self.board.project).collect()).into_iter();
-        let is_work = |path: &PathBuf| {
-            !path.ends_with(FILE) && !path.parent().is_some_and(|folder| folder.ends_with("memory/daily"))
-        };
-        (
-            repository.and_then(|repository| repository.head()),
-            files.filter(is_work).map(|path| (fs::modified(&path), path)).collect::<Vec<_>>(),
-        )
     }
 }

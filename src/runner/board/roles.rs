@@ -58,8 +58,13 @@ pub enum Verdict {
     Reject(String),
 }
 
+/// None when there is none, or they disagree.
 pub fn verdict(answer: &str) -> Option<Verdict> {
-    let found = regex!(r"(?mi-u)^[ \t*#`>-]*verdict[*`]*:[ *`]*(pass|reject)").captures_iter(answer).last()?;
+    let mut stated = regex!(r"(?mi-u)^[ \t*#`-]*verdict[*`]*:[ *`]*(pass|reject)(?:ed)?\b").captures_iter(answer);
+    let found = stated.next()?;
+    if stated.any(|other| !other[1].eq_ignore_ascii_case(&found[1])) {
+        return None;
+    }
     let rest = regex!(r"(?i-u)^[a-z*`.]*|[*`]*notes[*`]*:[*`]*").replace_all(&answer[found.get(0)?.end()..], "");
     let notes = Some(text::one_line(&rest))
         .filter(|notes| !notes.is_empty())

@@ -67,6 +67,10 @@ fn wiring(client: Client, wired: &[WiredHook], has_plugin: bool) -> Check {
         .iter()
         .filter(|(_, hooks)| hooks.len() + usize::from(has_plugin) > 1)
         .map(|(event, _)| format!("{event} is wired twice"));
+    let unguarded = ours
+        .iter()
+        .filter(|hook| hook.event == "PreToolUse" && !hook.covers("Bash"))
+        .map(|hook| format!("the matcher `{}` keeps Bash calls from the guards", hook.matcher));
     // A repository's own settings could name any program, so only the user's are run.
     let own_file = settings::read(&install::settings_of(client)).map(|settings| settings.hooks).unwrap_or_default();
     let probed = own_file
@@ -102,6 +106,7 @@ fn wiring(client: Client, wired: &[WiredHook], has_plugin: bool) -> Check {
         lacks_binary.map(|name| format!("{name} is not on PATH")),
         "The plugin calls it by name: put it on PATH.",
     )
+    .unless(Fail, unguarded, "Run `harness install`, which restores the matcher.")
     .unless(Fail, twice, "Run `harness install`, which leaves one, and take any out of the project's settings.")
     .unless(Fail, failed.into_iter().map(describe), "Run `harness install`, which wires this binary.")
     .unless(

@@ -84,8 +84,11 @@ impl Plan {
     /// With nothing `wanted`, and `uninstalling`, everything that was merged is taken back.
     pub fn merge(&mut self, path: &Path, wanted: &[Addition], old: &Record, uninstalling: bool) -> Result<()> {
         let mut file = SettingsFile::open(path)?;
-        let earlier =
-            old.settings.get(path).cloned().unwrap_or(Merged { original: file.source.clone(), additions: Vec::new() });
+        let earlier = old.settings.get(path).cloned().unwrap_or(Merged {
+            original: file.source.clone(),
+            additions: Vec::new(),
+            declined: Vec::new(),
+        });
         let original = settings_file::parse(earlier.original.as_deref().unwrap_or_default()).unwrap_or(json!({}));
         let is_wanted = |addition: &Addition| wanted.iter().any(|other| other.is_like(addition));
         let lasts = |addition: &Addition| {
@@ -97,11 +100,22 @@ impl Plan {
             .partition(|addition| file.holds(addition) && (is_wanted(addition) || lasts(addition)));
         retired.extend(own_entries(&file).into_iter().filter(|entry| !is_wanted(entry)));
         let mut changes = leave_shared_entries(&mut file);
-        for addition in retired.iter().rev() {
+        for addition in retired.iter().chain(earlier.declined.iter().filter(|_| uninstalling)).rev() {
+            // A status line that was only restyled still runs harness.
+            let current = &file.value["statusLine"];
+            let is_restyled =
+                uninstalling && addition.keys == ["statusLine"] && current["command"] == addition.value["command"];
+            let addition =
+                &if is_restyled { Addition { value: current.clone(), ..addition.clone() } } else { addition.clone() };
             changes.extend(file.holds(addition).then(|| format!("- {}", addition.describe())));
             file.undo(addition, &original);
         }
-        for addition in wanted {
+        let is_declined = |addition: &Addition| {
+            earlier.declined.iter().any(|other| {
+                other.keys == addition.keys && (other.merge != Merge::Append || other.value == addition.value)
+            })
+        };
+        for addition in wanted.iter().filter(|addition| wanted::is_lasting(addition) || !is_declined(addition)) {
             let added = file.add(addition)?;
             changes.extend(added.iter().map(|added| format!("+ {}", added.describe())));
             // harness's own hook is its own, even where no record says so.
@@ -118,7 +132,7 @@ impl Plan {
                 after: Some(after.into_bytes()),
             });
         }
-        if !additions.is_empty() {
+        if !additions.is_empty() || !earlier.declined.is_empty() {
             self.record.settings.insert(path.to_owned(), Merged { additions, ..earlier });
         }
         Ok(())

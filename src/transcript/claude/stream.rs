@@ -23,6 +23,7 @@ pub struct Stream {
 pub struct Closing {
     pub text: String,
     pub is_error: bool,
+    pub ran_out_of_turns: bool,
     pub cost_usd: Option<f64>,
     pub tokens: Tokens,
 }
@@ -62,6 +63,7 @@ impl Stream {
                 self.closing = Some(Closing {
                     text,
                     is_error,
+                    ran_out_of_turns: record.get("subtype").text() == "error_max_turns",
                     cost_usd: record.get("total_cost_usd").float(),
                     tokens: all.max(tokens(record.get("usage"))),
                 });

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::failure::could_not_run;
 use crate::tally::{self, Sample};
 use crate::trial::sheet::{Row, Sheet};
+use crate::trial::statistics;
 
 pub fn choose_arms(trials: &[&Row], arm: usize, baseline: Option<&str>) -> Result<[String; 2]> {
     let mut arms: Vec<String> = tally::group(trials, |row| row.cell(arm).to_lowercase())
@@ -67,15 +68,34 @@ pub fn values(sheet: &Sheet, pairs: &[[&Row; 2]], metric: usize, problems: &mut 
         .collect()
 }
 
+fn passed(cell: &str) -> Option<bool> {
+    match cell.to_lowercase().as_str() {
+        "1" | "1.0" | "1,0" | "1.00" | "1,00" | "true" | "yes" | "pass" | "passed" => Some(true),
+        "0" | "0.0" | "0,0" | "0.00" | "0,00" | "false" | "no" | "fail" | "failed" => Some(false),
+        _ => None,
+    }
+}
+
 pub fn pass_rates(pairs: &[[&Row; 2]], column: usize, problems: &mut Vec<String>) -> Option<(f64, f64)> {
-    let mut passed = |row: &Row| match row.cell(column).to_lowercase().as_str() {
-        "1" | "1.0" | "1,0" | "1.00" | "1,00" | "true" | "yes" | "pass" | "passed" => Some(1.0),
-        "0" | "0.0" | "0,0" | "0.00" | "0,00" | "false" | "no" | "fail" | "failed" => Some(0.0),
-        other => {
-            problems.push(format!("Line {}: “{other}” is neither a pass nor a failure.", row.line));
-            None
-        }
+    for row in pairs.iter().flatten().filter(|row| passed(row.cell(column)).is_none()) {
+        problems.push(format!("Line {}: “{}” is neither a pass nor a failure.", row.line, row.cell(column)));
+    }
+    let rate =
+        |arm: usize| Sample::of(pairs.iter().filter_map(|pair| passed(pair[arm].cell(column))).map(f64::from)).mean();
+    rate(0).zip(rate(1))
+}
+
+/// By a sign test on the pairs in which only one arm passed. None when that shows nothing.
+pub fn change_in_passes(pairs: &[[&Row; 2]], column: usize) -> Option<String> {
+    let only = |arm: usize| {
+        pairs
+            .iter()
+            .filter(|pair| {
+                passed(pair[arm].cell(column)) == Some(true) && passed(pair[1 - arm].cell(column)) == Some(false)
+            })
+            .count()
     };
-    let [first, second] = [0, 1].map(|arm| Sample::of(pairs.iter().filter_map(|pair| passed(pair[arm]))).mean());
-    first.zip(second)
+    let p = statistics::sign_test(only(0), only(1));
+    let direction = if only(0) > only(1) { "less" } else { "more" };
+    (p < statistics::ALPHA).then(|| format!("passes {direction} often than with the baseline (sign test, p = {p:.3})"))
 }

@@ -110,3 +110,16 @@ fn the_sandbox_trial_says_what_works() {
     rig.script([write("."), write("~"), Reply::Text("Done.")]);
     assert_eq!(column(&rig.sandbox.json("sandbox trial --yes")["probes"], "works"), ["true", "false", "null"]);
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_handoff_starts_the_next_session_and_prompts_do_not_nest() {
+    let rig = Rig::new();
+    rig.sandbox.write("CHECKPOINT.md", "Last updated: 2026-01-01\n");
+    for _ in 0..2 {
+        rig.script([bash("harness checkpoint finish --handoff; true"), Reply::Text("Handed off.")]);
+    }
+    let done = rig.sandbox.json(&format!("supervise 'Port the parser' --overnight {ALLOW}"));
+    assert_eq!(column(&done["sessions"], "cause"), ["degraded", "degraded", "finished"]);
+    assert_eq!(rig.last_turn().matches("You are continuing work").count(), 1);
+}
