@@ -54,7 +54,7 @@ pub fn fit(sections: &[Section], budget: usize) -> Fitted {
             continue;
         }
         first_loss = first_loss.or(Some(rank));
-        misses = misses + 1;
+        misses += 1;
         if misses == GIVE_UP_AFTER {
             break;
         }

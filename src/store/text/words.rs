@@ -66,7 +66,7 @@ impl Iterator for Words<'_> {
                 return Some(Word { range: self.at..self.run_end, position: self.position, joined: true });
             } else {
                 self.at = self.run_end;
-                self.position = self.position + 1;
+                self.position += 1;
                 return Some(Word {
                     range: self.run_end - length..self.run_end,
                     position: self.position - 1,
