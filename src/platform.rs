@@ -12,6 +12,11 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
+/// The programs that the client's sandbox runs on.
+pub const SANDBOX_NEEDS: &[&str] = if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] };
+/// The system itself refuses some folders to a program until the user allows it.
+pub const HAS_PRIVACY_PROMPTS: bool = cfg!(target_os = "macos");
+
 pub fn create_private_folder(folder: &Path) -> std::io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]

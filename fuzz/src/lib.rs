@@ -11,7 +11,7 @@ macro_rules! product {
 }
 
 product! {
-    activity = "../../src/activity.rs",
+    activity = "../../src/activity/mod.rs",
     failure = "../../src/failure.rs",
     fs = "../../src/fs.rs",
     git = "../../src/git.rs",

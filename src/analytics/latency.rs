@@ -1,22 +1,20 @@
 //! How long hooks take, from the transcripts and from harness's own timing log.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::todays_settings::TodaysSettings;
 use crate::guard::audit::Timing;
 use crate::store::tables::Coverage;
 use crate::store::tables::rows::{Call, HookRun};
 use crate::store::{Filter, Tables};
 use crate::tally::{self, Sample};
 use crate::time::Period;
-use crate::transcript::claude::{layout, settings};
 use crate::transcript::usage::HookStatus;
 use crate::transcript::{Client, Ref};
-use crate::{activity, fs, text};
+use crate::{activity, text};
 
 pub const OWN_HOOK: &str = "harness";
 
@@ -118,9 +116,9 @@ pub fn latency(tables: &Tables, filter: &Filter, timings: &[Timing], hook: Optio
 
 fn logged(tables: &Tables, filter: &Filter, timings: &[Timing]) -> Vec<Run> {
     let mut runs = Vec::new();
-    for Timing { occasion, ms, failed, guards } in timings.iter().filter(|timing| {
-        filter.admits(timing.occasion.agent, Some(&timing.occasion.cwd), Some(timing.occasion.at), &tables.projects)
-    }) {
+    for Timing { occasion, ms, failed, guards } in
+        timings.iter().filter(|timing| timing.occasion.passes(filter, &tables.projects))
+    {
         let id = text::hash_all(&[
             &occasion.event,
             &occasion.tool_use_id.clone().unwrap_or_else(|| occasion.at.to_string()),
@@ -172,7 +170,7 @@ fn rows(runs: &[Run], day: impl Fn(&Run) -> Option<String>) -> Vec<Row> {
 /// Some clients write `command hook N` in place of the command.
 #[derive(Default)]
 struct Numbered {
-    wired: HashMap<(PathBuf, PathBuf), (Vec<settings::WiredHook>, Option<Timestamp>)>,
+    settings: TodaysSettings,
     settings_are_newer: bool,
 }
 
@@ -182,22 +180,15 @@ impl Numbered {
         if let Some(rule) = &run.rule {
             return Some(rule.to_string());
         }
-        let thread = tables.thread(&run.place);
-        let folders =
-            (layout::config_folder(Path::new(&thread.path))?.to_owned(), PathBuf::from(thread.place.cwd.as_deref()?));
-        let (hooks, changed) = self.wired.entry(folders).or_insert_with_key(|(config, project)| {
-            let files = settings::files(config, project);
-            (
-                files.iter().filter_map(|file| settings::read(file)).flat_map(|settings| settings.hooks).collect(),
-                files.iter().filter_map(|file| fs::modified(file)).max(),
-            )
-        });
+        let settings = self.settings.of(tables.thread(&run.place))?;
         let mut seen = HashSet::default();
-        let hook = hooks
+        let hook = settings
+            .files
             .iter()
+            .flat_map(|file| &file.hooks)
             .filter(|hook| *hook.event == *run.event && seen.insert(&hook.command))
             .nth(number.checked_sub(1)?)?;
-        self.settings_are_newer |= *changed > run.place.at;
+        self.settings_are_newer |= settings.changed_at > run.place.at;
         Some(format!("{}?", activity::hook_name(&hook.command)))
     }
 }

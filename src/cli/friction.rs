@@ -40,24 +40,6 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if args.apply {
         return apply(&friction, context);
     }
-    let groups = |document: Document, heading, key, groups: &[Group]| {
-        let row = |Group { key, counts }: &Group| {
-            cells![
-                Cell::prose(key),
-                (counts.approved > 0 || friction.blind_calls == 0).then_some(counts.approved),
-                counts.rejected,
-                counts.denied,
-                (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds)),
-                counts.wait_p50_seconds.map(Cell::Seconds),
-                counts.wait_p90_seconds.map(Cell::Seconds)
-            ]
-        };
-        document.section(
-            heading,
-            &[key, "approved", "rejected", "denied", "waited", "p50", "p90"],
-            groups.iter().map(row),
-        )
-    };
     let samples = friction.causes.iter().take(limit).flat_map(|cause| {
         cause.samples.iter().map(move |sample| {
             cells![Cell::prose(&cause.cause), Cell::name(sample.reference.short()), Cell::prose(&sample.text)]
@@ -73,28 +55,34 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         .iter()
         .map(|audited| cells![&audited.rule, audited.logged, audited.in_transcripts, audited.test_runs]);
     context.print(&friction, || {
-        let document = groups(
-            summary(&friction, limit),
-            "By command family",
-            "family",
-            &friction.families[..limit.min(friction.families.len())],
-        );
-        let document =
-            groups(document, "By week", "week", &friction.weeks[friction.weeks.len().saturating_sub(limit)..]);
-        groups(
-            document,
-            "By kind of session",
-            "kind",
-            if friction.session_kinds.len() > 1 { &friction.session_kinds } else { &[] },
-        )
-        .section("Streaks of refused calls", &["from", "calls", "first"], streaks)
-        .section("Samples", &["cause", "ref", "call"], samples)
-        .when(!friction.hosts.is_empty(), |document| document.heading("Hosts").then(hosts(&friction.hosts)))
-        .section("The audit log against the transcripts", &["rule", "logged", "in transcripts", "test runs"], audit)
-        .notes((friction.totals.calls == 0).then(|| filters::nothing("tool calls", &filter)))
-        .notes(blind_spot(&friction))
-        .note(filters::read_from(&friction.coverage))
+        let families = &friction.families[..limit.min(friction.families.len())];
+        let weeks = &friction.weeks[friction.weeks.len().saturating_sub(limit)..];
+        let kinds = if friction.session_kinds.len() > 1 { &friction.session_kinds[..] } else { &[] };
+        let is_blind = friction.blind_calls > 0;
+        summary(&friction, limit)
+            .then(groups("By command family", "family", families, is_blind))
+            .then(groups("By week", "week", weeks, is_blind))
+            .then(groups("By kind of session", "kind", kinds, is_blind))
+            .section("Streaks of refused calls", &["from", "calls", "first"], streaks)
+            .section("Samples", &["cause", "ref", "call"], samples)
+            .when(!friction.hosts.is_empty(), |document| document.heading("Hosts").then(hosts(&friction.hosts)))
+            .section("The audit log against the transcripts", &["rule", "logged", "in transcripts", "test runs"], audit)
+            .notes((friction.totals.calls == 0).then(|| filters::nothing("tool calls", &filter)))
+            .notes(blind_spot(&friction))
+            .note(filters::read_from(&friction.coverage))
     })
+}
+
+/// Where the client was blind to approvals, none on record is not a zero.
+fn groups(heading: &str, key: &str, groups: &[Group], is_blind: bool) -> Document {
+    let row = |Group { key, counts }: &Group| {
+        let approved = (counts.approved > 0 || !is_blind).then_some(counts.approved);
+        let waited = (counts.approved > 0).then_some(Cell::Seconds(counts.wait_seconds));
+        let [p50, p90] = [counts.wait_p50_seconds, counts.wait_p90_seconds].map(|wait| wait.map(Cell::Seconds));
+        cells![Cell::prose(key), approved, counts.rejected, counts.denied, waited, p50, p90]
+    };
+    let columns = [key, "approved", "rejected", "denied", "waited", "p50", "p90"];
+    Document::new().section(heading, &columns, groups.iter().map(row))
 }
 
 fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
@@ -114,7 +102,7 @@ fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
     })
 }
 
-pub fn summary(friction: &Friction, limit: usize) -> Document {
+fn in_words(friction: &Friction) -> String {
     let totals = &friction.totals;
     let counts = &friction.totals.counts;
     let answers = format!(
@@ -142,6 +130,10 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
         duration(counts.wait_seconds),
         duration(totals.held_up_seconds)
     );
+    if counts.approved > 0 { answers + &waits } else { answers }
+}
+
+pub fn summary(friction: &Friction, limit: usize) -> Document {
     let cause = |cause: &Cause| {
         let detail = cause.families.first().or(cause.reasons.first()).filter(|top| top.name != cause.cause);
         cells![
@@ -164,7 +156,7 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
     });
     let guards_asked = friction.causes.iter().any(|cause| cause.category == friction::Category::GuardAsk);
     Document::new()
-        .text(if counts.approved > 0 { answers + &waits } else { answers })
+        .text(in_words(friction))
         .table(
             &["category", "cause", "calls", "sessions", "waited", "mostly"],
             friction.causes.iter().take(limit).map(cause),
@@ -174,7 +166,7 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
             (!friction.allow_rules.is_empty())
                 .then_some("`harness friction --apply` adds them to this project's local settings."),
         )
-        .notes((counts.approved > 0).then_some(
+        .notes((friction.totals.counts.approved > 0).then_some(
             "No rule is proposed for a command that can run any other or destroy much, nor for one that was refused.",
         ))
         .notes(guards_asked.then_some(

@@ -59,56 +59,60 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         .map_or_else(|| memory::default_folder(&context.cwd), Ok)?;
     let all = Memories::open(&paths::resolve(&folder))?;
     match args.action {
-        Action::Lint => {
-            let findings = lint::lint(&all);
-            context.print(&json!({ "folder": all.folder, "findings": findings }), || {
-                super::checkpoint::findings(&findings).note(format!(
-                    "Read {} in {}.",
-                    crate::text::count(all.memories.len(), "memory"),
-                    all.folder.display()
-                ))
-            })?;
-            Ok(Exit::no_if(notes::any_fails(&findings)))
-        }
-        Action::Verify { online } => {
-            let claims = claims::verify(&all, &context.store_folder, online);
-            let rows =
-                claims.iter().map(|claim| cells![Cell::name(claim.standing), &claim.file, &claim.claim, &claim.reason]);
-            context.print(&json!({ "claims": claims }), || {
-                Document::new()
-                    .table(&["standing", "file", "claim", "why"], rows)
-                    .notes(claims.is_empty().then_some("No memory has a claim to check."))
-            })?;
-            let has = |standing| claims.iter().any(|claim| claim.standing == standing);
-            Ok(if has(Standing::Triage) && !has(Standing::Stale) {
-                Exit::DecisionNeeded
-            } else {
-                Exit::no_if(has(Standing::Stale))
-            })
-        }
+        Action::Lint => lint(&all, context),
+        Action::Verify { online } => verify(&all, online, context),
+        Action::Provenance { file } => provenance(&all, &file, context),
         Action::Fix(Apply { apply }) => propose(&all, &repair::propose(&all), apply, context),
         Action::Index(Apply { apply }) => propose(&all, &index::propose(&all)?, apply, context),
-        Action::Provenance { file } => {
-            let tables = context.tables(&[Part::Activity]).inspect_err(|error| notice!("{error:#}")).ok();
-            let found =
-                provenance::of(&all, &file, tables.as_ref(), std::env::var("CLAUDE_CODE_SESSION_ID").ok().as_deref())?;
-            let stated = format!("It names as its origin: {}.", found.stated_origin.as_deref().unwrap_or("no session"));
-            let own = found.written_by_this_session.map(|own| {
-                if own {
-                    "This very session wrote it, so it is no second witness."
-                } else {
-                    "Nothing shows that this session wrote it."
-                }
-            });
-            context.print(&found, || {
-                Document::new()
-                    .text(stated)
-                    .then(super::blame::authors(&found.sessions, context))
-                    .notes(found.sessions.is_empty().then_some("No transcript shows it being written."))
-                    .notes(own)
-            })
-        }
     }
+}
+
+fn lint(all: &Memories, context: &Context) -> Result<Exit> {
+    let findings = lint::lint(all);
+    context.print(&json!({ "folder": all.folder, "findings": findings }), || {
+        super::checkpoint::findings(&findings).note(format!(
+            "Read {} in {}.",
+            crate::text::count(all.memories.len(), "memory"),
+            all.folder.display()
+        ))
+    })?;
+    Ok(Exit::no_if(notes::any_fails(&findings)))
+}
+
+fn verify(all: &Memories, online: bool, context: &Context) -> Result<Exit> {
+    let claims = claims::verify(all, &context.store_folder, online);
+    let rows = claims.iter().map(|claim| cells![Cell::name(claim.standing), &claim.file, &claim.claim, &claim.reason]);
+    context.print(&json!({ "claims": claims }), || {
+        Document::new()
+            .table(&["standing", "file", "claim", "why"], rows)
+            .notes(claims.is_empty().then_some("No memory has a claim to check."))
+    })?;
+    let has = |standing| claims.iter().any(|claim| claim.standing == standing);
+    Ok(if has(Standing::Triage) && !has(Standing::Stale) {
+        Exit::DecisionNeeded
+    } else {
+        Exit::no_if(has(Standing::Stale))
+    })
+}
+
+fn provenance(all: &Memories, file: &str, context: &Context) -> Result<Exit> {
+    let tables = context.tables(&[Part::Activity]).inspect_err(|error| notice!("{error:#}")).ok();
+    let found = provenance::of(all, file, tables.as_ref(), std::env::var("CLAUDE_CODE_SESSION_ID").ok().as_deref())?;
+    let stated = format!("It names as its origin: {}.", found.stated_origin.as_deref().unwrap_or("no session"));
+    let own = found.written_by_this_session.map(|own| {
+        if own {
+            "This very session wrote it, so it is no second witness."
+        } else {
+            "Nothing shows that this session wrote it."
+        }
+    });
+    context.print(&found, || {
+        Document::new()
+            .text(stated)
+            .then(super::blame::authors(&found.sessions, context))
+            .notes(found.sessions.is_empty().then_some("No transcript shows it being written."))
+            .notes(own)
+    })
 }
 
 fn propose(all: &Memories, proposals: &[Proposal], apply: bool, context: &Context) -> Result<Exit> {

@@ -44,7 +44,7 @@ fn memory_lint(hook: &Hook) -> Option<String> {
 }
 
 fn privacy_hint(hook: &Hook) -> Option<String> {
-    let command = hook.payload.call.as_ref()?.command().filter(|_| cfg!(target_os = "macos"))?;
+    let command = hook.payload.call.as_ref()?.command().filter(|_| crate::platform::HAS_PRIVACY_PROMPTS)?;
     is_privacy_refusal(command, &hook.payload.result).then(|| {
         "macOS keeps this folder private, and no chmod will help. The user can grant their terminal access under \
          System Settings, Privacy & Security, Files and Folders."

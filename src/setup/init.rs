@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use minijinja::syntax::SyntaxConfig;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::detect::{self, Detected, Kind};
+use crate::git::Repository;
 use crate::notes::checkpoint;
 use crate::{config, fs, paths, templates};
 
@@ -41,51 +43,18 @@ pub struct Initialised {
 
 pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_run: bool) -> Result<Initialised> {
     let detected = detect::detect(project);
-    let now = jiff::Timestamp::now();
     let detected = Detected { kind: kind.unwrap_or(detected.kind), ..detected };
-    let mut engine = minijinja::Environment::new();
-    engine.set_syntax(
-        minijinja::syntax::SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .keep_trailing_newline(true)
-            .build()?,
-    );
-    let fill = |template: &str, folder: &Path| {
-        let mut values = json!(detected);
-        values["name"] = paths::file_name(&paths::of(folder)).into();
-        values["version"] = env!("CARGO_PKG_VERSION").into();
-        values["date"] = now.strftime("%Y-%m-%d").to_string().into();
-        values["stamp"] = checkpoint::stamp_of(now).into();
-        values["has_agents_file"] = folder.join("AGENTS.md").exists().into();
-        engine.render_str(templates::text(&format!("project/{template}")), minijinja::value::Serde(&values))
-    };
-    let mut wanted = STARTERS
-        .iter()
-        .map(|(file, template)| Ok((project.join(file), fill(template, project)?)))
-        .collect::<Result<Vec<_>>>()?;
-    let rules = [
-        ("docs", true),
-        ("typescript", detected.language == Some("TypeScript")),
-        ("python-tests", detected.language == Some("Python")),
-        ("ui", detected.kind == Kind::Web),
-    ];
-    let rule = |(name, applies): (&str, bool)| {
-        applies.then(|| {
-            (project.join(format!(".claude/rules/{name}.md")), templates::text(&format!("rules/{name}.md")).to_owned())
-        })
-    };
-    wanted.extend(rules.into_iter().filter_map(rule));
-
-    let declared = || std::env::var_os("HARNESS_WORKSPACE_ROOT").map(PathBuf::from);
-    let workspace = workspace
-        .or_else(|| project.ancestors().skip(1).find(|folder| folder.join(LEDGER).is_file()).map(PathBuf::from))
-        .or_else(declared);
-    if let Some(workspace) = workspace.as_ref().filter(|workspace| *workspace != project) {
-        wanted.push((workspace.join("CLAUDE.md"), fill("workspace-CLAUDE.md", workspace)?));
+    let workspace = workspace.or_else(|| workspace_around(project));
+    let mut wanted = Vec::new();
+    for (file, template) in STARTERS {
+        wanted.push((project.join(file), fill(template, &detected, project)?));
     }
+    wanted.extend(rules_for(&detected, project));
+    if let Some(workspace) = workspace.as_ref().filter(|workspace| *workspace != project) {
+        wanted.push((workspace.join("CLAUDE.md"), fill("workspace-CLAUDE.md", &detected, workspace)?));
+    }
+
     let mut files = Vec::new();
-    let ledger = workspace.unwrap_or_else(config::user_folder).join(LEDGER);
     for (path, content) in wanted {
         let written = path.symlink_metadata().is_err();
         if written && !dry_run {
@@ -93,18 +62,49 @@ pub fn init(project: &Path, kind: Option<Kind>, workspace: Option<PathBuf>, dry_
         }
         files.push(Starter { path, written });
     }
+    let ledger = workspace.unwrap_or_else(config::user_folder).join(LEDGER);
     if !dry_run {
         register(&ledger, &paths::of(project))?;
-    }
-    let repository =
-        crate::git::Repository::around(project).filter(|repository| repository.root == project && !dry_run);
-    for file in [".env", ".claude/settings.local.json"]
-        .iter()
-        .filter(|file| repository.as_ref().is_some_and(|repository| !repository.is_ignored(file)))
-    {
-        notice!("your .gitignore was kept, and lacks {file}");
+        warn_of_unignored(project);
     }
     Ok(Initialised { detected, files, registered_in: ledger })
+}
+
+fn workspace_around(project: &Path) -> Option<PathBuf> {
+    let with_ledger = project.ancestors().skip(1).find(|folder| folder.join(LEDGER).is_file());
+    with_ledger.map(PathBuf::from).or_else(|| std::env::var_os("HARNESS_WORKSPACE_ROOT").map(PathBuf::from))
+}
+
+fn fill(template: &str, detected: &Detected, folder: &Path) -> Result<String> {
+    let mut engine = minijinja::Environment::new();
+    engine
+        .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    let now = jiff::Timestamp::now();
+    let mut values = json!(detected);
+    values["name"] = paths::file_name(&paths::of(folder)).into();
+    values["version"] = env!("CARGO_PKG_VERSION").into();
+    values["date"] = now.strftime("%Y-%m-%d").to_string().into();
+    values["stamp"] = checkpoint::stamp_of(now).into();
+    values["has_agents_file"] = folder.join("AGENTS.md").exists().into();
+    Ok(engine.render_str(templates::text(&format!("project/{template}")), minijinja::value::Serde(&values))?)
+}
+
+fn rules_for(detected: &Detected, project: &Path) -> Vec<(PathBuf, String)> {
+    let rules = [
+        ("docs", true),
+        ("typescript", detected.language == Some("TypeScript")),
+        ("python-tests", detected.language == Some("Python")),
+        ("ui", detected.kind == Kind::Web),
+    ];
+    let names = rules.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| format!("rules/{name}.md"));
+    names.map(|name| (project.join(".claude").join(&name), templates::text(&name).to_owned())).collect()
+}
+
+fn warn_of_unignored(project: &Path) {
+    let Some(repository) = Repository::around(project).filter(|repository| repository.root == project) else { return };
+    for file in [".env", ".claude/settings.local.json"].into_iter().filter(|file| !repository.is_ignored(file)) {
+        notice!("your .gitignore was kept, and lacks {file}");
+    }
 }
 
 fn register(ledger: &Path, project: &str) -> Result<()> {

@@ -32,11 +32,14 @@ pub struct Probe {
 }
 
 pub fn status(project: &Path) -> Result<Status> {
-    let needed = if cfg!(target_os = "linux") { vec!["bwrap", "socat"] } else { Vec::new() };
     let mut status = Status {
         enabled: false,
         set_in: None,
-        missing: needed.into_iter().filter(|program| platform::find_program(program).is_none()).collect(),
+        missing: platform::SANDBOX_NEEDS
+            .iter()
+            .copied()
+            .filter(|program| platform::find_program(program).is_none())
+            .collect(),
     };
     for path in settings::files(&config::claude_folder(), project) {
         if let Some(enabled) = SettingsFile::open(&path)?.value["sandbox"]["enabled"].as_bool() {

@@ -1,10 +1,9 @@
 //! Decides, for one call, whether permissions held it up, why, and for how long.
 
-use std::path::{Path, PathBuf};
-
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use crate::analytics::todays_settings::TodaysSettings;
 use crate::guard::Decision;
 use crate::guard::audit::Record;
 use crate::shell::{self, Start};
@@ -12,8 +11,8 @@ use crate::store::Tables;
 use crate::store::tables::rows::{Call, CallKind};
 use crate::transcript::Outcome;
 use crate::transcript::call::Approval;
-use crate::transcript::claude::{layout, settings};
-use crate::{fs, paths, text, time};
+use crate::transcript::claude::settings;
+use crate::{paths, text, time};
 
 named_enum! {
     pub enum Category { GuardAsk, HookBlock, DenyRule, ClassifierBlock, ClassifierUnavailable, PromptRejected, PromptUnattended, BuiltInRefusal, PromptApproved }
@@ -66,7 +65,7 @@ impl Incident<'_> {
 pub struct Judge<'a> {
     tables: &'a Tables,
     audited: HashMap<&'a str, &'a Record>,
-    deny_rules: HashMap<(PathBuf, PathBuf), (Vec<String>, Option<Timestamp>)>,
+    settings: TodaysSettings,
 }
 
 impl<'a> Judge<'a> {
@@ -76,7 +75,7 @@ impl<'a> Judge<'a> {
             .filter(|record| record.is_stop())
             .filter_map(|record| Some((record.occasion.tool_use_id.as_deref()?, record)))
             .collect();
-        Judge { tables, audited, deny_rules: HashMap::default() }
+        Judge { tables, audited, settings: TodaysSettings::default() }
     }
 
     pub fn incident<'c>(&mut self, call: &'c Call) -> Option<Incident<'c>> {
@@ -135,21 +134,16 @@ impl<'a> Judge<'a> {
 
     /// The transcript never names the rule, so it is looked for in today's settings.
     fn deny_rule(&mut self, call: &Call) -> Option<String> {
-        let thread = self.tables.thread(&call.place);
-        let folders =
-            (layout::config_folder(Path::new(&thread.path))?.to_owned(), PathBuf::from(thread.place.cwd.as_deref()?));
-        let (rules, changed) = self.deny_rules.entry(folders).or_insert_with_key(|(config, project)| {
-            let files = settings::files(config, project);
-            (
-                files.iter().filter_map(|file| settings::read(file)).flat_map(|settings| settings.deny).collect(),
-                files.iter().filter_map(|file| fs::modified(file)).max(),
-            )
-        });
+        let in_force = self.settings.of(self.tables.thread(&call.place))?;
         let script = shell::parse(&call.subject, Start::default()).ok().filter(|_| call.kind == CallKind::Shell);
         let subjects = script
             .map_or(vec![call.subject.clone()], |script| script.commands.iter().map(shell::Command::line).collect());
-        let rule =
-            rules.iter().find(|rule| subjects.iter().any(|subject| settings::rule_fits(rule, &call.tool, subject)))?;
-        Some(if *changed > call.place.at { format!("{rule} (settings have changed since)") } else { rule.clone() })
+        let mut rules = in_force.files.iter().flat_map(|file| &file.deny);
+        let rule = rules.find(|rule| subjects.iter().any(|subject| settings::rule_fits(rule, &call.tool, subject)))?;
+        Some(if in_force.changed_at > call.place.at {
+            format!("{rule} (settings have changed since)")
+        } else {
+            rule.clone()
+        })
     }
 }

@@ -132,59 +132,43 @@ fn by_metric(found: &Analysis) -> Document {
             document = document.heading(metric).text("Equal in every pair.");
             continue;
         }
-        let relative = |row: &&Comparison| {
-            let percent = |value: f64| 100.0 * value / row.median_baseline.abs();
-            Some((
-                row.task.clone(),
-                percent(row.shift?),
-                row.shift_interval.map(|(low, high)| (percent(low), percent(high))),
-            ))
-            .filter(|_| row.median_baseline != 0.0)
-        };
-        let forest: Vec<_> = rows.iter().filter_map(relative).collect();
-        let medians = |row: &&Comparison| {
-            cells![
-                &row.task,
-                row.pairs,
-                row.median_baseline,
-                row.median_treatment,
-                row.change_pct.map(Cell::Change),
-                row.p,
-                row.p_holm,
-                &row.verdict
-            ]
-        };
-        let shifts = |row: &&Comparison| {
-            cells![
-                &row.task,
-                row.shift,
-                row.shift_interval.map(|ends| ends.0),
-                row.shift_interval.map(|ends| ends.1),
-                (row.effect_size * 100.0).round() / 100.0
-            ]
-        };
-        document = document
-            .heading(metric)
-            .table(&["task", "pairs", &arms[0], &arms[1], "change", "p", "Holm", "verdict"], rows.iter().map(medians));
-        if !superseded && !forest.is_empty() {
-            document = document.table(&["task", "shift", "95% from", "to", "effect"], rows.iter().map(shifts));
-            document = document.chart(Chart {
-                title: format!("Shift in {metric}, as a share of the baseline's median"),
-                unit: Cell::Change,
-                series: Vec::new(),
-                plot: Plot::Forest(forest),
-            });
-            document = rows.iter().fold(document, |document, row| {
-                document.chart(Chart {
-                    title: row.task.clone(),
-                    unit: Cell::Number,
-                    series: arms.clone(),
-                    plot: Plot::Pairs(row.values.clone()),
-                })
-            });
+        let columns = ["task", "pairs", &arms[0], &arms[1], "change", "p", "Holm", "verdict"];
+        document = document.heading(metric).table(&columns, rows.iter().copied().map(medians));
+        if !superseded {
+            document = document.then(shifts(metric, &rows, &arms));
         }
     }
     document
+}
+
+fn medians(row: &Comparison) -> Vec<Cell> {
+    let change = row.change_pct.map(Cell::Change);
+    cells![&row.task, row.pairs, row.median_baseline, row.median_treatment, change, row.p, row.p_holm, &row.verdict]
+}
+
+/// The table of shifts, their forest plot, and each task's pairs.
+fn shifts(metric: &str, rows: &[&Comparison], arms: &[String]) -> Document {
+    let relative = |row: &&Comparison| {
+        let percent = |value: f64| 100.0 * value / row.median_baseline.abs();
+        let interval = row.shift_interval.map(|(low, high)| (percent(low), percent(high)));
+        (row.median_baseline != 0.0).then_some((row.task.clone(), percent(row.shift?), interval))
+    };
+    let forest: Vec<_> = rows.iter().filter_map(relative).collect();
+    if forest.is_empty() {
+        return Document::new();
+    }
+    let line = |row: &&Comparison| {
+        let (low, high) = row.shift_interval.unzip();
+        cells![&row.task, row.shift, low, high, (row.effect_size * 100.0).round() / 100.0]
+    };
+    let title = format!("Shift in {metric}, as a share of the baseline's median");
+    let document = Document::new()
+        .table(&["task", "shift", "95% from", "to", "effect"], rows.iter().map(line))
+        .chart(Chart { title, unit: Cell::Change, series: Vec::new(), plot: Plot::Forest(forest) });
+    rows.iter().fold(document, |document, row| {
+        let plot = Plot::Pairs(row.values.clone());
+        document.chart(Chart { title: row.task.clone(), unit: Cell::Number, series: arms.to_vec(), plot })
+    })
 }
 
 fn summary(found: &Analysis) -> Document {
