@@ -45,10 +45,12 @@ pub fn detect(path: &Path) -> Detected {
 impl Folder<'_> {
     fn at(path: &Path) -> Folder<'_> {
         let mut folder = Folder { path, manifests: String::new() };
-        let manifests = ["Cargo.toml", "package.json", "pyproject.toml", "requirements.txt", "go.mod"]
+        let manifests = ["Cargo.toml", "package.json", "pyproject.toml", "requirements.txt", "go.mod", "Gemfile"]
             .map(|name| folder.read(name));
-        // A framework that is named in the description is no dependency.
-        folder.manifests = regex!(r#"description"?\s*[=:]\s*"[^"]*""#).replace_all(&manifests.concat(), "").into();
+        // A framework that is named in the description or the keywords is no dependency.
+        folder.manifests = regex!(r#"(?:description|keywords)"?\s*[=:]\s*(?:"[^"]*"|\[[^\]]*\])"#)
+            .replace_all(&manifests.concat(), "")
+            .into();
         folder
     }
 
@@ -72,6 +74,13 @@ impl Folder<'_> {
             self.python()
         } else if self.has("pom.xml") {
             (Some("Java"), fixed(["mvn compile", "mvn test", ""]))
+        } else if self.has("Gemfile") {
+            (
+                Some("Ruby"),
+                fixed(["", if self.has("spec") { "bundle exec rspec" } else { "bundle exec rake test" }, ""]),
+            )
+        } else if self.has("CMakeLists.txt") {
+            (Some("C or C++"), fixed(["cmake -B build && cmake --build build", "ctest --test-dir build", ""]))
         } else if self.has("gradlew") {
             (None, fixed(["./gradlew assemble", "./gradlew test", ""]))
         } else {
@@ -82,7 +91,11 @@ impl Folder<'_> {
     fn node(&self) -> Toolchain {
         let package: serde_json::Value = serde_json::from_str(&self.read("package.json")).unwrap_or_default();
         let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun"), ("bun.lockb", "bun")];
-        let runner = locks.iter().find(|(lock, _)| self.has(lock)).map_or("npm", |(_, runner)| runner);
+        let declared = package["packageManager"].as_str().and_then(|manager| manager.split('@').next());
+        let runner = locks
+            .iter()
+            .find(|(lock, runner)| self.has(lock) || declared == Some(runner))
+            .map_or("npm", |(_, runner)| runner);
         let script = |name| {
             let is_real = !package["scripts"][name].as_str()?.contains("no test specified");
             is_real.then(|| format!("{runner} run {name}"))
@@ -106,13 +119,18 @@ impl Folder<'_> {
     }
 
     fn target(&self, name: &str) -> Option<String> {
-        let declares = |file| self.read(file).lines().any(|line| line.starts_with(&format!("{name}:")));
+        let declares = |file| {
+            self.read(file)
+                .lines()
+                .any(|line| line.strip_prefix(&format!("{name}:")).is_some_and(|rest| !rest.starts_with('=')))
+        };
         let (_, program) = [("Makefile", "make"), ("justfile", "just")].into_iter().find(|(file, _)| declares(file))?;
         Some(format!("{program} {name}"))
     }
 
     fn kind(&self) -> Kind {
-        let web = regex!(r"(?i-u)\b(?:next|react|vue|svelte|express|django|flask|fastapi|axum|actix-web|gin-gonic)\b");
+        let web =
+            regex!(r"(?i-u)\b(?:next|react|vue|svelte|express|django|rails|flask|fastapi|axum|actix-web|gin-gonic)\b");
         let has_program = ["src/main.rs", "main.go", "cmd"].iter().any(|name| self.has(name))
             || ["\"bin\"", ".scripts]"].iter().any(|key| self.manifests.contains(key));
         if regex!(r"(?i-u)anthropic|openai|langchain|agent-sdk").is_match(&self.manifests) {

@@ -138,10 +138,18 @@ pub fn some_of(names: &[String], most: usize) -> String {
 
 /// The sentences that lay down a rule, judged by their English wording.
 pub fn rules_in(text: &str) -> impl Iterator<Item = &str> {
-    let cue = regex!(r"(?i-u)\b(?:never|always|must|don'?t|do not|keep|avoid|make sure|not allowed)\b");
+    let cue = regex!(
+        r"(?im-u)\b(?:never|always|must|don(?:'|(?u:’))?t|do not|keep|avoid|make sure|not allowed|stay (?:out|away|in)|ask (?:me )?(?:before|first)|no (?:new|more))\b|(?:^|[.:] |please )only\b"
+    );
+    // "I don't see why" reports, and lays nothing down.
+    let report = regex!(
+        r"(?i-u)\b(?:i|it|they) (?:still |really |just )?(?:don(?:'|(?u:’))?t|do not|keep) (?:see|know|think|understand|get|have|work|getting|seeing)\b"
+    );
     (if cue.is_match(text) { text } else { "" })
         .split('\n')
         .flat_map(|line| line.split_inclusive(". "))
         .map(str::trim)
-        .filter(|sentence| sentence.len() < 300 && cue.is_match(sentence))
+        .filter(|sentence| {
+            sentence.len() < 300 && cue.is_match(sentence) && cue.is_match(&report.replace_all(sentence, ""))
+        })
 }

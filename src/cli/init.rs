@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::Context;
 use crate::detect::Kind;
-use crate::failure::Exit;
+use crate::failure::{Exit, could_not_run};
 use crate::render::{Document, cells};
 use crate::setup::init;
 use crate::{git, paths};
@@ -28,6 +28,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = args.dir.map_or_else(|| git::root_or(&context.cwd), |dir| paths::resolve(&dir));
+    if paths::is_home_or_above(&paths::of(&project)) {
+        let cause = format!("a checkpoint in {} would count for every project below it", project.display());
+        return Err(could_not_run(cause, "Run it in a project, or name one. Nothing was written."));
+    }
     let done =
         init::init(&project, args.kind, args.workspace.map(|workspace| paths::resolve(&workspace)), args.dry_run)?;
     let root = paths::of(&project);

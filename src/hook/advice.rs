@@ -31,8 +31,11 @@ fn log_reminder(hook: &Hook) -> Option<String> {
 fn memory_lint(hook: &Hook) -> Option<String> {
     let call = hook.payload.call.as_ref().filter(|call| matches!(call.action, Action::Change))?;
     let path = paths::join(&paths::of(&hook.payload.cwd), call.subject());
-    let folder =
-        Path::new(&path).parent().filter(|folder| folder.ends_with("memory") && folder.join(memory::INDEX).exists())?;
+    let folder = Path::new(&path).parent().filter(|folder| {
+        folder.ends_with("memory")
+            && (folder.join(memory::INDEX).exists()
+                || folder.starts_with(paths::resolve(&crate::config::claude_folder())))
+    })?;
     let findings = memory::lint::lint(&Memories::open(folder).ok()?);
     let about_it = findings.iter().filter(|finding| finding.file == paths::file_name(&path)).take(8);
     let lines: Vec<String> = about_it

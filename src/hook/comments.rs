@@ -58,13 +58,17 @@ fn before(file: &FileTouch, path: &str, after: &str, repository: Option<&Reposit
 /// Each with the number of its first line.
 fn runs<'t>(source: &'t str, extension: &str) -> Vec<(usize, Vec<&'t str>)> {
     let marks: &[&str] = match extension {
-        _ if among(SLASHES, extension) => &["//", "/*", "* ", "*/"],
+        _ if among(SLASHES, extension) => &["//", "/*"],
         _ if among(HASHES, extension) => &["#"],
         "sql" | "lua" | "hs" => &["--"],
         _ => &[],
     };
-    let is_comment =
-        |line: &str| (line == "*" || marks.iter().any(|mark| line.starts_with(mark))) && !line.starts_with("#!");
+    let mut in_block = false;
+    let mut is_comment = |line: &str| {
+        let is_comment = in_block || (marks.iter().any(|mark| line.starts_with(mark)) && !line.starts_with("#!"));
+        in_block = (in_block || (is_comment && line.starts_with("/*"))) && !line.contains("*/");
+        is_comment
+    };
     let lines: Vec<(usize, &str)> =
         (1..).zip(source.lines().map(str::trim)).filter(|(_, line)| is_comment(line)).collect();
     lines.chunk_by(|a, b| a.0 + 1 == b.0).map(|run| (run[0].0, run.iter().map(|(_, line)| *line).collect())).collect()
@@ -73,7 +77,7 @@ fn runs<'t>(source: &'t str, extension: &str) -> Vec<(usize, Vec<&'t str>)> {
 /// A licence header, or a doc comment with tags or sections.
 fn is_exempt(run: &[&str]) -> bool {
     run.iter().any(|line| {
-        regex!(r"(?i-u)copyright|licen[sc]e|spdx-|[@\\](?:param|returns?|throws|example|brief)\b|^//[/!] # ")
+        regex!(r"(?i-u)copyright|licensed? under|permission is hereby|spdx-|[@\\](?:param|returns?|throws|example|brief)\b|^//[/!] # ")
             .is_match(line)
     })
 }

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::{Answer, Hook, ending, journal};
 use crate::git::Repository;
 use crate::recovery::digest;
+use crate::store::Store;
 use crate::transcript::{self, Client, Detail, Session};
-use crate::{fs, text};
+use crate::{fs, paths, text};
 
 const ANCHOR: &str = "anchor";
 const COUNT: &str = "compactions";
@@ -35,12 +36,19 @@ fn anchor(hook: &Hook) -> Option<String> {
     Some(digest::markdown::essentials(&digest::of(&session), ANCHOR_BYTES) + &git.unwrap_or_default())
 }
 
+fn may_be_stored(hook: &Hook) -> bool {
+    Store::at(&hook.store, &hook.settings.config.store)
+        .is_ok_and(|store| !store.excludes_folder(&paths::of(&hook.payload.cwd)))
+}
+
 pub fn flush(hook: &Hook) -> Result<Answer> {
     ending::vault_in_background(hook);
     let number = count(hook) + 1;
-    hook.state.write(COUNT, &number)?;
+    // Without a store there is no count and no saved anchor, and the reminder still helps.
+    let _ = hook.state.write(COUNT, &number);
     hook.when(|on| on.journal, |hook| journal::add(hook, &format!("compaction {number}")));
-    let saved = hook.when(|on| on.flush, |hook| Some(hook.state.write(ANCHOR, &anchor(hook))));
+    let saved =
+        hook.when(|on| on.flush, |hook| Some(may_be_stored(hook).then(|| hook.state.write(ANCHOR, &anchor(hook)))));
     Ok(Answer::context(saved.filter(|_| hook.payload.client == Client::Claude).map(|_| REMINDER.to_owned())))
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Hook;
 use super::state::State;
+use crate::git::Repository;
 use crate::ledger::{self, Family, Ledger};
 use crate::recovery::digest::Death;
 use crate::transcript::claude::layout;
@@ -48,6 +49,10 @@ pub fn notice(hook: &Hook) -> Option<String> {
     if death.unsaved_files == 0 && death.calls_in_flight == 0 {
         death = Death::of(&transcript::parse(&end.path, &fs::load(&end.path).ok()?, transcript::Detail::Usage))?;
     }
+    let repository = Repository::around(&hook.payload.cwd).filter(|_| death.unsaved_files > 0);
+    if repository.is_some_and(|repository| is_committed_since(&repository, &death)) {
+        death.unsaved_files = 0;
+    }
     let death = Some(death).filter(|death| death.unsaved_files > 0 || death.calls_in_flight > 0)?;
     let losses = [(death.unsaved_files, "changed file", "unsaved"), (death.calls_in_flight, "call", "in flight")];
     let losses: Vec<String> = losses
@@ -61,6 +66,12 @@ pub fn notice(hook: &Hook) -> Option<String> {
         losses.join(" and "),
         text::shell_words(&["harness", "necromancy", short_id(&death.session)])
     ))
+}
+
+fn is_committed_since(repository: &Repository, death: &Death) -> bool {
+    let last_commit = repository.text(&["log", "-1", "--format=%ct"]).and_then(|second| second.parse().ok());
+    last_commit > death.ended.map(jiff::Timestamp::as_second)
+        && repository.changes().is_some_and(|files| files.is_empty())
 }
 
 pub fn repeating_lapses(hook: &Hook) -> Option<String> {

@@ -86,7 +86,7 @@ pub fn end(hook: &Hook) -> Result<Answer> {
                 text::count(progress.turns, "turn"),
                 text::some_of(&files, 10)
             );
-            hook.state.first_time("end-journaled").then(|| journal::add(hook, &entry))
+            hook.state.first_time(&format!("end-journaled-{}", progress.turns)).then(|| journal::add(hook, &entry))
         },
     );
     hook.when(|on| on.snapshot, snapshot::take);

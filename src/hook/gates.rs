@@ -66,7 +66,7 @@ fn was_read(hook: &Hook, file: &Path) -> bool {
 
 fn asks_for_a_new_build(prompt: &str) -> bool {
     let build = regex!(
-        r"(?i-u)(?:^|[.!?\n] ?|please |let'?s |you |want to |me )(?:build|create|make|design|write|scaffold|start) (?:me |us )?(?:an?|a new|my own) ((?:[a-z-]+ ){0,3})(?:app|application|tool|service|website|site|game|library|cli|bot|dashboard|plugin|project|system|pipeline|api)\b"
+        r"(?i-u)(?:^|[.!?\n] ?|please |let'?s |you |want to |me )(?:build|create|make|design|implement|write|scaffold|start) (?:me |us )?(?:an?|a new|my own) ((?:[a-z-]+ ){0,3})(?:app|application|tool|service|website|site|game|library|cli|bot|dashboard|plugin|project|system|pipeline|api)(?:[.,:;!?\n]|$| (?:for|that|which|to|with|in|where|using|from|called|and|on)\b)"
     );
     let opt_out =
         regex!(r"(?i-u)no questions|don'?t ask|do not ask|without asking|just (?:do|build) it|skip the interview");

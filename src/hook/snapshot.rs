@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Hook;
 use super::state::SNAPSHOT;
+use crate::activity::ParsedCall;
 use crate::git::Repository;
+use crate::transcript::call::TouchKind;
 use crate::transcript::{self, Detail};
 use crate::{fs, paths, text};
 
@@ -36,25 +38,27 @@ struct Snapshot {
 
 /// Reads only what was written since the last snapshot.
 pub fn progress(hook: &Hook) -> Progress {
-    let mut progress = hook.state.read::<Snapshot>(SNAPSHOT).map(|snapshot| snapshot.progress).unwrap_or_default();
-    let Some((path, bytes)) =
-        hook.payload.transcript.as_ref().and_then(|path| Some((path, fs::read_from(path, progress.offset).ok()?)))
-    else {
-        return progress;
-    };
+    carried_on(hook, hook.state.read::<Snapshot>(SNAPSHOT).map(|snapshot| snapshot.progress).unwrap_or_default())
+}
+
+fn carried_on(hook: &Hook, mut progress: Progress) -> Progress {
+    let Some(path) = &hook.payload.transcript else { return progress };
+    let bytes = fs::read_from(path, progress.offset).unwrap_or_default();
     let whole_lines = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1)];
     let part = transcript::parse(path, whole_lines, Detail::Outline);
+    let here = paths::of(&hook.payload.cwd);
     for (event, call) in part.calls().filter(|(_, call)| call.outcome.may_have_run()) {
-        let cwd = event.mark.cwd.as_deref().map_or_else(|| paths::of(&hook.payload.cwd), paths::normalize);
-        progress
-            .edited
-            .extend(call.files.iter().filter(|file| file.kind.is_change()).map(|file| paths::join(&cwd, &file.path)));
+        let parsed = ParsedCall::new(call, event.mark.cwd.as_deref().or(Some(&here)), None);
+        // The transcript lags, so a change may not have its result yet.
+        let asked =
+            call.files.iter().filter(|file| file.kind.is_change()).map(|file| paths::join(&parsed.cwd, &file.path));
+        let by_shell =
+            parsed.changes().into_iter().filter(|file| file.kind != TouchKind::Deleted).map(|file| file.path);
+        progress.edited.extend(asked.chain(by_shell));
     }
-    Progress {
-        offset: progress.offset + whole_lines.len() as u64,
-        turns: progress.turns + part.prompt_count(),
-        ..progress
-    }
+    progress.offset += whole_lines.len() as u64;
+    progress.turns += part.prompt_count();
+    progress
 }
 
 /// By absolute path.
@@ -85,20 +89,22 @@ pub fn take(hook: &Hook) -> Option<()> {
 
 pub fn drift(hook: &Hook) -> Option<String> {
     let then: Snapshot = hook.state.read(SNAPSHOT)?;
-    let mut missing = Vec::new();
-    let mut changed = Vec::new();
-    for (path, before) in &then.hashes {
+    // A session that was killed in mid-turn went on after its last snapshot.
+    let later = carried_on(hook, Progress { offset: then.progress.offset, ..Progress::default() }).edited;
+    let (mut missing, mut changed, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for path in crate::tally::distinct(then.hashes.keys().chain(&later)) {
         let name = paths::shorten(path, &paths::of(&then.cwd)).to_owned();
         match hash(path) {
             None => missing.push(name),
-            Some(now) => changed.extend((now != *before).then_some(name)),
+            Some(_) if later.contains(path) => unknown.push(name),
+            Some(now) => changed.extend((then.hashes.get(path) != Some(&now)).then_some(name)),
         }
     }
     let heads = then.head.zip(Repository::around(&then.cwd).and_then(|repository| repository.head()));
     let moved = heads
         .filter(|(before, now)| before != now)
         .map(|(before, now)| format!("HEAD moved from {} to {}", text::head(&before, 9), text::head(&now, 9)));
-    let listed = [("missing", missing), ("changed", changed)]
+    let listed = [("missing", missing), ("changed", changed), ("edited in its last, unfinished turn", unknown)]
         .into_iter()
         .filter(|(_, files)| !files.is_empty())
         .map(|(what, files)| format!("{what}: {}", text::some_of(&files, 20)));

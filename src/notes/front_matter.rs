@@ -43,7 +43,7 @@ impl FrontMatter {
                 }
                 (_, _, Some((key, value))) => {
                     let inline = value.trim().strip_prefix('[').and_then(|list| list.strip_suffix(']'));
-                    let items = inline.into_iter().flat_map(|list| list.split(", ")).map(unquoted).collect();
+                    let items = inline.map(inline_items).unwrap_or_default();
                     fields.push(Field {
                         key: key.to_owned(),
                         value: unquoted(value),
@@ -80,4 +80,9 @@ impl FrontMatter {
 fn unquoted(value: &str) -> String {
     let value = value.trim();
     ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value).to_owned()
+}
+
+fn inline_items(list: &str) -> Vec<String> {
+    let items = regex!(r#"(?:"[^"]*"|'[^']*'|\{[^}]*\}|[^,])+"#).find_iter(list);
+    items.map(|item| unquoted(item.as_str())).collect()
 }

@@ -53,6 +53,15 @@ fn deep_nesting_is_refused_instead_of_overflowing_the_stack() {
     }
 }
 
+#[test]
+fn nested_subscripts_are_refused_before_they_take_minutes() {
+    assert_eq!(lines("echo ${a[${b[0]}]} ${a[1]} ${a[2]} ${a[3]}").len(), 1);
+    assert!(
+        parse(&format!("echo \"{}\"", "${a[x".repeat(4)), Start::default())
+            .is_err_and(|error| error.0.contains("deep"))
+    );
+}
+
 proptest! {
     #![proptest_config(crate::seeded(256))]
 

@@ -206,8 +206,34 @@ fn a_subagent_is_stopped_only_when_the_transcript_confirms_its_cold_starts() {
 fn an_old_rule_outlasts_routine_prompts_and_the_middle_of_a_long_one() {
     let sandbox = with_hooks("");
     let filler = "Some background on the work. ".repeat(200);
-    let log = sandbox.log("now").prompt("hello").prompt(&format!("{filler}Never edit vendor. {filler}"));
-    sandbox
-        .save(&(0..90).fold(log, |log, step| log.reply("ok").prompt(&format!("Now step {step}. {}", &filler[..150]))));
-    assert_has(&sandbox.hook("SessionStart", json!({ "source": "compact" })), &["Never edit vendor.", "step 89"]);
+    let log = sandbox
+        .log("now")
+        .prompt("hello")
+        .prompt(&format!("{filler}Never edit vendor. Don’t push. Only touch src. {filler}"));
+    sandbox.save(&(0..90).fold(log, |log, step| {
+        log.reply("ok").prompt(&format!("Now step {step}. I don't see why. {}", &filler[..150]))
+    }));
+    assert_has(
+        &sandbox.hook("SessionStart", json!({ "source": "compact" })),
+        &["Never edit vendor.", "Don’t push.", "Only touch src.", "step 89"],
+    );
+}
+
+#[test]
+fn drift_covers_a_turn_that_was_killed_after_the_last_snapshot() {
+    let sandbox = with_hooks("");
+    let log = sandbox.log("now").prompt("go").reply("ok");
+    sandbox.save(&log);
+    sandbox.hook("SessionEnd", json!({ "reason": "other" }));
+    sandbox.save(&log.prompt("more").write("late.py", "x"));
+    assert_has(&sandbox.hook("SessionStart", json!({ "source": "resume" })), &["missing: late.py"]);
+}
+
+#[test]
+fn a_project_that_is_kept_out_of_the_store_leaves_no_anchor_there() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[hooks]\nvault = false\n[store]\nexclude = [\"app\"]");
+    sandbox.save(&sandbox.log("now").prompt("the walrus deal"));
+    assert_has(&sandbox.hook("PreCompact", json!({ "trigger": "manual" })), &["constraints"]);
+    assert!(sandbox.has("../../store/sessions/now/compactions") && !sandbox.has("../../store/sessions/now/anchor"));
 }

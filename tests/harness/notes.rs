@@ -180,3 +180,29 @@ fn finishing_leaves_prose_alone_and_archives_nothing_out_of_order() {
     assert_has(&sandbox.run("checkpoint finish").err, &["not in order of date"]);
     assert_has(&sandbox.read("CHECKPOINT.md"), &["UTC TODO check", thread, &entries]);
 }
+
+#[test]
+fn reordering_the_index_keeps_an_entry_under_its_line_of_prose() {
+    let sandbox = Sandbox::new();
+    for (name, kind) in [("plan", "project"), ("rule", "feedback")] {
+        sandbox.write(format!("memory/{name}.md"), format!("---\nname: {name}\ntype: {kind}\n---\n"));
+    }
+    let index = "**Current:**\n- [Plan](plan.md)\n\n**Obsolete:**\n- [Rule](rule.md)\n";
+    sandbox.write("memory/MEMORY.md", index);
+    sandbox.ok("memory index --apply");
+    assert_eq!(sandbox.read("memory/MEMORY.md"), index);
+}
+
+#[test]
+fn a_dated_open_thread_is_no_history_and_a_date_in_a_path_is_no_age() {
+    let sandbox = Sandbox::new();
+    sandbox.write("db/2020-01-05.sql", "");
+    let today = jiff::Timestamp::now().strftime("%Y-%m-%d");
+    sandbox.write(
+        "CHECKPOINT.md",
+        format!("Last updated: {today}\n## Open threads\n- {today}: fix `Makefile`\n- Run `db/2020-01-05.sql`, then `res.json`\n"),
+    );
+    let found = sandbox.run("checkpoint verify").exits(1).out;
+    assert_has(&found, &["Makefile"]);
+    assert_lacks(&found, &["days old", "res.json"]);
+}

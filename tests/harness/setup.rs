@@ -198,3 +198,13 @@ fn doctor_fails_guards_that_no_shell_call_reaches() {
     sandbox.write("../.claude/settings.json", serde_json::json!({ "hooks": { "PreToolUse": [entry] } }).to_string());
     assert_has(&sandbox.run("doctor --json").exits(1).out, &["keeps Bash calls from the guards"]);
 }
+
+#[test]
+fn init_keeps_out_of_the_home_folder_and_doctor_counts_what_it_imports() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init ..").exits(2);
+    assert!(!sandbox.has("../CHECKPOINT.md"));
+    sandbox.write("AGENTS.md", "word ".repeat(10_000));
+    sandbox.ok("init");
+    assert_has(&sandbox.run("doctor --budget").exits(1).out, &["50,000", "AGENTS.md"]);
+}

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::recovery::digest::{CallNote, Digest};
+use crate::recovery::digest::{CallNote, Digest, Said};
 use crate::render::markdown::code;
 use crate::transcript::call::{TaskStatus, TouchKind};
 use crate::transcript::{Outcome, PromptKind, short_id};
@@ -24,7 +24,7 @@ pub fn draft(digest: &Digest, now: Timestamp) -> String {
     let sections = [
         ("Status", format!("Session {id} ended: {ending}.{}", test.unwrap_or_default())),
         ("Goal", goal.unwrap_or("(fill in)".into())),
-        ("Key decisions", decisions(digest, &today)),
+        ("Key decisions", decisions(digest, digest.ended.unwrap_or(now))),
         ("Open threads", list(threads.iter().map(|thread| format!("{thread} ({today}) [agent] [low]")))),
         ("Files that matter", files(digest, &folder)),
         ("Next step", threads.first().cloned().or(last_request).unwrap_or_default()),
@@ -54,13 +54,16 @@ fn open_threads(digest: &Digest) -> Vec<String> {
         .collect()
 }
 
-fn decisions(digest: &Digest, today: &str) -> String {
-    let ruled = digest.user_words.iter().rev().filter_map(|said| {
+/// Dated by the session's last day.
+fn decisions(digest: &Digest, ended: Timestamp) -> String {
+    let decision = |said: &Said| {
         let is_ruling = matches!(said.kind, PromptKind::Feedback | PromptKind::Answer);
-        text::rules_in(&said.text).next().or(is_ruling.then_some(&said.text))
-    });
-    let bullets: String =
-        ruled.take(MOST_ITEMS).map(|words| format!("- {today}: the owner said “{}”\n", line(words, 250))).collect();
+        let words = line(text::rules_in(&said.text).next().or(is_ruling.then_some(&said.text))?, 250);
+        let question = said.about.as_ref().filter(|_| said.kind == PromptKind::Answer);
+        let asked = question.map(|question| format!("asked “{}”, ", line(question, 150))).unwrap_or_default();
+        Some(format!("- {}: {asked}the owner said “{words}”\n", ended.strftime("%Y-%m-%d")))
+    };
+    let bullets: String = digest.user_words.iter().rev().filter_map(decision).take(MOST_ITEMS).collect();
     bullets + "(fill in: choices still open to challenge, and approaches that failed)"
 }
 

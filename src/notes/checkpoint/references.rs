@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::archive;
+use super::{archive, threads};
 use crate::git::Repository;
 use crate::notes::outline::{self, Outline};
 use crate::shell::effects::among;
@@ -13,7 +13,10 @@ use crate::{config, paths};
 
 /// Without one of these, a dotted word such as `config.timeout` is taken for a name in the code.
 const EXTENSIONS: &str = "c cc cfg cpp cs css csv go h html ini ipynb java js json jsonl jsx kt lock md mjs pdf php \
-                          png ps1 py rb rs sh sql svg swift toml ts tsv tsx txt vue xml yaml yml";
+                          png ps1 py rb rs sh sql svg swift tf toml ts tsv tsx txt vue xml yaml yml";
+const BARE_FILES: &str = "Dockerfile Gemfile LICENSE Makefile Procfile justfile";
+/// They look like files, and are code.
+const EXPRESSIONS: &str = "req.json request.json res.json resp.json response.json";
 
 #[derive(Serialize)]
 pub struct Reference {
@@ -35,7 +38,8 @@ pub fn check(outline: &Outline, project: &Path, settings: &config::Checkpoint, i
     let notes = Some(&settings.notes_root).filter(|root| !root.is_empty()).map(|root| paths::resolve(Path::new(root)));
     let places = Places { project, workspace: project.parent().unwrap_or(project), notes, tracked: OnceCell::new() };
     let mut history = outline.bullets(0..outline.lines.len());
-    history.retain(|bullet| is_dated_history(outline.lines[bullet.start].text));
+    let open = outline.section(&threads::TITLE).unwrap_or_default();
+    history.retain(|bullet| is_dated_history(outline.lines[bullet.start].text) && !open.contains(&bullet.start));
     history.extend(outline.section(&archive::TITLE));
     let mut references = Vec::new();
     for (at, line) in outline
@@ -70,7 +74,9 @@ impl Places<'_> {
         if written.contains("://")
             || written.starts_with(['#', '-', '@'])
             || written.starts_with("mailto:")
-            || written.contains(['*', '?', '<', '>', '{', '$', '|', '(', '=', '…'])
+            || written.contains(['*', '?', '<', '>', '{', '$', '|', '=', '…'])
+            || (written.contains('(') && !written.contains("/("))
+            || among(EXPRESSIONS, written)
             || written.contains("...")
         {
             return None;
@@ -78,7 +84,8 @@ impl Places<'_> {
         let path = regex!(r"(?:#.*|::.*|(?::[0-9-]+)+)$").replace(written, "").replace('\\', "/").replace("%20", " ");
         let has_extension = paths::file_name(&path)
             .rsplit_once('.')
-            .is_some_and(|(stem, extension)| !stem.is_empty() && among(EXTENSIONS, extension));
+            .is_some_and(|(stem, extension)| !stem.is_empty() && among(EXTENSIONS, extension))
+            || among(BARE_FILES, paths::file_name(&path));
         let leads_to_folder = match path.strip_prefix('/').unwrap_or(&path).split_once('/') {
             // Tells `/etc/hosts` from a route such as `/api/users`.
             Some((top, _)) if path.starts_with('/') => {
@@ -146,7 +153,9 @@ impl Places<'_> {
         .is_match(&prose)
         {
             Some("it is described as removed")
-        } else if regex!(r"(?i-u)\b(?:write|create|add|draft)(?: \w+){0,3}:? +@|\b(?:planned|not yet|to be written)\b").is_match(&prose) {
+        } else if regex!(r"(?i-u)\b(?:write|create|add|draft)(?: \w+){0,3}:? +@|\b(?:planned|not yet (?:written|created|made|there)|not exist yet|to be written)\b")
+            .is_match(&prose)
+        {
             Some("it may be planned")
         } else {
             let absolute = paths::resolve(&if path.starts_with('~') { path.into() } else { self.project.join(path) });

@@ -131,7 +131,8 @@ fn stale(threads: &[Thread], severity: Severity) -> Vec<Finding> {
     };
     let judge = |thread: &Thread| {
         let line: usize = thread.lines.start + 1;
-        let dates: Vec<Date> = dates_in(&kept.replace_all(&thread.text, "")).collect();
+        let prose = regex!("`[^`]*`").replace_all(&thread.text, "");
+        let dates: Vec<Date> = dates_in(&kept.replace_all(&prose, "")).collect();
         let is_reused = |said: &str| threads.iter().filter_map(reason).filter(|(_, other)| other == said).count() > 1;
         let fault = match reason(thread) {
             None if dates.is_empty() => {

@@ -55,10 +55,14 @@ pub fn propose(all: &Memories) -> Result<Vec<Proposal>> {
     Ok(proposals)
 }
 
-/// Only the order of lines changes. Sections that are named after tiers move whole, and entries stay under their heading.
+/// Only the order of lines changes. Sections that are named after tiers move whole, and no entry
+/// crosses a heading or a line of prose.
 fn reorder(all: &Memories) -> String {
     let outline = Outline::of(&all.index);
-    let heading_above = |lines: &Lines| outline.lines[..lines.start].iter().rposition(|line| line.heading().is_some());
+    let bullets = outline.bullets(0..outline.lines.len());
+    let is_heading_or_prose =
+        |at: &usize| !outline.lines[*at].is_blank() && !bullets.iter().any(|bullet| bullet.contains(at));
+    let heading_above = |lines: &Lines| (0..lines.start).rfind(is_heading_or_prose);
     let mut entries = entries(all, &outline);
     let places: Vec<_> = entries.iter().map(|(lines, _)| outline.span(lines.clone())).collect();
     entries.sort_by_cached_key(|(lines, memory)| {

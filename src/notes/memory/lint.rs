@@ -9,6 +9,7 @@ use crate::notes::checkpoint::Size;
 use crate::notes::outline::{self, Outline};
 use crate::transcript::contract::Contract;
 
+const CURATED_LINES: usize = 500;
 const LINE_CHARS: usize = 110;
 
 pub fn lint(all: &Memories) -> Vec<Finding> {
@@ -17,6 +18,12 @@ pub fn lint(all: &Memories) -> Vec<Finding> {
     // An index with no memory beside it is a curated page, and has no form to keep.
     if !all.memories.is_empty() {
         findings.extend(of_index(all));
+    } else if Size::of(&all.index).lines > CURATED_LINES {
+        findings.push(Advice.at(
+            INDEX,
+            None,
+            format!("it has over {CURATED_LINES} lines: keep the decisions that still hold"),
+        ));
     }
     findings
 }

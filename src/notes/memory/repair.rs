@@ -15,7 +15,7 @@ fn mend(all: &Memories, memory: &Memory) -> Option<Proposal> {
     let mut edits = Vec::new();
     match front.field("name").filter(|field| field.indent == 0) {
         Some(field) if field.value != memory.stem() => {
-            let is_title = field.value.contains(' ') && front.field("title").is_none();
+            let is_title = (field.value.contains(' ') || !field.value.is_ascii()) && front.field("title").is_none();
             let title = if is_title {
                 format!("{newline}title: {}", serde_json::Value::from(field.value.as_str()))
             } else {

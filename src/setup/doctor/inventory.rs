@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::notes::checkpoint;
 use crate::notes::front_matter::FrontMatter;
 use crate::notes::memory;
 use crate::setup::settings_file::SettingsFile;
@@ -46,9 +47,18 @@ fn skill(path: PathBuf) -> Option<Skill> {
     Some(Skill { name, description, path })
 }
 
+/// The files that an instructions file pulls in with `@path`.
+fn imports(file: &Path) -> Vec<PathBuf> {
+    let source = fs::read_text(file).unwrap_or_default();
+    let named = source.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    named
+        .map(|name| paths::resolve(&if name.starts_with('~') { name.into() } else { file.with_file_name(name) }))
+        .collect()
+}
+
 impl Inventory {
     pub fn take(cwd: &Path) -> Inventory {
-        let root = git::root_or(cwd);
+        let root = checkpoint::project_around(cwd);
         let user = config::claude_folder();
         let folders = crate::tally::distinct([user.clone(), root.join(".claude")]);
         let mut files = settings::files(&user, &root).to_vec();
@@ -117,12 +127,15 @@ impl Inventory {
             .flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name)));
         let file =
             |kind, path: &Path, text: &str| Loaded { kind, what: paths::of(path), characters: text.chars().count() };
-        let instructions = crate::tally::distinct(above.chain([config::claude_folder().join("CLAUDE.md")]))
-            .into_iter()
-            .map(|path| ("instructions", path));
+        let own: Vec<PathBuf> = above.chain([config::claude_folder().join("CLAUDE.md")]).collect();
+        let imported: Vec<PathBuf> = own.iter().flat_map(|path| imports(path)).collect();
+        let instructions =
+            crate::tally::distinct(own.into_iter().chain(imported)).into_iter().map(|path| ("instructions", path));
         let index = (
             "memory index",
-            layout::project_folder(&config::claude_folder(), &self.root).join("memory").join(memory::INDEX),
+            layout::project_folder(&config::claude_folder(), &git::root_or(&self.root))
+                .join("memory")
+                .join(memory::INDEX),
         );
         let mut loaded: Vec<Loaded> = instructions
             .chain([index])

@@ -15,6 +15,8 @@ use crate::notes::outline::Outline;
 use crate::{fs, text};
 
 const INSTRUCTION_LINES: usize = 30;
+/// About 2,000 tokens.
+const INSTRUCTION_BYTES: usize = 8000;
 
 pub fn checks(config: &Config, inventory: &Inventory, store: &Path) -> Vec<Check> {
     let mut checks = vec![context(inventory)];
@@ -38,12 +40,13 @@ fn instructions(root: &Path, config: &Config) -> Option<Check> {
     let lines = source.lines().count();
     let too_long =
         (lines > INSTRUCTION_LINES).then(|| format!("CLAUDE.md has {lines} lines; the aim is {INSTRUCTION_LINES}"));
+    let too_large = (source.len() > INSTRUCTION_BYTES).then(|| format!("CLAUDE.md has over {INSTRUCTION_BYTES} bytes"));
     let dead = references::check(&Outline::of(&source), root, &config.checkpoint, &[])
         .into_iter()
         .filter(|reference| reference.resolved.is_none() && reference.excuse.is_none())
         .map(|reference| format!("CLAUDE.md line {} names {}, which is missing", reference.line, reference.path));
     let check = Check::pass("instructions", text::count(lines, "line"))
-        .unless(Warn, too_long, "Move detail to files that it points at.")
+        .unless(Warn, too_long.or(too_large), "Move detail to files that it points at.")
         .unless(Warn, dead, "Mend or remove the pointer.");
     Some(check)
 }
@@ -81,7 +84,11 @@ fn dotenv(root: &Path) -> Check {
     let is_exposed = root.join(".env").is_file()
         && Repository::around(root).is_some_and(|repository| !repository.is_ignored(".env"));
     let fault = is_exposed.then(|| ".env is not ignored by git".to_owned());
-    Check::pass(".env", "git would not stage one").unless(Fail, fault, "Add .env to .gitignore.")
+    Check::pass(".env", "git would not stage one").unless(
+        Fail,
+        fault,
+        "Add .env to .gitignore; if it is tracked, also run `git rm --cached .env`.",
+    )
 }
 
 fn bad_glob(rule: &str) -> Option<String> {

@@ -34,7 +34,10 @@ pub fn find(calls: &[ParsedCall], place: impl Fn(&Mark) -> Place) -> Vec<Remedy>
                 continue;
             };
             let worked = match between.as_slice() {
-                [cure] if command == failed => format!("{cure} (and then the same command)"),
+                // A process id means nothing in another session.
+                [cure] if command == failed && !regex!(r"kill (?:-[A-Z0-9]+ )?[0-9]{3,}").is_match(cure) => {
+                    format!("{cure} (and then the same command)")
+                }
                 _ if command == failed => return None,
                 // Looking somewhere else is no cure for a look that failed.
                 [] if likeness(failed, command) >= ALIKE && next.acts() && next.family() != family::UNPARSED => {
