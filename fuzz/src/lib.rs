@@ -48,7 +48,7 @@ fn read(name: &str, bytes: &[u8], detail: Detail) -> Transcript {
     let transcript = transcript::parse(Path::new(name), bytes, detail);
     transcript::glimpse(Path::new(name), bytes);
     transcript::ending::of(&transcript);
-    activity::since_last_save(&transcript);
+    activity::since_last_save(&transcript, true);
     transcript
 }
 

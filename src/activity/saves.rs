@@ -2,41 +2,60 @@
 
 use std::collections::BTreeSet;
 
-use super::CHECKPOINT;
+use super::{CHECKPOINT, ParsedCall, may_write};
 use crate::paths;
-use crate::transcript::{EventKind, Outcome, Transcript};
+use crate::transcript::call::TouchKind;
+use crate::transcript::{Call, Event, EventKind, Outcome, Transcript};
 
-#[derive(Default)]
-pub struct SinceLastSave<'t> {
+const PARSED_COMMANDS: usize = 50;
+
+pub struct SinceLastSave {
     pub calls_after_checkpoint: Option<u64>,
-    /// Changed after the last commit or write to the checkpoint.
-    pub unsaved: BTreeSet<&'t str>,
+    /// Changed after the last commit, whatever that held, or the last write to the checkpoint.
+    pub unsaved: BTreeSet<String>,
 }
 
-/// Parses no shell text, so that the quickest commands can afford it.
-pub fn since_last_save(transcript: &Transcript) -> SinceLastSave<'_> {
-    let mut progress = SinceLastSave::default();
-    for event in transcript.events.iter().filter(|event| !event.rewound) {
-        let EventKind::Call(call) = &event.kind else {
-            progress.unsaved.retain(|_| !matches!(event.kind, EventKind::Commit(_)));
-            continue;
-        };
-        let ran =
-            |needle| call.outcome == Outcome::Ok && call.command().is_some_and(|command| command.contains(needle));
-        progress.calls_after_checkpoint = progress.calls_after_checkpoint.map(|calls| calls + 1);
-        progress.unsaved.extend(
-            call.changes()
-                .map(|file| file.path.as_str())
-                .filter(|path| !path.contains("/.claude/plans/") && !path.contains("/memory/")),
-        );
-        if ran("harness checkpoint finish")
-            || ran("> CHECKPOINT.md")
-            || call.changes().any(|file| paths::file_name(&file.path) == CHECKPOINT)
-        {
-            progress = SinceLastSave { calls_after_checkpoint: Some(0), unsaved: BTreeSet::new() };
-        } else if ran("git commit") {
-            progress.unsaved.clear();
+/// Shell text is parsed only `with_shell`, so that the quickest commands can afford the rest.
+pub fn since_last_save(transcript: &Transcript, with_shell: bool) -> SinceLastSave {
+    let backwards = || transcript.events.iter().rev().filter(|event| !event.rewound);
+    let (mut unsaved, mut parsed) = (BTreeSet::new(), 0);
+    for event in backwards().take_while(|event| !saves(event)) {
+        let Some(call) = event.call() else { continue };
+        let cwd = event.mark.cwd.as_deref();
+        unsaved.extend(call.changes().map(|file| paths::join(cwd.unwrap_or_default(), &file.path)));
+        if with_shell && parsed < PARSED_COMMANDS && may_write(call) {
+            parsed += 1;
+            let changes = ParsedCall::new(call, cwd, None).changes().into_iter();
+            unsaved.extend(
+                changes
+                    .filter(|file| {
+                        file.kind != TouchKind::Deleted
+                            && cwd.is_none_or(|cwd| paths::is_within(&file.path, &paths::normalize(cwd)))
+                    })
+                    .map(|file| file.path),
+            );
         }
     }
-    progress
+    unsaved.retain(|path| !is_a_note(path));
+    let calls_after_checkpoint = backwards().filter_map(Event::call).position(writes_checkpoint);
+    SinceLastSave { calls_after_checkpoint: calls_after_checkpoint.map(|calls| calls as u64), unsaved }
+}
+
+fn is_a_note(path: &str) -> bool {
+    path.ends_with(".md") && (path.contains("/.claude/plans/") || path.contains("/memory/"))
+}
+
+fn ran(call: &Call, words: &str) -> bool {
+    call.outcome == Outcome::Ok && call.command().is_some_and(|command| command.contains(words))
+}
+
+fn writes_checkpoint(call: &Call) -> bool {
+    ran(call, "harness checkpoint finish")
+        || ran(call, "> CHECKPOINT.md")
+        || call.changes().any(|file| paths::file_name(&file.path) == CHECKPOINT)
+}
+
+fn saves(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Commit(_))
+        || event.call().is_some_and(|call| writes_checkpoint(call) || ran(call, "git commit"))
 }

@@ -76,13 +76,17 @@ pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
 
 /// `12`, `#12`, `owner/repo#12` or a URL. Reviewers link a pull request too, so creating it and linking it early both count.
 fn pull_request(events: &[Event], target: &str) -> Vec<(Place, String)> {
-    let Some(parts) = regex!(r"^(?:(.*?)(?:#|/pull/|/-/merge_requests/))?([0-9]+)(?:/[a-z]*)?$").captures(target)
+    let Some(parts) =
+        regex!(r"^(?:(.*?)(?:#|/pull/|/-/merge_requests/))?([0-9]+)(?:/[a-z]*)?(?:[#?][a-z].*)?$").captures(target)
     else {
         return Vec::new();
     };
-    let repository = parts.get(1).map_or("", |repository| repository.as_str());
+    let repository = parts.get(1).map_or("", |repository| repository.as_str()).to_lowercase();
     let number = &parts[2];
-    let is_it = |url: &String| url.contains(&format!("{repository}/")) && url.rsplit('/').next() == Some(number);
+    let is_it = |url: &String| {
+        format!("/{}", url.to_lowercase()).contains(&format!("/{repository}/"))
+            && url.rsplit('/').next() == Some(number)
+    };
     let mut links: Vec<&Event> =
         events.iter().filter(|event| event.kind != Notable::Commit && event.key.as_ref().is_some_and(is_it)).collect();
     links.sort_by_key(|event| (event.kind != Notable::PullRequestCreated, event.place.at.is_none(), event.place.at));

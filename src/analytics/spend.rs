@@ -280,8 +280,8 @@ impl<'t> Bill<'t> {
         let mut alerts: Vec<String> = over("the cost", totals.cost_usd, limits.cost)
             .into_iter()
             .chain(
-                (limits.cost.is_some() && totals.unpriced_tokens > 0)
-                    .then(|| "some tokens have no price, so the limit on cost cannot be checked".to_owned()),
+                (limits.cost.or(limits.away_cost).or(limits.tick_cost).is_some() && totals.unpriced_tokens > 0)
+                    .then(|| "some tokens have no price, so a limit on cost cannot be checked".to_owned()),
             )
             .chain(over("spend while away", totals.away_cost_usd, limits.away_cost))
             .collect();

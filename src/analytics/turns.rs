@@ -55,6 +55,7 @@ impl<'t> Turns<'t> {
             if matches!(
                 kind,
                 PromptKind::Typed
+                    | PromptKind::Command
                     | PromptKind::SkillCommand
                     | PromptKind::Scripted
                     | PromptKind::Scheduled

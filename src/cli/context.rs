@@ -133,7 +133,7 @@ impl Context {
                 "Export those transcripts too, and read only the exports.",
             )),
             Some(exports) => Tables::from_exports(exports),
-            None => Tables::open(&self.history()?, parts),
+            None => Tables::open(&self.history()?, parts).and_then(require_records),
         }
     }
 
@@ -215,5 +215,16 @@ impl Context {
         } else {
             Err(decision_needed(format!("not confirmed: {question}"), "Nothing was changed. Add --yes to go ahead."))
         }
+    }
+}
+
+/// Files with lines in them, and not one record, are something else.
+fn require_records(tables: Tables) -> Result<Tables> {
+    match tables.threads.iter().find(|thread| thread.skipped_lines > 0) {
+        Some(file) if tables.threads.iter().all(|thread| thread.records == 0) => Err(could_not_run(
+            format!("{} is not a Claude Code or Codex transcript", file.path),
+            "Give --source a config folder, a folder of transcripts or a .jsonl file.",
+        )),
+        _ => Ok(tables),
     }
 }

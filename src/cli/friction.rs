@@ -16,7 +16,7 @@ pub struct Args {
     /// At most this many rows in each table; 0 means all
     #[arg(long, default_value_t = 10)]
     limit: usize,
-    /// Add the proposed allow rules to this project's .claude/settings.local.json, with a backup
+    /// Add the rules that this project's own prompts call for to its .claude/settings.local.json, with a backup
     #[arg(long)]
     apply: bool,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub fn measure(filter: &Filter, context: &Context) -> Result<Friction> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let filter = args.filters.resolve(context)?;
+    let filter = args.filters.resolve_in_project(context, !args.apply)?;
     let friction = measure(&filter, context)?;
     let limit = filters::limit(args.limit);
     if args.apply {
@@ -90,7 +90,7 @@ fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
     if rules.is_empty() {
         return Err(crate::failure::not_found(
             "there is no allow rule to add",
-            "A rule needs five approvals in two sessions, and no refusal.",
+            "A rule needs five approvals in two sessions of this project, and no refusal.",
         ));
     }
     anyhow::ensure!(!context.is_demo(), "the sample history's rules are not for your settings");
@@ -164,7 +164,7 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
         .section("Allow rules worth adding", &["rule", "approvals", "would save", "also matches", "such as"], rules)
         .notes(
             (!friction.allow_rules.is_empty())
-                .then_some("`harness friction --apply` adds them to this project's local settings."),
+                .then_some("`harness friction --apply`, run in a project, adds those that its own prompts call for."),
         )
         .notes((friction.totals.counts.approved > 0).then_some(
             "No rule is proposed for a command that can run any other or destroy much, nor for one that was refused.",

@@ -142,7 +142,7 @@ fn line(by: View, key: Cell, sums: &Sums, ticks: usize, about: String) -> Vec<Ce
         }
         View::Loop => {
             let ticks = Some(ticks).filter(|ticks| *ticks > 0);
-            let tick_cost = ticks.map(|ticks| Cell::Dollars(sums.cost_usd / ticks as f64));
+            let tick_cost = ticks.filter(|_| !is_unpriced).map(|ticks| Cell::Dollars(sums.cost_usd / ticks as f64));
             let tick_requests = ticks.map(|ticks| sums.requests as f64 / ticks as f64);
             cells![key, ticks, cost, tick_cost, tick_requests, sums.largest_context_tokens]
         }

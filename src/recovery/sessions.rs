@@ -5,7 +5,9 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::store::tables::rows::Thread;
 use crate::store::{Filter, Tables};
+use crate::tally;
 use crate::transcript::liveness::Liveness;
 use crate::transcript::{Client, EndingKind, Name};
 
@@ -31,7 +33,21 @@ pub struct Listed {
 /// Newest first.
 pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
     let liveness = Liveness::default();
-    let listed = |thread: &crate::store::tables::rows::Thread| Listed {
+    let died_below = tally::group(
+        tables.distinct_threads(filter).filter(|thread| thread.subagent.is_some() && thread.ending.is_death()),
+        |thread| &thread.session,
+    );
+    // A subagent that died with its session was never followed by a commit.
+    let unsaved_below = |main: &Thread| -> u64 {
+        died_below
+            .get(&main.session)
+            .into_iter()
+            .flatten()
+            .filter(|below| below.ended >= main.ended)
+            .map(|below| below.unsaved_files)
+            .sum()
+    };
+    let listed = |thread: &Thread| Listed {
         id: thread.session.clone(),
         agent: thread.agent,
         project: tables.project(&thread.place),
@@ -46,7 +62,7 @@ pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
             thread.ending
         },
         calls_after_checkpoint: thread.calls_after_checkpoint,
-        unsaved_files: thread.unsaved_files,
+        unsaved_files: thread.unsaved_files + unsaved_below(thread),
         branch: thread.branch.clone(),
         archived: tables.is_archived(&thread.place),
         path: thread.path.clone(),

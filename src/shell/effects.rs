@@ -124,6 +124,23 @@ pub fn copied(command: &Command) -> (Vec<&Word>, Vec<Word>) {
     (sources, targets)
 }
 
+/// The two paths of a plain move or copy of one file. Only its name can tell that the target is no folder.
+pub fn copied_file(command: &Command) -> Option<(String, String)> {
+    let arguments = command.arguments("");
+    let [source, target] = arguments.operands[..] else { return None };
+    let is_plain = command.is(&["mv", "cp"])
+        && source.is_exact()
+        && target.is_exact()
+        && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
+    let from = command.path(source).filter(|_| is_plain)?;
+    let to = command.path(target)?;
+    if target.text.ends_with('/') {
+        return Some((from.clone(), paths::join(&to, paths::file_name(&from))));
+    }
+    let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
+    (extension(&from)? == extension(&to)?).then_some((from, to))
+}
+
 fn received(script: &Script, command: &Command) -> Option<String> {
     match command.redirects.iter().rfind(|redirect| !matches!(redirect, Redirect::Write { .. })) {
         Some(Redirect::Text(text)) => text.is_exact().then(|| text.text.clone()),

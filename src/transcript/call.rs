@@ -17,6 +17,8 @@ pub struct Call {
     pub exit_code: Option<i64>,
     /// Its result came while the command went on running.
     pub in_background: bool,
+    /// How it then ended, if the client said.
+    pub reported_later: Option<Outcome>,
     pub result_line: Option<u32>,
     /// When hooks and any permission dialog were over.
     pub started: Option<Timestamp>,
@@ -38,6 +40,7 @@ impl Call {
             saved_output: None,
             exit_code: None,
             in_background: false,
+            reported_later: None,
             result_line: None,
             started: None,
             finished: None,

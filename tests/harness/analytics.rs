@@ -153,3 +153,44 @@ fn a_repeated_export_keeps_what_has_left_the_disk_and_other_machines_apart() {
     let families = sandbox.json("sql --source team 'select distinct family from tool_calls'");
     assert_eq!(column(&families["rows"], "family"), ["make + (other)"]);
 }
+
+#[test]
+fn own_phrases_match_in_any_case_and_a_complaint_counts_each_time() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".harness/corrections.toml", "[[category]]\nname = 'wieder'\nstrong = ['derselbe Fehler']");
+    let round = |log: Log, _| log.write("a.py", "x").reply("Fixed.").prompt("Schon wieder derselbe Fehler");
+    sandbox.save(&(0..3).fold(sandbox.log("s1").prompt("go"), round));
+    assert_eq!(column(&sandbox.json("crawl")["corrections"], "category"), ["wieder"; 3]);
+}
+
+#[test]
+fn the_period_before_is_whole_days_and_later_lapses_are_no_repeats() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").at("2026-10-18T22:30:00Z").prompt("go").reply("ok"));
+    sandbox.write(
+        ".harness/lapses.jsonl",
+        ["10-27", "11-20"].map(|day| format!("{{\"rule\":\"a\",\"family\":\"f\",\"date\":\"2026-{day}\"}}\n")).concat(),
+    );
+    let report = sandbox.json("report --tz Europe/Paris --since 2026-10-26 --until 2026-11-01");
+    assert_eq!((&report["before"]["sessions"], &report["repeats"]), (&1.into(), &serde_json::json!([])));
+}
+
+#[test]
+fn a_file_that_is_no_transcript_passes_no_limit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "hello\n");
+    assert_has(&sandbox.run("spend --source notes.txt --max-cost 1").exits(2).err, &["notes.txt is not a"]);
+}
+
+#[test]
+fn a_pull_request_is_found_by_its_own_repository_only() {
+    let sandbox = Sandbox::new();
+    for owner in ["acme", "not-acme"] {
+        sandbox.save(
+            &sandbox.log(owner).prompt("go").bash("gh pr create", &format!("https://github.com/{owner}/web/pull/17")),
+        );
+    }
+    for name in ["Acme/Web#17", "https://github.com/acme/web/pull/17#issuecomment-1"] {
+        assert_eq!(column(&sandbox.json(&format!("blame '{name}'"))["sessions"], "session"), ["acme"]);
+    }
+}

@@ -134,3 +134,49 @@ fn secrets_are_masked_in_their_usual_forms() {
     }
     assert_has(&sandbox.ok("show s1:1"), &["token: string"]);
 }
+
+#[test]
+fn the_digest_keeps_what_a_later_success_does_not_settle() {
+    let sandbox = Sandbox::new();
+    let log = sandbox
+        .log("s1")
+        .prompt("go")
+        .bash("pytest tests/a.py::one", "Exit code 1\nFAILED one")
+        .bash("pytest tests/b.py", "Exit code 1\nFAILED two")
+        .bash("pytest tests/a.py", "1 passed")
+        .bash("git commit -qm quiet", "")
+        .write("old.py", "x")
+        .bash("mv old.py new.py; sed -i s/x/y/ c.py", "");
+    sandbox.save(&log);
+    let digest = sandbox.json("necromancy s1");
+    assert_eq!(column(&digest["errors"], "subject"), ["pytest tests/b.py"]);
+    assert_eq!(column(&digest["unnamed_commits"], "subject"), ["git commit -qm quiet"]);
+    assert_eq!(column(&digest["files"], "kind"), ["deleted", "written", "edited"]);
+    assert_eq!(digest["last_test"]["edits_since"], 3);
+    assert_eq!(sandbox.json("sessions")["sessions"][0]["unsaved_files"], 3);
+}
+
+#[test]
+fn a_test_in_the_background_gets_its_reported_result() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("go").bash("pytest", "Command running in background");
+    sandbox.save(&log);
+    assert_has(&sandbox.ok("necromancy s1"), &["its result is not known"]);
+    sandbox.save(&log.prompt("<task-notification><tool-use-id>call-s1-2</tool-use-id><status>failed</status>"));
+    assert_has(&sandbox.ok("necromancy s1"), &["Last test run failed"]);
+}
+
+#[test]
+fn what_a_subagent_was_doing_when_the_session_died_is_in_flight_and_unsaved() {
+    let sandbox = Sandbox::new();
+    sandbox.save(&sandbox.log("s1").prompt("go").start("Agent", serde_json::json!({ "description": "tidy" })));
+    let below = sandbox
+        .log("a1")
+        .wait(60)
+        .prompt("tidy")
+        .write("src/memory/alloc.rs", "x")
+        .start("Bash", serde_json::json!({ "command": "psql -f drop.sql" }));
+    sandbox.write(sandbox.transcript("s1").with_extension("").join("subagents/agent-a1.jsonl"), &below.text);
+    assert_eq!(column(&sandbox.json("necromancy s1")["in_flight"], "subject"), ["tidy", "psql -f drop.sql"]);
+    assert_eq!(sandbox.json("sessions")["sessions"][0]["unsaved_files"], 1);
+}

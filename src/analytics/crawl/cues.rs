@@ -57,10 +57,14 @@ impl Cues {
             .filter(|path| path.exists())
             .chain(config.crawl.phrases.iter().map(|path| paths::resolve(Path::new(path))))
         {
-            let file: File = toml::from_str(&fs::read_text(&path)?)
+            let mut file: File = toml::from_str(&fs::read_text(&path)?)
                 .with_context(|| format!("cannot understand {}", path.display()))?;
             RegexSet::new(file.category.iter().flat_map(|category| category.strong.iter().chain(&category.weak)))
                 .with_context(|| format!("a bad pattern in {}", path.display()))?;
+            // Prompts are matched in lower case.
+            let patterns =
+                file.category.iter_mut().flat_map(|category| category.strong.iter_mut().chain(&mut category.weak));
+            patterns.for_each(|pattern| pattern.insert_str(0, "(?i)"));
             categories.extend(file.category);
         }
         let weighted = |(index, category): (usize, &'_ Category)| {

@@ -23,8 +23,8 @@ const RUN_OTHER_CODE: &str = "(variable) . Rscript at awk bunx chroot cmd cronta
 /// They destroy, or a guard has a rule about them, or one rule would cover both looking and changing.
 const DO_TOO_MUCH: &str = "aws az chmod chown cp curl dd gcloud gsutil kill killall kubectl ln mongosh mv mysql nc \
     pkill printenv redis-cli rm rmdir rsync scp sftp shred tar tee truncate unlink wget";
-const RISKY_VERBS: &str = "add api apply auth bisect checkout clean config delete deploy destroy dlx exec merge publish \
-    purge push rebase remote remove reset restore rm run secret stash start stop submodule uninstall x";
+const RISKY_VERBS: &str = "add api apply auth bisect branch checkout clean config delete deploy destroy dlx exec merge publish \
+    purge push rebase remote remove reset restore rm run secret stash start stop submodule tag uninstall x";
 /// For these, any other word may be the name of a script.
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";
 

@@ -1,10 +1,11 @@
 //! The few things in a report that are worth acting on, each with the command that leads further.
 
-use jiff::SignedDuration;
-use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Report;
 use crate::render::{dollars, duration};
+use crate::store::Filter;
+use crate::store::filter::Scope;
 use crate::transcript::short_id;
 use crate::{text, time};
 
@@ -17,9 +18,8 @@ struct Advisor<'a> {
 }
 
 /// The most pressing first.
-pub fn of(report: &Report, zone: &TimeZone) -> Vec<String> {
-    let last_day = time::date(report.until - SignedDuration::from_secs(1), zone);
-    let advisor = Advisor { report, window: format!("--since {} --until {last_day}", time::date(report.since, zone)) };
+pub fn of(report: &Report, window: &Filter) -> Vec<String> {
+    let advisor = Advisor { report, window: flags(window) };
     let all = [
         advisor.deaths(),
         advisor.repeated_lapse(),
@@ -32,6 +32,29 @@ pub fn of(report: &Report, zone: &TimeZone) -> Vec<String> {
         advisor.unpriced_models(),
     ];
     all.into_iter().flatten().take(MOST).collect()
+}
+
+fn flags(filter: &Filter) -> String {
+    let zone = &filter.zone;
+    // A date after `--until` counts whole, so it names the day before the bound.
+    let bound = |at: Timestamp, slack: i64| match time::start_of(time::date(at, zone), zone) == Some(at) {
+        true => time::date(at - SignedDuration::from_secs(slack), zone).to_string(),
+        false => at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+    };
+    let project = match &filter.scope {
+        Scope::Project(name) | Scope::Named(name) => Some(name.clone()),
+        Scope::Everywhere | Scope::Folder(_) => None,
+    };
+    let valued = [
+        ("--since", filter.since.map(|at| bound(at, 0))),
+        ("--until", filter.until.map(|at| bound(at, 1))),
+        ("--project", project),
+        ("--agent", filter.agent.map(|agent| agent.to_string())),
+    ];
+    let mut words: Vec<&str> =
+        valued.iter().filter_map(|(flag, value)| Some([*flag, value.as_ref()?])).flatten().collect();
+    words.extend(matches!(filter.scope, Scope::Folder(_)).then_some("--here"));
+    text::shell_words(&words)
 }
 
 impl Advisor<'_> {

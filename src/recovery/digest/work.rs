@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{CallNote, ChangedFile, CommitNote, Delegation, TestRun};
 use crate::activity::{self, ParsedCall};
-use crate::shell::family;
+use crate::shell::{Command, Runs, family};
 use crate::text;
 use crate::transcript::call::{Task, TaskChange, TaskStatus, TouchKind};
 use crate::transcript::{Action, Call, EndingKind, Event, EventKind, Outcome, PromptKind, Session, Transcript, ending};
@@ -36,50 +36,94 @@ fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
     ParsedCall::new(call, event.mark.cwd.as_deref(), None)
 }
 
+fn is_open(call: &Call) -> bool {
+    matches!(call.outcome, Outcome::Pending | Outcome::Unknown)
+}
+
 pub fn in_flight(main: &Transcript) -> Vec<CallNote> {
-    let open = calls(main)
-        .rev()
-        .take(RECENT_CALLS)
-        .filter(|(_, call)| matches!(call.outcome, Outcome::Pending | Outcome::Unknown));
+    let open = calls(main).rev().take(RECENT_CALLS).filter(|(_, call)| is_open(call));
     open.map(|(event, call)| note(main, event, call)).collect()
 }
 
-/// Failures after which the same thing was not done with success. The last first.
-pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
-    let mut settled = HashSet::default();
-    let mut errors = Vec::new();
-    for (event, call) in calls(main).rev().take(RECENT_CALLS) {
-        let parsed = parsed(event, call);
-        let attempt = match &call.action {
-            Action::Shell { .. } if parsed.acts() => parsed.family(),
-            // A look that found nothing is no error once work has gone on.
-            Action::Shell { .. } | Action::Read { .. } | Action::Search { .. } if settled.len() > 2 => continue,
-            Action::Change => format!("change {}", call.subject()),
-            _ => format!("{} {}", call.tool, call.subject()),
-        };
-        let hidden_failure = call.outcome == Outcome::Ok
-            && call.command().is_some_and(|command| command.contains('|'))
-            && parsed.acts()
-            && activity::shows_failure(&call.output);
-        let failed = hidden_failure
-            || !matches!(
-                call.outcome,
-                Outcome::Ok | Outcome::Pending | Outcome::Unknown | Outcome::Cancelled | Outcome::Interrupted
-            );
-        // A search that finds nothing exits 1 without a word.
-        let is_silent = call.output.lines().all(|line| line.trim().is_empty() || line.starts_with("Exit code"));
-        let is_latest = (failed || call.outcome == Outcome::Ok) && is_first_of_its_kind(&mut settled, &attempt, call);
-        if is_latest && failed && !is_silent && !matches!(call.action, Action::Plan(_) | Action::Ask(_)) {
-            errors.push(note(main, event, call));
-        }
-    }
-    errors
+/// What subagents were doing, when the main thread was still waiting for one.
+pub fn in_flight_below(main: &Transcript, timeline: &Timeline) -> Vec<CallNote> {
+    let is_waiting = |call: &Call| is_open(call) && matches!(call.action, Action::Delegate { .. });
+    let Some((launch, _)) = calls(main).rev().take(RECENT_CALLS).filter(|(_, call)| is_waiting(call)).last() else {
+        return Vec::new();
+    };
+    let since = timeline.iter().rev().take_while(|(_, event)| !std::ptr::eq(*event, launch));
+    let below = since.filter(|(thread, event)| thread.subagent.is_some() || event.mark.sidechain.is_some());
+    below.filter_map(|(thread, event)| Some(note(thread, event, event.call().filter(|call| is_open(call))?))).collect()
 }
 
-/// A chain of commands is settled once each of its parts has been run again.
-fn is_first_of_its_kind(settled: &mut HashSet<String>, attempt: &str, call: &Call) -> bool {
-    let parts = if call.command().is_some() { attempt.split(family::SEPARATOR).collect() } else { vec![attempt] };
-    parts.into_iter().filter(|part| settled.insert((*part).to_owned())).count() > 0
+/// One thing that a call tried to do.
+struct Attempt {
+    name: String,
+    /// The script or the tests that it was aimed at. Empty for all of them.
+    target: String,
+}
+
+impl Attempt {
+    fn of(command: &Command) -> Attempt {
+        let is_aimed = family::is_test_run(command) || command.interpreter().is_some() || command.is_shell();
+        let operands = command.arguments("-c -e -k -m").operands;
+        let target = operands.iter().find(|word| is_aimed && word.text.contains(['.', '/']));
+        let target = target.map_or("", |word| word.text.trim_start_matches("./").trim_end_matches(['.', '/']));
+        Attempt { name: family::name(command), target: target.to_owned() }
+    }
+
+    fn covers(&self, earlier: &Attempt) -> bool {
+        self.name == earlier.name && earlier.target.starts_with(&self.target)
+    }
+}
+
+fn attempts(parsed: &ParsedCall) -> Vec<Attempt> {
+    let commands = parsed.script.iter().flat_map(|script| &script.commands);
+    let acting: Vec<Attempt> = commands.filter(|command| !family::is_glue(command)).map(Attempt::of).collect();
+    let name = match parsed.call.action {
+        Action::Shell { .. } if parsed.acts() && !acting.is_empty() => return acting,
+        Action::Change => format!("change {}", parsed.call.subject()),
+        _ => format!("{} {}", parsed.call.tool, parsed.call.subject()),
+    };
+    vec![Attempt { name, target: String::new() }]
+}
+
+fn has_failed(parsed: &ParsedCall) -> bool {
+    let call = parsed.call;
+    let is_piped = call.command().is_some_and(|command| command.contains('|'));
+    match call.outcome {
+        Outcome::Ok => {
+            call.reported_later == Some(Outcome::Failed)
+                || (is_piped && parsed.acts() && activity::shows_failure(&call.output))
+        }
+        Outcome::Pending | Outcome::Unknown | Outcome::Cancelled | Outcome::Interrupted => false,
+        _ => true,
+    }
+}
+
+/// Failures after which the same thing was not tried again. The last first.
+pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
+    let (mut later, mut errors): (Vec<Attempt>, _) = (Vec::new(), Vec::new());
+    for (event, call) in calls(main).rev().take(RECENT_CALLS) {
+        let parsed = parsed(event, call);
+        let failed = has_failed(&parsed);
+        let only_looks =
+            matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Search { .. }) && !parsed.acts();
+        // A look that found nothing is no error once work has gone on.
+        if (only_looks && later.len() > 2) || (!failed && call.outcome != Outcome::Ok) {
+            continue;
+        }
+        // A chain of commands is settled once each of its parts has been run again.
+        let mut unsettled = attempts(&parsed);
+        unsettled.retain(|attempt| !later.iter().any(|other| other.covers(attempt)));
+        // A search that finds nothing exits 1 without a word.
+        let is_silent = call.output.lines().all(|line| line.trim().is_empty() || line.starts_with("Exit code"));
+        if failed && !unsettled.is_empty() && !is_silent && !matches!(call.action, Action::Plan(_) | Action::Ask(_)) {
+            errors.push(note(main, event, call));
+        }
+        later.extend(unsettled);
+    }
+    errors
 }
 
 pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
@@ -91,7 +135,7 @@ pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
 }
 
 pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
-    let (mut edits_since, mut candidates) = (0, 0);
+    let (mut edits_since, mut candidates, mut looked_into) = (0, 0, 0);
     for (thread, event) in timeline.iter().rev().filter(|(_, event)| !event.rewound) {
         let Some(call) = event.call() else { continue };
         let may_be = call.command().is_some_and(|command| {
@@ -100,16 +144,22 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
         if may_be && matches!(call.outcome, Outcome::Ok | Outcome::Failed) && candidates < PARSED_COMMANDS {
             candidates += 1;
             if parsed(event, call).script.is_some_and(|script| script.commands.iter().any(family::is_test_run)) {
-                let failed = call.outcome == Outcome::Failed || activity::shows_failure(&call.output);
+                let failed = call.reported_later.unwrap_or(call.outcome) == Outcome::Failed
+                    || activity::shows_failure(&call.output);
                 return Some(TestRun {
                     call: note(thread, event, call),
                     failed,
-                    unfinished: call.in_background,
+                    unfinished: call.in_background && call.reported_later.is_none(),
+                    in_background: call.in_background,
                     edits_since,
                 });
             }
         }
-        edits_since += call.changes().count();
+        looked_into += usize::from(activity::may_write(call));
+        edits_since += match activity::may_write(call) && looked_into <= PARSED_COMMANDS {
+            true => parsed(event, call).changes().iter().filter(|file| file.kind != TouchKind::Deleted).count(),
+            false => call.changes().count(),
+        };
     }
     None
 }
@@ -199,6 +249,30 @@ pub fn commits(timeline: &Timeline) -> Vec<CommitNote> {
     timeline.iter().filter_map(commit).filter(|commit| seen.insert(text::head(&commit.sha, 7).to_owned())).collect()
 }
 
+/// Commands that committed without printing the id. The last first.
+pub fn unnamed_commits(timeline: &Timeline) -> Vec<CallNote> {
+    let place = |thread: &Transcript, line: u32| (thread.subagent.clone(), line);
+    let is_commit = |event: &Event| matches!(event.kind, EventKind::Commit(_));
+    let named: HashSet<_> = timeline
+        .iter()
+        .filter(|(_, event)| is_commit(event))
+        .map(|(thread, event)| place(thread, event.mark.line))
+        .collect();
+    let commits =
+        |command: &Command| command.git().is_some_and(|(_, verb, _)| verb == "commit") && command.runs != Runs::Perhaps;
+    let unnamed = |(thread, event): &(&Transcript, &Event)| {
+        let call = event.call().filter(|call| {
+            call.outcome == Outcome::Ok && call.command().is_some_and(|line| line.contains("git commit"))
+        })?;
+        let is_unnamed = !named.contains(&place(thread, call.result_line?))
+            && !call.in_background
+            && !call.output.contains("nothing to commit")
+            && !activity::shows_failure(&call.output);
+        (is_unnamed && parsed(event, call).script?.commands.iter().any(commits)).then(|| note(thread, event, call))
+    };
+    timeline.iter().rev().filter_map(unnamed).take(5).collect()
+}
+
 pub fn pull_requests(timeline: &Timeline) -> Vec<String> {
     let mut seen = HashSet::default();
     let urls = timeline.iter().filter_map(|(_, event)| {
@@ -212,9 +286,7 @@ pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
         Default::default();
     for (thread, event) in timeline.iter().rev() {
         let Some(call) = event.call() else { continue };
-        let may_write = call.command().is_some_and(|command| {
-            ["<<", "> ", " -i", " -pi", "rm ", "tee "].iter().any(|sign| command.contains(sign))
-        });
+        let may_write = activity::may_write(call);
         looked_into += usize::from(may_write);
         let changes = match may_write && looked_into <= PARSED_COMMANDS {
             true => parsed(event, call).changes(),

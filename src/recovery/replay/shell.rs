@@ -61,7 +61,7 @@ fn of_command<'s>(script: &Script, command: &Command, went_well: bool, output: &
             found.push((reach(), What::Doubt("a command that may not have run to its end".into())));
         }
     }
-    if let Some((source, target)) = copy(command).filter(|_| is_certain) {
+    if let Some((source, target)) = effects::copied_file(command).filter(|_| is_certain) {
         found.push((Reach::Path(target), What::Copied(source)));
     }
     if command.is(&["ln"]) {
@@ -76,23 +76,6 @@ fn of_command<'s>(script: &Script, command: &Command, went_well: bool, output: &
 
 fn by_name(target: &Word) -> Reach {
     Reach::Pattern(format!("*/{}", crate::paths::file_name(&target.text)))
-}
-
-/// The two paths of a plain move or copy of one file. Only its name can tell that the target is no folder.
-fn copy(command: &Command) -> Option<(String, String)> {
-    let arguments = command.arguments("");
-    let [source, target] = arguments.operands[..] else { return None };
-    let is_plain = command.is(&["mv", "cp"])
-        && source.is_exact()
-        && target.is_exact()
-        && arguments.options.iter().all(|(name, _)| among("-f -v -p", name));
-    let from = command.path(source).filter(|_| is_plain)?;
-    let to = command.path(target)?;
-    if target.text.ends_with('/') {
-        return Some((from.clone(), crate::paths::join(&to, crate::paths::file_name(&from))));
-    }
-    let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
-    (extension(&from)? == extension(&to)?).then_some((from, to))
 }
 
 fn reach(command: &Command, target: &Word) -> Reach {

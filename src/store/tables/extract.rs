@@ -120,7 +120,8 @@ impl Source<'_> {
         let name = |text: &Option<String>| text.as_deref().map(Name::from);
         let line = transcript.events.first().map_or(1, |event| event.mark.line);
         let uid = text::hash_all(&[&transcript.session, transcript.subagent.as_deref().unwrap_or_default()]);
-        let progress = activity::since_last_save(transcript);
+        let ending = ending::of(transcript).kind;
+        let progress = activity::since_last_save(transcript, ending.is_death());
         rows::Thread {
             place: self.place(&Mark { line, uid, at: transcript.started(), ..Mark::default() }),
             session: transcript.session.as_str().into(),
@@ -134,7 +135,7 @@ impl Source<'_> {
             version: transcript.version.clone(),
             session_kind: name(&transcript.session_kind),
             ended: transcript.ended(),
-            ending: ending::of(transcript).kind,
+            ending,
             has_conversation: transcript.has_conversation(),
             prompts: transcript.prompt_count() as u64,
             calls: transcript.calls().count() as u64,

@@ -93,7 +93,7 @@ table! {
         calls: u64,
         /// Tool calls after the last write to CHECKPOINT.md; null without one.
         calls_after_checkpoint: Option<u64>,
-        /// Files changed after the last commit or write to CHECKPOINT.md.
+        /// Files that this thread changed after its last commit or checkpoint; by the shell only if it died.
         unsaved_files: u64,
         /// The client's own last total, which covers requests that leave no line.
         recorded_cost_usd: Option<f64>,

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::row::{Item, Row};
 use super::tree::{Role, Tree};
 use crate::text;
-use crate::transcript::call::{Call, HookAnswer};
+use crate::transcript::call::{Call, HookAnswer, Outcome};
 use crate::transcript::model::{Event, EventKind, Mark, Name, Prompt, PromptKind, Transcript};
 use crate::transcript::usage::{HookRun, Request};
 
@@ -148,11 +148,25 @@ impl<'t> Assembler<'t> {
                 }
                 self.open_calls.entry(id).or_default().push(index);
             }
+            EventKind::Prompt(prompt) if prompt.kind == PromptKind::Notification => {
+                self.settle_background(&prompt.text)
+            }
             EventKind::Prompt(prompt) if delegated && prompt.is_request() => prompt.kind = PromptKind::Delegated,
             _ => {}
         }
         self.rows.push(self.tree.latest());
         self.transcript.events.push(Event { mark, rewound: false, kind });
+    }
+
+    fn settle_background(&mut self, notification: &str) {
+        let outcome = match text::element(notification, "status") {
+            Some("completed") => Outcome::Ok,
+            Some("failed") => Outcome::Failed,
+            _ => return,
+        };
+        if let Some(call) = text::element(notification, "tool-use-id").and_then(|id| self.call(id)) {
+            call.reported_later = call.in_background.then_some(outcome);
+        }
     }
 
     fn add_request(&mut self, mark: Mark, mut request: Request) {

@@ -61,6 +61,9 @@ impl<'a> Page<'a> {
                 )
             });
         }
+        for (age, call) in self.digest.unnamed_commits.iter().enumerate() {
+            section.add(12 + 8 * age, move || format!("- No id was printed by {}", self.call(call)));
+        }
         section
     }
 
