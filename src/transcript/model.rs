@@ -262,6 +262,8 @@ named_enum! {
         Queued,
         /// Typed into the rejection of a call.
         Feedback,
+/// Typed into the approval of a call.
+Remark,
         /// Picked or typed in answer to the agent's question.
         Answer,
         /// A slash command that the client handles itself.
@@ -290,7 +292,7 @@ impl PromptKind {
 
     pub fn is_human(self) -> bool {
         use PromptKind::*;
-        matches!(self, Typed | MidTurn | Queued | Feedback | Answer | Command | SkillCommand | Shell)
+        matches!(self, Typed | MidTurn | Queued | Feedback | Remark | Answer | Command | SkillCommand | Shell)
     }
 }
 

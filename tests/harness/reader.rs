@@ -107,3 +107,16 @@ fn a_codex_session_that_was_resumed_after_an_upgrade_keeps_its_earlier_spend() {
     sandbox.write(sandbox.transcript("t1"), lines.concat());
     assert_eq!(sandbox.total_tokens(), 120);
 }
+
+#[test]
+fn words_typed_into_an_approval_are_the_users_but_no_prompt() {
+    let sandbox = Sandbox::new();
+    let with_words = |log: Log, call: &str, words: &str| {
+        let content = json!([{ "type": "tool_result", "tool_use_id": call }, { "type": "text", "text": words }]);
+        log.start("Edit", json!({})).row("user", json!({ "message": { "content": content } }))
+    };
+    let log = with_words(sandbox.log("s1").prompt("go"), "call-s1-2", "and add the tests now");
+    sandbox.save(&with_words(log, "call-s1-4", "Tool loaded."));
+    assert_eq!(column(&sandbox.json("necromancy s1")["user_words"], "text"), ["go", "and add the tests now"]);
+    assert_eq!(sandbox.json("sessions")["sessions"][0]["prompts"], 1);
+}

@@ -31,10 +31,16 @@ impl<'t> Talk<'t> {
         Quote { reference: self.main.reference(&event.mark), text: text.trim().to_owned() }
     }
 
-    /// The opening request, unless that was only a greeting.
+    /// The opening request, unless that was only a greeting or a bare command.
     pub fn goal(&self) -> Option<Said> {
         let mut opening: Vec<Said> = self.said(Prompt::is_request).take(2).collect();
-        let says_little = opening.len() == 2 && opening[0].text.len() < 8;
+        let says_little = match opening.as_slice() {
+            [first, second] => {
+                first.text.len() < 8
+                    || (first.kind == PromptKind::SkillCommand && !first.text.contains(' ') && second.text.len() > 60)
+            }
+            _ => false,
+        };
         opening
             .drain(..)
             .nth(usize::from(says_little))
@@ -42,7 +48,8 @@ impl<'t> Talk<'t> {
     }
 
     pub fn latest_request(&self) -> Option<Said> {
-        self.said(|prompt| prompt.is_request() || prompt.kind == PromptKind::Feedback).next_back()
+        self.said(|prompt| prompt.is_request() || matches!(prompt.kind, PromptKind::Feedback | PromptKind::Remark))
+            .next_back()
     }
 
     pub fn in_answer_to(&self) -> Option<Quote> {

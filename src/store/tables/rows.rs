@@ -183,7 +183,7 @@ named_enum! {
 table! {
     /// One row for each message on the user's side, except text that the client injected.
     Prompt is "prompts" in Usage {
-        /// typed, mid_turn, queued, feedback, answer, command, skill_command or shell from a person; else scripted, scheduled, plan, delegated or notification.
+        /// typed, mid_turn, queued, feedback, remark, answer, command, skill_command or shell from a person; else scripted, scheduled, plan, delegated or notification.
         kind: PromptKind,
         /// Its first 80 bytes.
         opening: String,

@@ -65,6 +65,19 @@ pub fn classify(holder: Json, content: Json, scripted: bool, detail: Detail) -> 
     }
 }
 
+/// Words beside a result, unless the client put them there.
+pub fn remark(row: Json, content: Json, detail: Detail) -> Option<EventKind> {
+    content.items().find(|block| block.get("type").text() == "text")?;
+    match classify(row, content, false, detail)? {
+        EventKind::Prompt(words)
+            if words.kind == PromptKind::Typed && words.text != "Tool loaded." && !row.get("isSidechain").is_true() =>
+        {
+            Some(EventKind::Prompt(Prompt { kind: PromptKind::Remark, ..words }))
+        }
+        _ => None,
+    }
+}
+
 /// The client's own commands are written name first, and those for the model message first.
 pub fn command(text: &str) -> Prompt {
     let kind = if text.starts_with("<command-message>") { PromptKind::SkillCommand } else { PromptKind::Command };

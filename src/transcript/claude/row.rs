@@ -124,6 +124,7 @@ impl Decoder {
         let mut results = content.items().filter(|block| block.get("type").text() == "tool_result").peekable();
         if results.peek().is_some() {
             items.extend(results.map(|block| Item::Result(Box::new(result::decode(record, block, self.detail)))));
+            items.extend(prompt::remark(record, content, self.detail).map(Item::Event));
         } else if let Some(event) = prompt::classify(record, content, scripted, self.detail) {
             if let EventKind::Prompt(output) = &event
                 && output.kind == PromptKind::CommandOutput

@@ -31,6 +31,7 @@ impl<'a> Page<'a> {
                     (PromptKind::Answer, Some(question)) => format!(" answering “{}”", self.line(question, 120)),
                     (PromptKind::Feedback, Some(tool)) => format!(" rejecting {}", self.line(tool, 400)),
                     (PromptKind::MidTurn | PromptKind::Queued, _) => " while the agent worked".to_owned(),
+                    (PromptKind::Remark, _) => " approving a call".to_owned(),
                     (PromptKind::Shell, _) => " ran".to_owned(),
                     (PromptKind::Scripted, _) => " by script".to_owned(),
                     _ => String::new(),
