@@ -93,8 +93,8 @@ fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
         hide(regex!(r"(://)([^/@ \t\n:]*:[^/ \t\n]+@|[A-Za-z0-9_-]{20,}@)"), |_, _| true);
     }
     if ["pass", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
-        hide(regex!(&format!(r#"({SECRET_NAME}")((?:[^"\\\n]|\\.){{4,200}})"#)), is_quoted_value);
-        hide(regex!(&format!(r#"({SECRET_NAME}')([^'\n]{{4,200}})"#)), is_quoted_value);
+        hide(regex!(&format!(r#"({SECRET_NAME}")((?:[^"\\\n]|\\.){{4,}})"#)), is_quoted_value);
+        hide(regex!(&format!(r#"({SECRET_NAME}')([^'\n]{{4,}})"#)), is_quoted_value);
         hide(
             regex!(&format!(
                 r#"({SECRET_NAME}|--(?:password|token|api-key) )([^ \t\r\n"'`&,;(){{}}<>\[\]]{{4,}}[(\[]?)"#

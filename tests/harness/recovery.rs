@@ -127,6 +127,7 @@ fn secrets_are_masked_in_their_usual_forms() {
         "ACCESS_KEY  = hunter22",
         "DB_PASS=hunter22",
         "Authorization: Token hunter22",
+        &format!("secret = \"{}hunter22\"", "1".repeat(300)),
     ];
     sandbox.save(&sandbox.log("s1").prompt(&format!("{}\ntoken: string", forms.join("\n"))));
     for line in ["show s1:1", "show s1:1 --json", "search hunter22"] {
