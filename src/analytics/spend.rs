@@ -4,6 +4,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use jiff::civil::Date;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::prices::{self, Cost, Prices};
@@ -129,21 +130,18 @@ pub struct Bill<'t> {
     filter: &'t Filter,
     pub requests: Vec<Request>,
     pub costs: Vec<Option<Cost>>,
+    away: Vec<Option<bool>>,
     turns: Turns<'t>,
     prices_as_of: Date,
 }
 
 impl<'t> Bill<'t> {
     pub fn load(tables: &'t Tables, filter: &'t Filter, prices: &Prices, tick_text: Option<&str>) -> Result<Bill<'t>> {
-        let requests = tables.requests(filter)?;
-        Ok(Bill {
-            tables,
-            filter,
-            costs: prices.of(&requests),
-            requests,
-            turns: Turns::load(tables, filter, tick_text)?,
-            prices_as_of: prices.as_of,
-        })
+        let (requests, turns) = rayon::join(|| tables.requests(filter), || Turns::load(tables, filter, tick_text));
+        let (requests, turns) = (requests?, turns?);
+        let away = || requests.par_iter().map(|request| turns.is_away(&request.place)).collect();
+        let (costs, away) = rayon::join(|| prices.of(&requests), away);
+        Ok(Bill { tables, filter, requests, costs, away, turns, prices_as_of: prices.as_of })
     }
 
     pub fn usd(&self, index: usize) -> f64 {
@@ -194,7 +192,7 @@ impl<'t> Bill<'t> {
                 View::Block => Key::Block(tables.thread(place).agent, tables.machine(place), blocks[index]),
                 View::Machine => Key::Text(tables.machine(place).map_or("(this machine)", |machine| machine)),
             };
-            let is_away = self.turns.is_away(place);
+            let is_away = self.away[index];
             let (sums, costliest, ticks) =
                 groups.entry(key).or_insert_with(|| (Sums::default(), index, HashSet::default()));
             sums.add(request, self.costs[index], is_away);

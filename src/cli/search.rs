@@ -1,3 +1,5 @@
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 
 use super::Context;
@@ -39,7 +41,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         filter: &filter,
         limit: filters::limit(args.limit),
     };
-    let found = search::search(&context.history()?, &query)?;
+    // Freeing the list of files would take a tenth of the time, just before the process ends.
+    let history = ManuallyDrop::new(context.history()?);
+    let found = search::search(&history, &query)?;
     let reach = format!(
         "Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.",
         SEARCHED_OUTPUT_BYTES >> 11,

@@ -43,7 +43,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve(context)?;
-    let tables = context.tables(&[])?;
+    let tables = ManuallyDrop::new(context.tables(&[])?);
     let limits = Limits {
         cost: args.max_cost,
         away_cost: args.max_away_cost,

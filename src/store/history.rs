@@ -57,7 +57,7 @@ impl History {
         }
         let entries = listing
             .files
-            .into_iter()
+            .into_par_iter()
             .map(|(path, stamp)| Entry { id: file_id(&path), path, stamp, archived: false })
             .collect();
         let mut history = History {

@@ -1,7 +1,7 @@
 //! Which project a recorded working folder belongs to: a repository with its subfolders and worktrees.
 
-use std::cell::RefCell;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
 
@@ -19,7 +19,7 @@ pub struct Projects {
     repositories: Vec<String>,
     /// Worktrees that their repository still lists, though their folder may be gone.
     worktrees: Vec<(String, String)>,
-    resolved: RefCell<HashMap<Name, Name>>,
+    resolved: Mutex<HashMap<Name, Name>>,
 }
 
 impl Projects {
@@ -43,11 +43,12 @@ impl Projects {
     }
 
     pub fn of(&self, cwd: &str) -> Name {
-        if let Some(known) = self.resolved.borrow().get(cwd) {
+        let mut resolved = self.resolved.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = resolved.get(cwd) {
             return known.clone();
         }
         let project: Name = self.resolve(&paths::normalize(cwd)).into();
-        self.resolved.borrow_mut().insert(cwd.into(), project.clone());
+        resolved.insert(cwd.into(), project.clone());
         project
     }
 

@@ -155,8 +155,9 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
                 });
             }
         }
-        looked_into += usize::from(activity::may_write(call));
-        edits_since += match activity::may_write(call) && looked_into <= PARSED_COMMANDS {
+        let is_worth_parsing = looked_into < PARSED_COMMANDS && activity::may_write(call);
+        looked_into += usize::from(is_worth_parsing);
+        edits_since += match is_worth_parsing {
             true => parsed(event, call).changes().iter().filter(|file| file.kind != TouchKind::Deleted).count(),
             false => call.changes().count(),
         };
@@ -286,9 +287,9 @@ pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
         Default::default();
     for (thread, event) in timeline.iter().rev() {
         let Some(call) = event.call() else { continue };
-        let may_write = activity::may_write(call);
-        looked_into += usize::from(may_write);
-        let changes = match may_write && looked_into <= PARSED_COMMANDS {
+        let is_worth_parsing = looked_into < PARSED_COMMANDS && activity::may_write(call);
+        looked_into += usize::from(is_worth_parsing);
+        let changes = match is_worth_parsing {
             true => parsed(event, call).changes(),
             false if call.changes().next().is_none() => continue,
             false => ParsedCall {
