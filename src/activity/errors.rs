@@ -25,7 +25,9 @@ pub fn error_line(output: &str) -> &str {
 pub fn error_signature(output: &str) -> Option<String> {
     let line = crate::render::without_controls(text::head(error_line(output), 400));
     let in_folder = regex!(r"(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][A-Za-z0-9_.@+-]+)+[/\\]");
-    let signature = text::generalise(&in_folder.replace_all(&line, " "));
+    // Each session tends to have a branch of its own.
+    let on_any_branch = regex!(r"branch [^ ]+ has").replace(&line, "branch has");
+    let signature = text::generalise(&in_folder.replace_all(&on_any_branch, " "));
     (names_an_error(&line) && signature.split(' ').filter(|word| word.len() > 1).count() >= 4).then_some(signature)
 }
 

@@ -87,6 +87,17 @@ fn a_failure_hint_is_given_once_for_the_same_error_of_the_same_program() {
 }
 
 #[test]
+fn a_failure_hint_carries_over_to_another_branch() {
+    let sandbox = with_hooks("");
+    let error = |branch: &str| format!("Exit code 128\nfatal: The current branch {branch} has no upstream branch.");
+    let old = sandbox.log("old").prompt("go").bash("git push", &error("tides"));
+    sandbox.save(&old.bash("git push origin tides", "done"));
+    sandbox.ok("index");
+    let failure = json!({ "tool_name": "Bash", "tool_input": { "command": "git push" }, "error": error("zones") });
+    assert_has(&sandbox.hook("PostToolUseFailure", failure), &["> worked next: git push origin tides"]);
+}
+
+#[test]
 fn a_resumed_session_hears_of_drift_and_nothing_is_written_to_the_project() {
     let sandbox = with_hooks("journal");
     sandbox.commit();

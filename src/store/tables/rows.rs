@@ -319,7 +319,7 @@ table! {
     Remedy is "remedies" in Activity {
         /// The telling line of the failure.
         error: String,
-        /// That line without the numbers and folders that vary.
+        /// That line without the numbers, folders and branch that vary.
         signature: String,
         /// The command that failed.
         failed: String,
