@@ -8,6 +8,7 @@ from_pypi duckdb==2.0.1
 engines=(duckdb)
 if [ "${1:-}" = --spark ]; then
     from_pypi pyspark
+    export SPARK_LOCAL_IP=127.0.0.1
     engines+=(spark)
 fi
 # Two machines with the same history, so that every request has a copy.
