@@ -51,7 +51,7 @@ impl Forgotten {
 
 /// The sessions whose last activity passes the filter.
 pub fn select<'h>(history: &'h History, filter: &Filter) -> Vec<&'h Entry> {
-    let held = |entry: &&Entry| history.vault.newest_of(&entry.path).is_some();
+    let held = |entry: &&Entry| history.vault.copy_of(entry).is_some();
     let mut entries: Vec<&Entry> = history.admitted().chain(history.entries.iter().filter(held)).collect();
     entries.sort_by_key(|entry| &entry.path);
     entries.dedup_by_key(|entry| entry.id);

@@ -70,8 +70,7 @@ impl History {
         };
         for entry in &mut history.entries {
             // What was cut short says nothing that the vault's copy does not.
-            let Some(kept) = history.vault.newest_of(&entry.path).filter(|kept| kept.stamp.size > entry.stamp.size)
-            else {
+            let Some(kept) = history.vault.copy_of(entry).filter(|kept| kept.stamp.size > entry.stamp.size) else {
                 continue;
             };
             if fs::read(&entry.path).is_ok_and(|rest| {
@@ -84,10 +83,9 @@ impl History {
         let gone = history
             .vault
             .newest()
-            .filter(|kept| kept.transcript && !on_disk.contains(&file_id(&kept.path)) && history.covers(&kept.path));
-        let archived: Vec<Entry> = gone
-            .map(|kept| Entry { id: file_id(&kept.path), path: kept.path.clone(), stamp: kept.stamp, archived: true })
-            .collect();
+            .filter(|(id, kept)| !on_disk.contains(id) && kept.transcript && history.covers(&kept.path));
+        let archived: Vec<Entry> =
+            gone.map(|(id, kept)| Entry { id, path: kept.path.clone(), stamp: kept.stamp, archived: true }).collect();
         history.entries.extend(archived);
         Ok(history)
     }
@@ -135,7 +133,7 @@ impl History {
     }
 
     pub fn bytes(&self, entry: &Entry) -> Result<Bytes> {
-        match self.vault.newest_of(&entry.path).filter(|_| entry.archived) {
+        match self.vault.copy_of(entry).filter(|_| entry.archived) {
             Some(kept) => self.vault.read(kept).map(Bytes::Read),
             None => fs::load(&entry.path),
         }
@@ -215,7 +213,7 @@ impl History {
         let unkept = |entry: &&Entry| {
             !entry.archived
                 && entry.stamp.size > 0
-                && self.vault.newest_of(&entry.path).is_none_or(|kept| kept.stamp.size != entry.stamp.size)
+                && self.vault.copy_of(entry).is_none_or(|kept| kept.stamp.size != entry.stamp.size)
         };
         let mut expiring = Vec::new();
         for entry in self.admitted().filter(unkept).filter(|entry| !entry.is_subagent_by_name()) {

@@ -54,8 +54,12 @@ pub fn restore(history: &History, entry: &Entry, to: Option<&Path>, generation: 
             && kept.path != main.path
             && (kept.path.starts_with(base) || kept.transcript && history.covers(&kept.path))
     };
-    let mut files: Vec<&Kept> =
-        vault.newest().filter(belongs).filter(|kept| kept.path.file_name() != main.path.file_name()).collect();
+    let mut files: Vec<&Kept> = vault
+        .newest()
+        .map(|(_, kept)| kept)
+        .filter(belongs)
+        .filter(|kept| kept.path.file_name() != main.path.file_name())
+        .collect();
     files.sort_by_key(|kept| &kept.path);
     // The transcript comes last: once the client can see the session, all of it is there.
     files.push(main);

@@ -70,7 +70,7 @@ pub fn status(history: &History) -> Result<Status> {
         archived: history.admitted().filter(|entry| entry.archived).count(),
         not_in_vault: history
             .admitted()
-            .filter(|entry| history.vault.newest_of(&entry.path).is_none_or(|kept| kept.stamp.size != entry.stamp.size))
+            .filter(|entry| history.vault.copy_of(entry).is_none_or(|kept| kept.stamp.size != entry.stamp.size))
             .count(),
         vault_bytes: size(&store.root.join("vault")),
         tables_bytes: size(&tables::folder(store)),

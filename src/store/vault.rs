@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Entry, History, Progress, Store, file_id};
+use super::{Entry, History, Progress, Store, file_id, packed};
 use crate::transcript::claude::layout;
 use crate::transcript::discover::Stamp;
 use crate::{failure, fs, transcript};
@@ -53,19 +53,20 @@ impl Vault {
 
     pub fn open(store: &Store) -> Result<Vault> {
         let mut vault = Vault::empty(store);
-        let all: Vec<Kept> = match fs::read_json(&vault.catalog()) {
-            Ok(Some(catalog)) => catalog,
-            _ => vault.scan(),
-        };
+        let catalog = fs::read(&vault.catalog()).and_then(|bytes| packed::unpack(&bytes, VERSION));
+        let all: Vec<Kept> = catalog.unwrap_or_else(|_| vault.scan());
+        vault.files.reserve(all.len());
         for kept in all {
-            failure::check_version(&vault.location(&kept), kept.version, VERSION)?;
+            if kept.version != VERSION {
+                failure::check_version(&vault.location(&kept), kept.version, VERSION)?;
+            }
             vault.insert(kept);
         }
         Ok(vault)
     }
 
     fn catalog(&self) -> PathBuf {
-        self.folder.join("catalog.json")
+        self.folder.join("catalog")
     }
 
     fn location(&self, kept: &Kept) -> PathBuf {
@@ -88,7 +89,7 @@ impl Vault {
     }
 
     fn insert(&mut self, kept: Kept) {
-        let generations = self.files.entry(file_id(&kept.path)).or_default();
+        let generations = self.files.entry(file_id(&kept.path)).or_insert_with(|| Vec::with_capacity(1));
         generations.retain(|other| other.generation != kept.generation);
         generations.push(kept);
         generations.sort_by_key(|kept| kept.generation);
@@ -98,8 +99,9 @@ impl Vault {
         self.files.values().flatten()
     }
 
-    pub fn newest(&self) -> impl Iterator<Item = &Kept> {
-        self.files.values().filter_map(|generations| generations.last())
+    /// Each with the id of its file.
+    pub fn newest(&self) -> impl Iterator<Item = (u64, &Kept)> {
+        self.files.iter().filter_map(|(id, generations)| Some((*id, generations.last()?)))
     }
 
     pub fn generations(&self, path: &Path) -> &[Kept] {
@@ -108,6 +110,10 @@ impl Vault {
 
     pub fn newest_of(&self, path: &Path) -> Option<&Kept> {
         self.generations(path).last()
+    }
+
+    pub fn copy_of(&self, entry: &Entry) -> Option<&Kept> {
+        self.files.get(&entry.id)?.last()
     }
 
     pub fn read(&self, kept: &Kept) -> Result<Vec<u8>> {
@@ -145,7 +151,7 @@ impl Vault {
             |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(fs::TEMP_PREFIX));
         fs::children(&self.folder).into_iter().filter(is_leftover).try_for_each(|path| fs::remove(&path))?;
         change(self)?;
-        fs::write_json(&self.catalog(), &self.all().collect::<Vec<_>>())
+        fs::write_private(&self.catalog(), &packed::pack(&self.all().collect::<Vec<_>>(), VERSION)?)
     }
 
     pub(super) fn remove(&mut self, doomed: impl Fn(&Kept) -> bool) -> Result<usize> {

@@ -170,7 +170,7 @@ fn each_kind_of_store_file_damaged() {
         }
         std::fs::write(file, bytes).unwrap();
         assert_eq!(sandbox.total_tokens(), tokens, "{}", file.display());
-        sandbox.ok(if file.extension().unwrap() == "zst" { "index --rebuild" } else { "index" });
+        sandbox.ok(if file.extension() == Some("zst".as_ref()) { "index --rebuild" } else { "index" });
         assert_whole(&sandbox, tokens);
     }
 }

@@ -57,3 +57,16 @@ fn a_newer_format_is_refused_and_left_alone() {
         assert_eq!(sandbox.read(file), newer);
     }
 }
+
+#[test]
+fn a_newer_vault_is_refused_though_its_catalog_cannot_be_read() {
+    let sandbox = first_release();
+    sandbox.write("../../store/vault/catalog", "in a later encoding");
+    let copy = sandbox.root.join("store/vault/c4e2565ceddd0b0f-1.zst");
+    let mut newer = std::fs::read(&copy).unwrap();
+    let digit = memchr::memmem::find(&newer, b"\"version\":1").unwrap() + "\"version\":".len();
+    newer[digit] = b'2';
+    std::fs::write(&copy, &newer).unwrap();
+    assert_has(&sandbox.run("index").exits(2).err, &["newer harness"]);
+    assert_eq!(std::fs::read(&copy).unwrap(), newer);
+}

@@ -5,6 +5,7 @@ use std::ops::{Bound, Range};
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Serialize;
 use tantivy::collector::{Collector, SegmentCollector};
 use tantivy::columnar::Column;
@@ -138,7 +139,7 @@ impl TextIndex {
                 score: best.score,
             })
         };
-        Ok(Found { total, hits: best.iter().map(hit).collect::<Result<_>>()? })
+        Ok(Found { total, hits: best.par_iter().map(hit).collect::<Result<_>>()? })
     }
 
     fn phrase(&self, phrase: &str) -> Box<dyn Query> {
