@@ -66,7 +66,18 @@ impl Writer {
         let uuid = |number: u64| format!("{}{number:012x}", &self.session[..24]);
         let number = u64::from_str_radix(&self.session[..8], 16).unwrap();
         let at = jiff::Timestamp::from_second((1_780_000_000 + number % 2000 * 3600 + self.rows * 4) as i64).unwrap();
-        let common = json!({ "parentUuid": uuid(self.rows - 1), "isSidechain": false, "userType": "external", "cwd": format!("/home/dev/code/app{}", number % 20), "sessionId": self.session, "version": "2.1.358", "gitBranch": "main", "type": kind, "uuid": uuid(self.rows), "timestamp": at });
+        let common = json!({
+            "parentUuid": uuid(self.rows - 1),
+            "isSidechain": false,
+            "userType": "external",
+            "cwd": format!("/home/dev/code/app{}", number % 20),
+            "sessionId": self.session,
+            "version": "2.1.358",
+            "gitBranch": "main",
+            "type": kind,
+            "uuid": uuid(self.rows),
+            "timestamp": at,
+        });
         row.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
         let line = format!("{row}\n");
         self.bytes += line.len() as u64;
@@ -77,10 +88,25 @@ impl Writer {
         let id = format!("{}{}", &self.session[..8], self.rows);
         let output = self.random(900);
         let written = self.random(3000);
-        let usage = json!({ "input_tokens": 3, "cache_creation_input_tokens": written, "cache_read_input_tokens": 60_000, "cache_creation": { "ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0 }, "output_tokens": output, "service_tier": "standard" });
+        let usage = json!({
+            "input_tokens": 3,
+            "cache_creation_input_tokens": written,
+            "cache_read_input_tokens": 60_000,
+            "cache_creation": { "ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0 },
+            "output_tokens": output,
+            "service_tier": "standard",
+        });
         self.tokens += 60_003 + output + written;
         for block in blocks {
-            let message = json!({ "model": "claude-sonnet-4-6", "id": format!("msg_{id}"), "type": "message", "role": "assistant", "content": [block], "stop_reason": stop, "usage": usage });
+            let message = json!({
+                "model": "claude-sonnet-4-6",
+                "id": format!("msg_{id}"),
+                "type": "message",
+                "role": "assistant",
+                "content": [block],
+                "stop_reason": stop,
+                "usage": usage,
+            });
             self.row("assistant", json!({ "message": message, "requestId": format!("req_{id}") }));
         }
     }
@@ -123,7 +149,10 @@ impl Writer {
                     "Read",
                     json!({ "file_path": path }),
                     &text,
-                    json!({ "type": "text", "file": { "filePath": path, "content": text, "numLines": lines, "startLine": 1, "totalLines": lines } }),
+                    json!({
+                        "type": "text",
+                        "file": { "filePath": path, "content": text, "numLines": lines, "startLine": 1, "totalLines": lines },
+                    }),
                 ),
                 _ => {
                     let old = self.text(3);

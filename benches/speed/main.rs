@@ -119,7 +119,17 @@ fn hooks() {
     let mut place = Place::new();
     let payload = |place: &Place, event: &str, cwd: &Path, command: &str| {
         let own = transcript(&place.path("claude"), 1_000_000);
-        json!({ "hook_event_name": event, "session_id": "bench", "source": "startup", "cwd": cwd, "transcript_path": own, "tool_name": "Bash", "tool_input": { "command": command }, "error": history::ERROR }).to_string()
+        json!({
+            "hook_event_name": event,
+            "session_id": "bench",
+            "source": "startup",
+            "cwd": cwd,
+            "transcript_path": own,
+            "tool_name": "Bash",
+            "tool_input": { "command": command },
+            "error": history::ERROR,
+        })
+        .to_string()
     };
     let case = |place: &Place, name, is_thin: bool| {
         let mut ours =

@@ -71,7 +71,10 @@ fn refuse_what_polars_gets_wrong(query: &str) -> Result<()> {
     let statements = Parser::parse_sql(&GenericDialect, query).unwrap_or_default();
     let is_column = |part: &Expr| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
     let is_one_of = |function: &Function, names: &str| among(names, &function.name.to_string().to_lowercase());
-    let is_aggregate = |part: &Expr| matches!(part, Expr::Function(inner) if inner.over.is_none() && is_one_of(inner, "avg count max median min sum"));
+    let is_aggregate = |part: &Expr| match part {
+        Expr::Function(inner) => inner.over.is_none() && is_one_of(inner, "avg count max median min sum"),
+        _ => false,
+    };
     let fault = visit_expressions(&statements, |part| match part {
         Expr::Function(call) if call.over.is_some() && holds(&call.args, is_aggregate) => {
             ControlFlow::Break(could_not_run(

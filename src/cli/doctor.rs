@@ -99,7 +99,8 @@ fn budget(context: &Context) -> Result<Exit> {
     let loaded = Inventory::take(&context.cwd).always_loaded();
     let total: usize = loaded.iter().map(|loaded| loaded.characters).sum();
     let summary = format!(
-        "{} in all, roughly {}; the client warns near {CONTEXT_BUDGET}. Tool definitions and imports of imports are not counted.",
+        "{} in all, roughly {}; the client warns near {CONTEXT_BUDGET}. Tool definitions and imports of imports are \
+         not counted.",
         text::count(total, "character"),
         text::count(total / 4, "token")
     );

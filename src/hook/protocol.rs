@@ -41,7 +41,11 @@ impl Answer {
                 output = json!({ "decision": "block", "reason": fit(std::slice::from_ref(reason)) })
             }
             Some((decision, reason)) => {
-                output["hookSpecificOutput"] = json!({ "hookEventName": name, "permissionDecision": decision, "permissionDecisionReason": fit(std::slice::from_ref(reason)) });
+                output["hookSpecificOutput"] = json!({
+                    "hookEventName": name,
+                    "permissionDecision": decision,
+                    "permissionDecisionReason": fit(std::slice::from_ref(reason)),
+                });
             }
             None if !self.context.is_empty() => {
                 output["hookSpecificOutput"] = json!({ "hookEventName": name, "additionalContext": fit(&self.context) })

@@ -63,7 +63,10 @@ pub fn is_ours(command: &str) -> bool {
 
 #[test]
 fn the_plugin_wires_the_same_events() {
-    let missing = json!({ "systemMessage": "The harness plugin cannot find the harness program on PATH, so its guards and hooks are off. The README of the plugin says how to install it." });
+    let missing = json!({
+        "systemMessage": "The harness plugin cannot find the harness program on PATH, so its guards and hooks are off. \
+                          The README of the plugin says how to install it.",
+    });
     let hooks = wires(Client::Claude, None).map(|wire| {
         let (thin, otherwise) = match wire.event {
             PreToolUse => {

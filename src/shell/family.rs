@@ -15,7 +15,9 @@ const VALUED: &str =
     "-C -c -R -n -w --repo --namespace --context --prefix --filter --dir --cwd --git-dir --manifest-path";
 /// Their subcommands are whatever a project calls its scripts.
 const RUN_SCRIPTS: &str = "bun composer gradle gradlew just make mise mix pnpm rake yarn";
-const WELL_KNOWN: &str = "bash chmod cp curl diff eslint find jest ls mkdir mv mypy node prettier pytest python python3 rg rm rsync ruff sh ssh tar touch tsc vitest wget";
+const WELL_KNOWN: &str = "\
+    bash chmod cp curl diff eslint find jest ls mkdir mv mypy node prettier pytest python python3 rg rm rsync ruff \
+    sh ssh tar touch tsc vitest wget";
 const USUAL_SCRIPTS: &str = "add build check clean dev format install lint run start test";
 const NAMES: usize = 4;
 

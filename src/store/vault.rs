@@ -200,7 +200,8 @@ impl Vault {
         }
         if let Some(earlier) = newest.filter(|earlier| earlier.generation != kept.generation && kept.transcript) {
             notice!(
-                "{} was rewritten, and answers follow the new file. The old one is kept: `harness restore {} --generation {} --to DIR`",
+                "{} was rewritten, and answers follow the new file. The old one is kept: `harness restore {} \
+                 --generation {} --to DIR`",
                 kept.path.display(),
                 transcript::short_id(&kept.session),
                 earlier.generation

@@ -93,7 +93,6 @@ pub enum Action {
     Change,
     Delegate {
         description: String,
-
         agent: Option<String>,
         background: bool,
     },

@@ -262,8 +262,8 @@ named_enum! {
         Queued,
         /// Typed into the rejection of a call.
         Feedback,
-/// Typed into the approval of a call.
-Remark,
+        /// Typed into the approval of a call.
+        Remark,
         /// Picked or typed in answer to the agent's question.
         Answer,
         /// A slash command that the client handles itself.

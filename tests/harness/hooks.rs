@@ -180,7 +180,13 @@ fn a_plan_becomes_a_page_that_the_status_line_links_to() {
     let sandbox = with_hooks("plan_page");
     assert_eq!(sandbox.hook("PreToolUse", call("ExitPlanMode", json!({ "plan": "# Plan\n<script>x</script>" }))), "");
     assert_lacks(&sandbox.read(&sandbox.files_in("store/plans")[0]), &["<script"]);
-    let status = json!({ "session_id": "now", "model": { "display_name": "Sonnet" }, "context_window": { "used_percentage": 85 }, "cost": { "total_cost_usd": 1.5 }, "rate_limits": { "five_hour": { "used_percentage": 10 } } });
+    let status = json!({
+        "session_id": "now",
+        "model": { "display_name": "Sonnet" },
+        "context_window": { "used_percentage": 85 },
+        "cost": { "total_cost_usd": 1.5 },
+        "rate_limits": { "five_hour": { "used_percentage": 10 } },
+    });
     assert_has(
         &sandbox.feed(sandbox.harness("statusline"), &status.to_string()).out,
         &["Sonnet", "85% /compact", "~$1.50", "5h 10%", "/plans/plan-"],

@@ -12,7 +12,11 @@ fn settings(sandbox: &Sandbox) -> Value {
 #[test]
 fn install_keeps_what_is_the_users_and_a_second_run_changes_nothing() {
     let sandbox = Sandbox::new();
-    let own = json!({ "statusLine": { "command": "mine" }, "permissions": { "defaultMode": "plan" }, "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "mine" }] }] } });
+    let own = json!({
+        "statusLine": { "command": "mine" },
+        "permissions": { "defaultMode": "plan" },
+        "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "mine" }] }] },
+    });
     sandbox.write(SETTINGS, own.to_string());
     sandbox.write("../.claude/skills/log/SKILL.md", "---\nname: log\ndescription: mine\n---\n");
     assert_has(&sandbox.ok("install --dry-run"), &["+ hooks.PreToolUse", "is yours, and stays", "--keep-days"]);
@@ -132,7 +136,10 @@ fn any_settings() -> impl Strategy<Value = String> {
     let known = [
         (
             "hooks",
-            json!({ "Stop": [], "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "mine" }] }] }),
+            json!({
+                "Stop": [],
+                "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "mine" }] }],
+            }),
         ),
         ("permissions", json!({ "allow": ["Bash(harness lapse *)"], "deny": [] })),
         ("statusLine", json!({ "command": "mine" })),

@@ -15,7 +15,17 @@ use crate::transcript::claude::settings;
 use crate::{paths, text, time};
 
 named_enum! {
-    pub enum Category { GuardAsk, HookBlock, DenyRule, ClassifierBlock, ClassifierUnavailable, PromptRejected, PromptUnattended, BuiltInRefusal, PromptApproved }
+    pub enum Category {
+        GuardAsk,
+        HookBlock,
+        DenyRule,
+        ClassifierBlock,
+        ClassifierUnavailable,
+        PromptRejected,
+        PromptUnattended,
+        BuiltInRefusal,
+        PromptApproved,
+    }
 }
 
 named_enum! {

@@ -3,7 +3,11 @@
 /// Declares a guard's rules, and the guard itself from the file's `check`.
 macro_rules! guard {
     ($name:literal: $($rule:ident = $level:ident $id:literal $advice:literal;)*) => {
-        $(pub static $rule: $crate::guard::Rule = $crate::guard::Rule { id: concat!($name, ".", $id), level: $crate::config::Level::$level, advice: $advice };)*
+        $(pub static $rule: $crate::guard::Rule = $crate::guard::Rule {
+            id: concat!($name, ".", $id),
+            level: $crate::config::Level::$level,
+            advice: $advice,
+        };)*
         pub static GUARD: $crate::guard::Guard = $crate::guard::Guard { name: $name, rules: &[$(&$rule),*], check };
     };
 }

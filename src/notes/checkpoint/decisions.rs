@@ -103,7 +103,11 @@ impl Board {
         let masked: serde_json::Value = serde_json::from_str(&render::json(self)?)?;
         render::html::fill(
             "decisions.html",
-            &serde_json::json!({ "title": "Decisions", "subtitle": "Pick what you can, then paste the line at the bottom to the agent.", "body": masked }),
+            &serde_json::json!({
+                "title": "Decisions",
+                "subtitle": "Pick what you can, then paste the line at the bottom to the agent.",
+                "body": masked,
+            }),
         )
     }
 

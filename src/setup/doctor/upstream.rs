@@ -64,7 +64,10 @@ pub fn checks(config: &Config, tables: Option<&Tables>) -> Result<Vec<Check>> {
 
 /// The client's own doctor lists what is valid when it is shown something that is not.
 fn settings(program: &Path, contract: &Contract) -> Result<[Check; 2]> {
-    let invalid = json!({ "hooks": { "NoSuchEvent": [{ "hooks": [{ "type": "command", "command": "true" }] }] }, "permissions": { "defaultMode": "noSuchMode" } });
+    let invalid = json!({
+        "hooks": { "NoSuchEvent": [{ "hooks": [{ "type": "command", "command": "true" }] }] },
+        "permissions": { "defaultMode": "noSuchMode" },
+    });
     let said = ask(program, "doctor", &invalid)?;
     let compare = |name, lead, relied: Vec<String>, reviewed: Vec<&String>| {
         let listed = said.split_once(lead).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();

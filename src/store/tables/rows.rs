@@ -28,7 +28,16 @@ pub struct Place {
     pub thread: usize,
 }
 
-columns!(Place { file: u64, line: u32, n: u32, at: Option<Timestamp>, id: u64, cwd: Option<Name>, sidechain: Option<Name>, secondhand: u32, });
+columns!(Place {
+    file: u64,
+    line: u32,
+    n: u32,
+    at: Option<Timestamp>,
+    id: u64,
+    cwd: Option<Name>,
+    sidechain: Option<Name>,
+    secondhand: u32,
+});
 
 impl Place {
     fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
@@ -213,7 +222,16 @@ table! {
 }
 
 named_enum! {
-    pub enum Notable { Compaction, Interrupt, ApiError, RateLimit, ContextFull, Commit, PullRequestCreated, PullRequestLinked }
+    pub enum Notable {
+        Compaction,
+        Interrupt,
+        ApiError,
+        RateLimit,
+        ContextFull,
+        Commit,
+        PullRequestCreated,
+        PullRequestLinked,
+    }
 }
 
 table! {

@@ -119,7 +119,14 @@ fn anthropic(reply: &Reply, number: u64, input: u64, model: &Value) -> Vec<Value
         }
         _ => call("Bash", &json!({ "command": format!("touch full-{number}") })),
     };
-    let message = json!({ "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": { "input_tokens": input, "output_tokens": 1 } });
+    let message = json!({
+        "id": format!("msg_{number}"),
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+        "usage": { "input_tokens": input, "output_tokens": 1 },
+    });
     vec![
         json!({ "type": "message_start", "message": message }),
         json!({ "type": "content_block_start", "index": 0, "content_block": block }),
@@ -133,7 +140,12 @@ fn anthropic(reply: &Reply, number: u64, input: u64, model: &Value) -> Vec<Value
 fn openai(reply: &Reply, number: u64, input: u64) -> Vec<Value> {
     let item = match reply {
         Reply::Call(name, input) => {
-            json!({ "type": "function_call", "call_id": format!("call_{number}"), "name": name, "arguments": input.to_string() })
+            json!({
+                "type": "function_call",
+                "call_id": format!("call_{number}"),
+                "name": name,
+                "arguments": input.to_string(),
+            })
         }
         _ => json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "Done." }] }),
     };

@@ -44,7 +44,15 @@ impl Log {
         self.rows += 1;
         let uuid = format!("{}-{}", self.session, self.rows);
         let parent = self.parent.replace(uuid.clone());
-        let mut row = json!({ "type": kind, "uuid": uuid, "parentUuid": parent, "sessionId": self.session, "cwd": self.cwd, "version": "2.1.358", "timestamp": self.clock });
+        let mut row = json!({
+            "type": kind,
+            "uuid": uuid,
+            "parentUuid": parent,
+            "sessionId": self.session,
+            "cwd": self.cwd,
+            "version": "2.1.358",
+            "timestamp": self.clock,
+        });
         row.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.text += &format!("{row}\n");
         self.wait(1)
@@ -55,9 +63,20 @@ impl Log {
     }
 
     fn assistant(mut self, block: Value, stop: &str) -> Log {
-        let usage = json!({ "input_tokens": 100, "output_tokens": 10 + self.rows, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 0 });
+        let usage = json!({
+            "input_tokens": 100,
+            "output_tokens": 10 + self.rows,
+            "cache_read_input_tokens": 1000,
+            "cache_creation_input_tokens": 0,
+        });
         self.tokens += 1110 + u64::from(self.rows);
-        let message = json!({ "id": format!("msg-{}-{}", self.session, self.rows), "model": "claude-sonnet-4-6", "content": [block], "stop_reason": stop, "usage": usage });
+        let message = json!({
+            "id": format!("msg-{}-{}", self.session, self.rows),
+            "model": "claude-sonnet-4-6",
+            "content": [block],
+            "stop_reason": stop,
+            "usage": usage,
+        });
         self.row("assistant", json!({ "message": message }))
     }
 
@@ -72,7 +91,12 @@ impl Log {
 
     /// The result of the call in the row before.
     pub fn result(self, output: &str, is_error: bool, mut fields: Value) -> Log {
-        let block = json!({ "type": "tool_result", "tool_use_id": format!("call-{}-{}", self.session, self.rows), "content": output, "is_error": is_error });
+        let block = json!({
+            "type": "tool_result",
+            "tool_use_id": format!("call-{}-{}", self.session, self.rows),
+            "content": output,
+            "is_error": is_error,
+        });
         fields["message"] = json!({ "role": "user", "content": [block] });
         self.row("user", fields)
     }

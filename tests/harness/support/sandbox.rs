@@ -109,7 +109,12 @@ impl Sandbox {
     /// Sends the hook an event of the session `now`, and returns what it printed.
     #[track_caller]
     pub fn hook(&self, event: &str, fields: Value) -> String {
-        let mut payload = serde_json::json!({ "hook_event_name": event, "session_id": "now", "cwd": self.project, "transcript_path": self.transcript("now") });
+        let mut payload = serde_json::json!({
+            "hook_event_name": event,
+            "session_id": "now",
+            "cwd": self.project,
+            "transcript_path": self.transcript("now"),
+        });
         payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.feed(self.harness("hook"), &payload.to_string()).exits(0).out
     }
