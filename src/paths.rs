@@ -105,6 +105,11 @@ pub fn resolve(path: &Path) -> PathBuf {
     path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
 }
 
+/// A path that a file names, relative to `folder` unless it opens with `~` or is absolute.
+pub fn resolve_in(folder: &Path, name: &str) -> PathBuf {
+    resolve(&if name.starts_with('~') { name.into() } else { folder.join(name) })
+}
+
 /// Whether a name fits a pattern in which `*` and `?` are wild. Compiling a glob would cost a hook more than this.
 pub fn matches(pattern: &str, name: &str) -> bool {
     let pattern = pattern.as_bytes();

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{CHECKPOINT, ParsedCall, may_write};
+use super::{CHECKPOINT, ParseBudget};
 use crate::paths;
-use crate::transcript::call::TouchKind;
 use crate::transcript::{Call, Event, EventKind, Outcome, Transcript};
 
 const PARSED_COMMANDS: usize = 50;
@@ -18,23 +17,15 @@ pub struct SinceLastSave {
 /// Shell text is parsed only `with_shell`, so that the quickest commands can afford the rest.
 pub fn since_last_save(transcript: &Transcript, with_shell: bool) -> SinceLastSave {
     let backwards = || transcript.events.iter().rev().filter(|event| !event.rewound);
-    let (mut unsaved, mut parsed) = (BTreeSet::new(), 0);
+    let mut budget = ParseBudget(if with_shell { PARSED_COMMANDS } else { 0 });
+    let mut unsaved = BTreeSet::new();
     for event in backwards().take_while(|event| !saves(event)) {
         let Some(call) = event.call() else { continue };
         let cwd = event.mark.cwd.as_deref();
         unsaved.extend(call.changes().map(|file| paths::join(cwd.unwrap_or_default(), &file.path)));
-        if with_shell && parsed < PARSED_COMMANDS && may_write(call) {
-            parsed += 1;
-            let changes = ParsedCall::new(call, cwd, None).changes().into_iter();
-            unsaved.extend(
-                changes
-                    .filter(|file| {
-                        file.kind != TouchKind::Deleted
-                            && cwd.is_none_or(|cwd| paths::is_within(&file.path, &paths::normalize(cwd)))
-                    })
-                    .map(|file| file.path),
-            );
-        }
+        let Some(parsed) = budget.parse(call, cwd) else { continue };
+        let is_inside = |path: &String| cwd.is_none_or(|cwd| paths::is_within(path, &paths::normalize(cwd)));
+        unsaved.extend(parsed.written().filter(is_inside));
     }
     unsaved.retain(|path| !is_a_note(path));
     let calls_after_checkpoint = backwards().filter_map(Event::call).position(writes_checkpoint);

@@ -10,7 +10,6 @@ use super::Hook;
 use super::state::SNAPSHOT;
 use crate::activity::ParsedCall;
 use crate::git::Repository;
-use crate::transcript::call::TouchKind;
 use crate::transcript::{self, Detail};
 use crate::{fs, paths, text};
 
@@ -52,9 +51,7 @@ fn carried_on(hook: &Hook, mut progress: Progress) -> Progress {
         // The transcript lags, so a change may not have its result yet.
         let asked =
             call.files.iter().filter(|file| file.kind.is_change()).map(|file| paths::join(&parsed.cwd, &file.path));
-        let by_shell =
-            parsed.changes().into_iter().filter(|file| file.kind != TouchKind::Deleted).map(|file| file.path);
-        progress.edited.extend(asked.chain(by_shell));
+        progress.edited.extend(asked.chain(parsed.written()));
     }
     progress.offset += whole_lines.len() as u64;
     progress.turns += part.prompt_count();

@@ -210,11 +210,7 @@ impl History {
     /// The sessions that Claude Code will soon delete, and of which the vault has no whole copy.
     pub fn expiring(&self) -> Vec<&Entry> {
         let mut retention: HashMap<&Path, Option<f64>> = HashMap::default();
-        let unkept = |entry: &&Entry| {
-            !entry.archived
-                && entry.stamp.size > 0
-                && self.vault.copy_of(entry).is_none_or(|kept| kept.stamp.size != entry.stamp.size)
-        };
+        let unkept = |entry: &&Entry| !entry.archived && entry.stamp.size > 0 && self.vault.lacks(entry);
         let mut expiring = Vec::new();
         for entry in self.admitted().filter(unkept).filter(|entry| !entry.is_subagent_by_name()) {
             let Some(config) = layout::config_folder(&entry.path) else { continue };

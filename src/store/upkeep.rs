@@ -68,10 +68,7 @@ pub fn status(history: &History) -> Result<Status> {
         transcripts: history.admitted().count(),
         transcript_bytes: history.admitted().map(|entry| entry.stamp.size).sum(),
         archived: history.admitted().filter(|entry| entry.archived).count(),
-        not_in_vault: history
-            .admitted()
-            .filter(|entry| history.vault.copy_of(entry).is_none_or(|kept| kept.stamp.size != entry.stamp.size))
-            .count(),
+        not_in_vault: history.admitted().filter(|entry| history.vault.lacks(entry)).count(),
         vault_bytes: size(&store.root.join("vault")),
         tables_bytes: size(&tables::folder(store)),
         text_index_bytes: size(&text::folder(store)),

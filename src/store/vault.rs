@@ -55,13 +55,11 @@ impl Vault {
         let mut vault = Vault::empty(store);
         let catalog = fs::read(&vault.catalog()).and_then(|bytes| packed::unpack(&bytes, VERSION));
         let all: Vec<Kept> = catalog.unwrap_or_else(|_| vault.scan());
-        vault.files.reserve(all.len());
-        for kept in all {
-            if kept.version != VERSION {
-                failure::check_version(&vault.location(&kept), kept.version, VERSION)?;
-            }
-            vault.insert(kept);
+        if let Some(latest) = all.iter().max_by_key(|kept| kept.version) {
+            failure::check_version(&vault.location(latest), latest.version, VERSION)?;
         }
+        vault.files.reserve(all.len());
+        all.into_iter().for_each(|kept| vault.insert(kept));
         Ok(vault)
     }
 
@@ -114,6 +112,11 @@ impl Vault {
 
     pub fn copy_of(&self, entry: &Entry) -> Option<&Kept> {
         self.files.get(&entry.id)?.last()
+    }
+
+    /// Whether there is no whole copy of it.
+    pub fn lacks(&self, entry: &Entry) -> bool {
+        self.copy_of(entry).is_none_or(|kept| kept.stamp.size != entry.stamp.size)
     }
 
     pub fn read(&self, kept: &Kept) -> Result<Vec<u8>> {

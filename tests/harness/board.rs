@@ -78,8 +78,8 @@ fn ctrl_c_ends_the_clients_group_and_releases_the_claim() {
 #[test]
 fn only_a_reviewed_task_is_done_and_only_its_own_files_are_committed() {
     let sandbox = with_client(
-        "if grep -q '^# Reviewer'; then say '**Verdict:** PASS - good'; else touch made; sed -i.old 's/Available. \
-         T2/Done] T2/' TODO.md; rm TODO.md.old; say done; fi",
+        "if grep -q '^# Reviewer'; then say '**Verdict:** PASS - good'; \
+         else touch made; sed -i.old 's/Available. T2/Done] T2/' TODO.md; rm TODO.md.old; say done; fi",
     );
     sandbox.commit();
     sandbox.write("mine", "");

@@ -138,10 +138,10 @@ proptest! {
             (log, model) = match kind {
                 0 => (log.write("f.txt", &format!("{new}\n<{number}.2>\n")), format!("{new}\n<{number}.2>\n")),
                 1 => (log.edit("f.txt", old, &new, Some("String not found")), model),
-                2 => (log.start("Write", json!({
-                    "file_path": "f.txt",
-                    "content": new,
-                })).result("The user doesn't want to proceed", true, json!({})), model),
+                2 => {
+                    let asked = log.start("Write", json!({ "file_path": "f.txt", "content": new }));
+                    (asked.result("The user doesn't want to proceed", true, json!({})), model)
+                }
                 3 => (log.bash(&format!("cat >> f.txt <<'E'\n{new}\nE"), ""), format!("{model}{new}\n")),
                 4 if lines.len() > 1 => (log.edit("f.txt", old, "", None), model.replace(&format!("{old}\n"), "")),
                 _ => (log.edit("f.txt", old, &new, None), model.replace(old, &new)),

@@ -158,7 +158,7 @@ impl Places<'_> {
         {
             Some("it may be planned")
         } else {
-            let absolute = paths::resolve(&if path.starts_with('~') { path.into() } else { self.project.join(path) });
+            let absolute = paths::resolve_in(self.project, path);
             (!absolute.starts_with(self.workspace)).then_some("it lies outside the workspace")
         }
     }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{CallNote, ChangedFile, CommitNote, Delegation, TestRun};
-use crate::activity::{self, ParsedCall};
+use crate::activity::{self, ParseBudget, ParsedCall};
 use crate::shell::{Command, Runs, family};
 use crate::text;
 use crate::transcript::call::{Task, TaskChange, TaskStatus, TouchKind};
@@ -135,7 +135,8 @@ pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
 }
 
 pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
-    let (mut edits_since, mut candidates, mut looked_into) = (0, 0, 0);
+    let (mut edits_since, mut candidates) = (0, 0);
+    let mut budget = ParseBudget(PARSED_COMMANDS);
     for (thread, event) in timeline.iter().rev().filter(|(_, event)| !event.rewound) {
         let Some(call) = event.call() else { continue };
         let may_be = call.command().is_some_and(|command| {
@@ -155,11 +156,9 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
                 });
             }
         }
-        let is_worth_parsing = looked_into < PARSED_COMMANDS && activity::may_write(call);
-        looked_into += usize::from(is_worth_parsing);
-        edits_since += match is_worth_parsing {
-            true => parsed(event, call).changes().iter().filter(|file| file.kind != TouchKind::Deleted).count(),
-            false => call.changes().count(),
+        edits_since += match budget.parse(call, event.mark.cwd.as_deref()) {
+            Some(parsed) => parsed.written().count(),
+            None => call.changes().count(),
         };
     }
     None
@@ -283,16 +282,14 @@ pub fn pull_requests(timeline: &Timeline) -> Vec<String> {
 }
 
 pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
-    let (mut files, mut positions, mut looked_into): (Vec<ChangedFile>, HashMap<String, usize>, usize) =
-        Default::default();
+    let (mut files, mut positions): (Vec<ChangedFile>, HashMap<String, usize>) = Default::default();
+    let mut budget = ParseBudget(PARSED_COMMANDS);
     for (thread, event) in timeline.iter().rev() {
         let Some(call) = event.call() else { continue };
-        let is_worth_parsing = looked_into < PARSED_COMMANDS && activity::may_write(call);
-        looked_into += usize::from(is_worth_parsing);
-        let changes = match is_worth_parsing {
-            true => parsed(event, call).changes(),
-            false if call.changes().next().is_none() => continue,
-            false => ParsedCall {
+        let changes = match budget.parse(call, event.mark.cwd.as_deref()) {
+            Some(parsed) => parsed.changes(),
+            None if call.changes().next().is_none() => continue,
+            None => ParsedCall {
                 call,
                 mark: None,
                 cwd: event.mark.cwd.as_deref().unwrap_or_default().to_owned(),

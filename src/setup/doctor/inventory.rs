@@ -51,9 +51,7 @@ fn skill(path: PathBuf) -> Option<Skill> {
 fn imports(file: &Path) -> Vec<PathBuf> {
     let source = fs::read_text(file).unwrap_or_default();
     let named = source.split_whitespace().filter_map(|word| word.strip_prefix('@'));
-    named
-        .map(|name| paths::resolve(&if name.starts_with('~') { name.into() } else { file.with_file_name(name) }))
-        .collect()
+    named.map(|name| paths::resolve_in(file.parent().unwrap_or(file), name)).collect()
 }
 
 impl Inventory {
