@@ -22,6 +22,8 @@ const HEADER_MAGIC: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
 const COMPRESSION_LEVEL: i32 = 1;
 /// More writers than cores, since each waits for its file to reach the disk.
 const WRITERS_PER_CORE: usize = 4;
+/// An earlier form of the catalog. It is not read, and must not go on naming what was forgotten.
+const JSON_CATALOG: &str = "catalog.json";
 pub(super) const LOCK: &str = "vault";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -150,8 +152,10 @@ impl Vault {
     /// While files change there is no catalog, so that a crash cannot leave one that lies.
     fn change(&mut self, change: impl FnOnce(&mut Vault) -> Result<()>) -> Result<()> {
         fs::remove(&self.catalog())?;
-        let is_leftover =
-            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(fs::TEMP_PREFIX));
+        let is_leftover = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name == JSON_CATALOG || name.to_string_lossy().starts_with(fs::TEMP_PREFIX))
+        };
         fs::children(&self.folder).into_iter().filter(is_leftover).try_for_each(|path| fs::remove(&path))?;
         change(self)?;
         fs::write_private(&self.catalog(), &packed::pack(&self.all().collect::<Vec<_>>(), VERSION)?)

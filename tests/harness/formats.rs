@@ -70,3 +70,12 @@ fn a_newer_vault_is_refused_though_its_catalog_cannot_be_read() {
     assert_has(&sandbox.run("index").exits(2).err, &["newer harness"]);
     assert_eq!(std::fs::read(&copy).unwrap(), newer);
 }
+
+#[test]
+fn a_forgotten_session_is_in_no_earlier_catalog() {
+    let sandbox = first_release();
+    sandbox.ok("forget kept --yes");
+    for file in sandbox.files_in("store/vault") {
+        assert_lacks(&String::from_utf8_lossy(&std::fs::read(file).unwrap()), &["kept.jsonl"]);
+    }
+}
