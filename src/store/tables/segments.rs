@@ -23,7 +23,7 @@ use crate::store::{Entry, History, Store};
 use crate::transcript::discover::Stamp;
 
 /// Raised whenever a transcript would give other rows than before.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MAX_SMALL_SEGMENTS: usize = 8;
 /// How many bytes of transcripts go into one segment. It bounds the memory of a refresh.
 pub const SEGMENT_SOURCE_BYTES: u64 = 512 << 20;
