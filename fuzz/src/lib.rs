@@ -3,8 +3,8 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 #[macro_use]
-#[path = "../../src/macros.rs"]
-mod macros;
+#[path = "../../src/support/mod.rs"]
+mod support;
 
 macro_rules! product {
     ($($name:ident = $path:literal,)*) => { $(#[path = $path] mod $name;)* };
@@ -12,24 +12,20 @@ macro_rules! product {
 
 product! {
     activity = "../../src/activity/mod.rs",
-    failure = "../../src/failure.rs",
-    fs = "../../src/fs.rs",
-    git = "../../src/git.rs",
-    paths = "../../src/paths.rs",
-    platform = "../../src/platform.rs",
+    client = "../../src/client/mod.rs",
+    config = "../../src/config/mod.rs",
+    model = "../../src/model/mod.rs",
     render = "../../src/render/mod.rs",
     replay = "../../src/recovery/replay/mod.rs",
     shell = "../../src/shell/mod.rs",
-    tally = "../../src/tally.rs",
-    text = "../../src/text.rs",
-    time = "../../src/time.rs",
-    transcript = "../../src/transcript/mod.rs",
 }
 
 use std::path::Path;
 
-use transcript::lines::Parser;
-use transcript::{Detail, Session, Transcript};
+use client::hooks::payload;
+use client::jsonl::parser::Parser;
+use client::jsonl::salvage::{Health, read_line};
+use model::{Call, Detail, Outcome, Session, Transcript};
 
 /// The product catches the panics of the shell parser's crate. Any other still ends the run.
 pub fn init() {
@@ -38,16 +34,19 @@ pub fn init() {
 
 /// A whole record after any damage is still found.
 pub fn salvage(bytes: &[u8]) {
-    let (line, mut found) = ([bytes, br#"{"parentUuid":null,"type":"user","uuid":"whole"}"#].concat(), false);
-    let health = Parser::default().line(&line, |record| found |= record.get("uuid").text() == "whole");
-    assert!(found || !matches!(health, transcript::lines::Health::Whole));
-    let _ = transcript::payload::parse(bytes, None);
+    let line = String::from_utf8_lossy(bytes) + r#"{"parentUuid":null,"type":"user","uuid":"whole"}"#;
+    let mut found = false;
+    let health =
+        read_line(&mut Parser::default(), &line, &["parentUuid"], |record| found |= record.get("uuid").text() == "whole");
+    assert!(found || !matches!(health, Health::Whole));
+    let _ = payload::parse(bytes, None);
 }
 
 fn read(name: &str, bytes: &[u8], detail: Detail) -> Transcript {
-    let transcript = transcript::parse(Path::new(name), bytes, detail);
-    transcript::glimpse(Path::new(name), bytes);
-    transcript::ending::of(&transcript);
+    let path = Path::new(name);
+    let transcript = client::parse_file(path, bytes, detail);
+    client::glimpse(client::list::identify_named(path).0, path, bytes);
+    model::ending::of(&transcript);
     activity::since_last_save(&transcript, true);
     transcript
 }
@@ -66,7 +65,7 @@ pub fn replay(bytes: &[u8]) {
 
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    let call = transcript::Call { outcome: transcript::Outcome::Ok, ..transcript::payload::shell_call(&text) };
+    let call = Call { outcome: Outcome::Ok, ..payload::shell_call(&text) };
     let parsed = activity::ParsedCall::new(&call, Some("/home/dev/app"), None);
     let _ = (parsed.family(), parsed.acts(), parsed.changes(), parsed.reads(|_| true), render::safe(&text));
 }

@@ -1,6 +1,6 @@
 //! What a call's output says went wrong.
 
-use crate::text;
+use crate::support::text;
 
 fn names_an_error(line: &str) -> bool {
     let signs = regex!(

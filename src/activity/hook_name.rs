@@ -1,7 +1,7 @@
 //! A short name for a hook, from its command line.
 
 use crate::shell::{self, Start, family};
-use crate::{paths, text};
+use crate::support::{paths, text};
 
 /// A hook's command line as the name of the script or program that it runs.
 pub fn hook_name(line: &str) -> String {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{CHECKPOINT, ParseBudget};
-use crate::paths;
-use crate::transcript::{Call, Event, EventKind, Outcome, Transcript};
+use crate::model::{Call, Event, EventKind, Outcome, Transcript};
+use crate::support::paths;
 
 const PARSED_COMMANDS: usize = 50;
 

@@ -6,12 +6,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::client::Job;
+use crate::model::{Name, PromptKind, Ref};
 use crate::recovery::files::is_meant;
-use crate::store::tables::rows::{Change, Event, Notable, Place, Prompt};
+use crate::store::tables::Place;
+use crate::store::tables::rows::{Change, Event, Notable, Prompt, Thread};
 use crate::store::{Filter, Tables};
-use crate::transcript::claude::layout::{self, Job};
-use crate::transcript::{Name, PromptKind, Ref};
-use crate::{tally, text};
+use crate::support::{tally, text};
 
 named_enum! {
     pub enum Subject { File, Commit, PullRequest }
@@ -32,6 +33,8 @@ pub struct Author {
     /// The client's record of it as a background job. Looked up for a pull request only.
     pub job: Option<Job>,
     pub resume: String,
+    /// A later fork or continuation that has this work in its history. It is the one that `resume` opens.
+    pub newer: Option<Name>,
 }
 
 #[derive(Serialize)]
@@ -65,13 +68,20 @@ pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
         ))
     });
     let prompts: Vec<Prompt> = tables.rows(&Filter::everything(filter.zone.clone()))?;
-    Ok(Blame {
-        subject,
-        sessions: found
-            .into_iter()
-            .map(|(place, evidence)| author(tables, &prompts, &place, evidence, subject))
-            .collect(),
-    })
+    let copies: Vec<Place> = match subject {
+        Subject::File => tables.with_copies::<Change>()?.into_iter().map(|change| change.place).collect(),
+        _ => tables.with_copies::<Event>()?.into_iter().map(|event| event.place).collect(),
+    };
+    let author =
+        |(place, evidence)| author(tables, &prompts, &place, newest_holder(tables, &copies, &place), evidence, subject);
+    Ok(Blame { subject, sessions: found.into_iter().map(author).collect() })
+}
+
+/// Of the sessions whose history holds a row, the last active. A fork that left before the row does not hold it.
+fn newest_holder<'t>(tables: &'t Tables, copies: &[Place], place: &Place) -> &'t Thread {
+    let holders = copies.iter().filter(|copy| copy.id == place.id).chain([place]);
+    let mains = holders.map(|copy| tables.session(tables.session_id(copy)).unwrap_or(tables.thread(copy)));
+    mains.max_by_key(|main| main.ended).unwrap_or(tables.thread(place))
 }
 
 /// `12`, `#12`, `owner/repo#12` or a URL. Reviewers link a pull request too, so creating it and linking it early both count.
@@ -112,7 +122,7 @@ fn commit(events: &[Event], target: &str) -> Vec<(Place, String)> {
 }
 
 fn file(tables: &Tables, changes: &[Change], target: &str) -> Vec<(Place, String)> {
-    let name = crate::paths::file_name(target);
+    let name = crate::support::paths::file_name(target);
     let of_file = changes.iter().filter(|change| change.path.ends_with(name) && is_meant(&change.path, target));
     let summary = |((_, path), changes): ((&Name, &String), Vec<&Change>)| {
         let (added, removed) = changes.iter().fold((0u64, 0u64), |(added, removed), change| {
@@ -135,7 +145,14 @@ fn is_assent(prompt: &str) -> bool {
         .is_match(prompt.trim())
 }
 
-fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, subject: Subject) -> Author {
+fn author(
+    tables: &Tables,
+    prompts: &[Prompt],
+    place: &Place,
+    newest: &Thread,
+    evidence: String,
+    subject: Subject,
+) -> Author {
     let session = tables.session_id(place);
     let main = tables.session(session).unwrap_or(tables.thread(place));
     let came_before = |prompt: &&Prompt| {
@@ -157,10 +174,11 @@ fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, 
         .take(2)
         .find(|prompt| prompt.kind == PromptKind::SkillCommand || !is_assent(&prompt.text))
         .or(before.clone().next_back());
-    let jobs = layout::config_folder(Path::new(&main.path))
-        .filter(|_| subject == Subject::PullRequest)
-        .map(layout::jobs)
-        .unwrap_or_default();
+    let client = main.agent.client();
+    let jobs = match client.home_of(Path::new(&main.path)) {
+        Some(home) if subject == Subject::PullRequest => client.background_jobs(home),
+        _ => Vec::new(),
+    };
     Author {
         session: session.clone(),
         title: main.title.clone(),
@@ -169,8 +187,9 @@ fn author(tables: &Tables, prompts: &[Prompt], place: &Place, evidence: String, 
         evidence,
         prompt: prompt.map(|prompt| prompt.text.clone()),
         prompt_ref: prompt.map(|prompt| tables.reference(&prompt.place)),
-        archived: tables.is_archived(place),
+        archived: tables.is_archived(&newest.place),
         job: jobs.into_iter().find(|job| job.session.as_deref() == Some(session)),
-        resume: main.agent.resume_line(session, main.place.cwd.as_deref()),
+        resume: client.resume_line(&newest.session, newest.place.cwd.as_deref()),
+        newer: Some(newest.session.clone()).filter(|newest| newest != session),
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::frames::{self, Source};
 use crate::store::tables::columns::values;
 use crate::store::tables::{self, exported};
-use crate::{failure, fs, tally, time};
+use crate::support::{failure, fs, tally, time};
 
 #[derive(Serialize)]
 pub struct Written {

@@ -6,13 +6,14 @@ use polars::prelude::{Column, DataFrame};
 use serde::Serialize;
 
 use super::prices::Prices;
+use crate::model::Name;
 use crate::shell::family;
-use crate::store::tables::columns::{ColumnInfo, Columns, Field, Row};
-use crate::store::tables::rows::{self, Place, Request, Thread};
+use crate::store::tables::columns::{ColumnInfo, Columns, Field};
+use crate::store::tables::rows::{self, Request, Thread};
+use crate::store::tables::{Place, Row};
 use crate::store::{Filter, Part, Tables};
-use crate::text;
-use crate::time::Period;
-use crate::transcript::Name;
+use crate::support::text;
+use crate::support::time::Period;
 
 pub const PSEUDONYM: &str = "project-";
 

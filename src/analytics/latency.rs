@@ -6,15 +6,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::todays_settings::TodaysSettings;
-use crate::guard::audit::Timing;
+use crate::activity;
+use crate::model::usage::HookStatus;
+use crate::model::{ClientId, Ref};
+use crate::store::audit::Timing;
 use crate::store::tables::Coverage;
 use crate::store::tables::rows::{Call, HookRun};
 use crate::store::{Filter, Tables};
-use crate::tally::{self, Sample};
-use crate::time::Period;
-use crate::transcript::usage::HookStatus;
-use crate::transcript::{Client, Ref};
-use crate::{activity, text};
+use crate::support::tally::{self, Sample};
+use crate::support::text;
+use crate::support::time::Period;
 
 pub const OWN_HOOK: &str = "harness";
 
@@ -117,7 +118,7 @@ pub fn latency(tables: &Tables, filter: &Filter, timings: &[Timing], hook: Optio
 fn logged(tables: &Tables, filter: &Filter, timings: &[Timing]) -> Vec<Run> {
     let mut runs = Vec::new();
     for Timing { occasion, ms, failed, guards } in
-        timings.iter().filter(|timing| timing.occasion.passes(filter, &tables.projects))
+        timings.iter().filter(|timing| timing.occasion.passes(filter, tables.projects()))
     {
         let id = text::hash_all(&[
             &occasion.event,
@@ -193,6 +194,10 @@ impl Numbered {
     }
 }
 
+fn records_hook_runs(agent: ClientId) -> bool {
+    agent.client().hook_host().is_some_and(|host| host.records_runs)
+}
+
 /// Weeks in which hooks all but stopped leaving records, which usually means that they stopped running.
 fn quiet_weeks(tables: &Tables, filter: &Filter, runs: &[Run]) -> Result<Vec<String>> {
     let week = |at| Period::Week.key(at, &filter.zone);
@@ -201,7 +206,7 @@ fn quiet_weeks(tables: &Tables, filter: &Filter, runs: &[Run]) -> Result<Vec<Str
     let mut earlier = Vec::new();
     let mut warnings = Vec::new();
     for (week, calls) in tally::group(
-        calls.iter().filter(|call| call.place.at.is_some() && tables.thread(&call.place).agent == Client::Claude),
+        calls.iter().filter(|call| call.place.at.is_some() && records_hook_runs(tables.thread(&call.place).agent)),
         |call| week(call.place.at),
     ) {
         if tally::distinct(calls.iter().map(|call| Period::Day.key(call.place.at, &filter.zone))).len() < 2 {

@@ -8,14 +8,16 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use crate::config::{Config, Price};
-use crate::store::tables::rows::{Place, Request};
-use crate::transcript::Name;
-use crate::transcript::usage::Speed;
+use crate::model::Name;
+use crate::model::usage::Speed;
+use crate::store::tables::Place;
+use crate::store::tables::rows::Request;
 
 #[derive(Deserialize)]
 pub struct Prices {
     pub as_of: Date,
     web_search: f64,
+    flex: f64,
     models: BTreeMap<String, Price>,
 }
 
@@ -53,7 +55,7 @@ impl Prices {
 
     /// For requests that are not in the tables, where a cap depends on the figure. A model with no known price is
     /// taken to cost what the newest of its family does, and the figure is then a guess.
-    pub fn estimate<'r>(&self, requests: impl IntoIterator<Item = &'r crate::transcript::usage::Request>) -> Estimate {
+    pub fn estimate<'r>(&self, requests: impl IntoIterator<Item = &'r crate::model::usage::Request>) -> Estimate {
         let mut estimate = Estimate::default();
         for request in requests {
             let model = canonical(&request.model);
@@ -70,7 +72,10 @@ impl Prices {
 
     fn cost(&self, today: &Price, request: &Request) -> Cost {
         let was_in_force = |price: &&Price| {
-            price.until.zip(request.place.at).is_some_and(|(until, at)| crate::time::date(at, &TimeZone::UTC) < until)
+            price
+                .until
+                .zip(request.place.at)
+                .is_some_and(|(until, at)| crate::support::time::date(at, &TimeZone::UTC) < until)
         };
         let price = today.earlier.iter().find(was_in_force).unwrap_or(today);
         let rates = price
@@ -83,6 +88,7 @@ impl Prices {
             Speed::Fast => today.fast.or(today.priority),
             Speed::Priority => today.priority,
             Speed::Ultrafast => today.ultrafast,
+            Speed::Flex => Some(self.flex),
         };
         let factor = speed.unwrap_or(1.0) * today.us_only.filter(|_| request.us_only).unwrap_or(1.0) / 1e6;
         let at = |tokens: u64, rate: Option<f64>, times_input: f64| {
@@ -105,7 +111,7 @@ pub fn canonical(model: &str) -> String {
     let name = name.find("claude-").or(name.find("gpt-")).map_or(name, |start| &name[start..]);
     let mut parts: Vec<&str> = name.split(['@', '[', ':']).next().unwrap_or_default().split('-').collect();
     let digits = |part: &str, length: usize| part.len() == length && part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_claude = parts[0] == "claude";
+    let is_claude = name.starts_with("claude-");
     loop {
         let surplus = match parts.as_slice() {
             [.., _, year, month, day] if digits(year, 4) && digits(month, 2) && digits(day, 2) => 3,

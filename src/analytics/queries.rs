@@ -7,7 +7,8 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
-use crate::{config, fs};
+use crate::config;
+use crate::support::fs;
 
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
 

@@ -9,12 +9,13 @@ use serde::Serialize;
 
 use super::prices::{self, Cost, Prices};
 use super::turns::Turns;
+use crate::model::{ClientId, Name, Ref};
+use crate::render;
 use crate::store::tables::Coverage;
 use crate::store::tables::rows::Request;
 use crate::store::{Filter, Tables};
-use crate::time::{self, Period};
-use crate::transcript::{Client, Name, Ref};
-use crate::{render, tally};
+use crate::support::tally;
+use crate::support::time::{self, Period};
 
 pub const MAIN_THREADS: &str = "(main threads)";
 pub const NO_LOOP: &str = "(not in a loop)";
@@ -121,7 +122,7 @@ enum Key<'a> {
     Text(&'a str),
     Project(Name),
     Subagent(&'a str, &'a str),
-    Block(Client, Option<&'a Name>, Option<Timestamp>),
+    Block(ClientId, Option<&'a Name>, Option<Timestamp>),
 }
 
 /// The priced requests of a window.

@@ -12,9 +12,9 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
 
 use super::frames::{self, Source, Table};
-use crate::failure::could_not_run;
 use crate::shell::effects::among;
-use crate::text;
+use crate::support::failure::could_not_run;
+use crate::support::text;
 
 const ORDER_HINT: &str = "To order by an aggregate, name it in the SELECT with AS, and order by that name.";
 const HINT: &str =

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use crate::fs;
+use crate::client::claude::{layout, permissions};
+use crate::client::hooks::settings::{self, ClientSettings};
 use crate::store::tables::rows::Thread;
-use crate::transcript::claude::layout;
-use crate::transcript::claude::settings::{self, ClientSettings};
+use crate::support::fs;
 
 pub struct InForce {
     pub files: Vec<ClientSettings>,
@@ -24,7 +24,7 @@ impl TodaysSettings {
         let config = layout::config_folder(Path::new(&thread.path))?.to_owned();
         let project = PathBuf::from(thread.place.cwd.as_deref()?);
         Some(self.0.entry((config, project)).or_insert_with_key(|(config, project)| {
-            let paths = settings::files(config, project);
+            let paths = permissions::settings_files(config, project);
             InForce {
                 files: paths.iter().filter_map(|path| settings::read(path)).collect(),
                 changed_at: paths.iter().filter_map(|path| fs::modified(path)).max(),

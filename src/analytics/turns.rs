@@ -4,9 +4,10 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use crate::store::tables::rows::{Place, Prompt, Turn};
+use crate::model::{Name, PromptKind};
+use crate::store::tables::Place;
+use crate::store::tables::rows::{Prompt, Turn};
 use crate::store::{Filter, Tables};
-use crate::transcript::{Name, PromptKind};
 
 const AWAY_AFTER_SECONDS: i64 = 3600;
 
@@ -40,7 +41,7 @@ impl<'t> Turns<'t> {
                     .map(|prompt| prompt.place.id),
             );
         }
-        let names = crate::tally::distinct(tables.threads.iter().map(|thread| tables.machine(&thread.place)));
+        let names = crate::support::tally::distinct(tables.threads.iter().map(|thread| tables.machine(&thread.place)));
         let machines = tables
             .threads
             .iter()

@@ -4,10 +4,10 @@ use super::Context;
 use super::context::Format;
 use super::filters::Filters;
 use crate::analytics::blame::{self, Author, Subject};
-use crate::failure::Exit;
 use crate::render::{Cell, Document, cells, mask};
 use crate::store::Part;
-use crate::time;
+use crate::support::failure::Exit;
+use crate::support::time;
 
 /// Find the sessions that made a file, a commit or a pull request
 #[derive(clap::Args)]
@@ -64,12 +64,14 @@ pub fn authors(authors: &[Author], context: &Context) -> Document {
             .as_ref()
             .zip(author.prompt_ref.as_ref())
             .map(|(prompt, at)| format!("asked at {}: “{}”", at.short(), mask::sample(prompt)));
-        let lines = [Some(author.evidence.clone()), asked, Some(format!("resume{archived}: `{}`", author.resume))];
+        let which = if author.newer.is_some() { " its newest continuation" } else { "" };
+        let lines =
+            [Some(author.evidence.clone()), asked, Some(format!("resume{which}{archived}: `{}`", author.resume))];
         document
             .heading(format!(
                 "{}  {when}  {}",
                 author.reference.short(),
-                crate::text::clip(&mask::sample(&author.title), 50)
+                crate::support::text::clip(&mask::sample(&author.title), 50)
             ))
             .list(lines.into_iter().flatten())
     })

@@ -3,13 +3,13 @@ use serde_json::json;
 
 use super::context::Context;
 use super::filters::above_zero;
-use crate::failure::{Exit, could_not_run};
-use crate::guard::Policy;
+use crate::addon::guard::Policy;
+use crate::addon::runner::board::cycle::{Cycle, Limits, Stop, Summary};
+use crate::addon::runner::board::{Board, State, Task};
+use crate::launch::claude::Launcher;
 use crate::render::{Cell, Document, cells, dollars};
-use crate::runner::board::cycle::{Cycle, Limits, Stop, Summary};
-use crate::runner::board::{Board, State, Task};
-use crate::runner::client::Client;
-use crate::{git, paths, text};
+use crate::support::failure::{Exit, could_not_run};
+use crate::support::{git, paths, text};
 
 /// Have an inspector, a worker and a reviewer go through TODO.md
 ///
@@ -96,7 +96,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         minutes_per_role: args.caps.max_minutes,
         may_commit: args.caps.commit || context.config().board.commit,
     };
-    let client = Client::find(context.config())?;
+    let client = Launcher::find(context.config())?;
     let guidance = cycle.guidance.join(" ");
     let summary = Cycle {
         board: &board,

@@ -5,16 +5,17 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::Context;
-use crate::failure::Exit;
-use crate::notes::checkpoint::archive::{self, Moved};
-use crate::notes::checkpoint::decisions::{self, Board};
-use crate::notes::checkpoint::verify::{self, Verified};
-use crate::notes::checkpoint::{Checkpoint, MAX_BYTES, MAX_LINES, draft};
-use crate::notes::{self, Finding};
+use crate::addon::notes::checkpoint::archive;
+use crate::addon::notes::checkpoint::changelog::Moved;
+use crate::addon::notes::checkpoint::decisions::{self, Board};
+use crate::addon::notes::checkpoint::verify::{self, Verified};
+use crate::addon::notes::checkpoint::{Checkpoint, MAX_BYTES, MAX_LINES, draft};
+use crate::addon::notes::{self, Finding};
 use crate::recovery::digest;
 use crate::render::{Cell, Document, cells};
-use crate::store::lookup::LATEST;
-use crate::{fs, paths, text, time};
+use crate::store::catalog::lookup::LATEST;
+use crate::support::failure::Exit;
+use crate::support::{fs, paths, text, time};
 
 /// Verify, finish, archive or draft CHECKPOINT.md
 #[derive(clap::Args)]
@@ -121,9 +122,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             })
         }
         Action::Draft { session } => {
-            let (history, entry) = context.session(&session, &context.this_project())?;
-            let proposed = draft::draft(&digest::examine(&history, &entry)?, jiff::Timestamp::now());
-            context.print_text(&json!({ "session": entry.name(), "checkpoint": proposed }), || proposed.clone())
+            let (catalog, entry) = context.session(&session, &context.this_project())?;
+            let proposed = draft::draft(&digest::examine(&catalog, &entry)?, jiff::Timestamp::now());
+            context.print_text(&json!({ "session": entry.id(), "checkpoint": proposed }), || proposed.clone())
         }
         Action::Decisions(action) => decide(action, context),
     }

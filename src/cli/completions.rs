@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Context;
-use crate::failure::Exit;
+use crate::support::failure::Exit;
 
 /// Print shell completions, or the man page
 #[derive(clap::Args)]

@@ -2,19 +2,22 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::demo::{self, Demo};
 use crate::config::{self, Config, Settings};
-use crate::demo::{self, Demo};
-use crate::failure::{Exit, could_not_run, decision_needed};
-use crate::guard::audit::Log;
+use crate::ledger;
 use crate::render::{self, Document, Screen};
+use crate::store::audit::Log;
+use crate::store::catalog::lookup;
 use crate::store::tables::exported::Exports;
-use crate::store::{Entry, Filter, History, Part, Store, Tables, lookup};
-use crate::{ledger, paths, time};
+use crate::store::{Catalog, Filter, Part, SessionEntry, Store, Tables};
+use crate::support::failure::{Exit, could_not_run, decision_needed};
+use crate::support::{paths, time};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -77,7 +80,7 @@ impl Context {
             .as_ref()
             .map(Demo::sources)
             .or(Some(global.source.clone()).filter(|given| !given.is_empty()))
-            .unwrap_or_else(config::default_sources);
+            .unwrap_or_else(crate::client::list::default_sources);
         Ok(Context {
             zone: time::zone(global.tz.as_ref().unwrap_or(&settings.config.time_zone))?,
             format: if global.json { Format::Json } else { global.format },
@@ -118,39 +121,38 @@ impl Context {
     }
 
     /// Possibly with no transcript in it.
-    pub fn any_history(&self) -> Result<History> {
-        History::open(&self.store()?, self.sources.clone())
+    pub fn any_catalog(&self) -> Result<Catalog> {
+        Catalog::open(&self.store()?, self.sources.clone())
     }
 
-    pub fn history(&self) -> Result<History> {
-        self.any_history()?.require_any().inspect(History::warn_of_expiry)
+    pub fn catalog(&self) -> Result<Catalog> {
+        self.any_catalog()?.require_any().inspect(Catalog::warn_of_expiry)
     }
 
     pub fn tables(&self, parts: &[Part]) -> Result<Tables> {
         match Exports::among(&self.sources)? {
-            Some(_) if !crate::transcript::discover::list(&self.sources).files.is_empty() => Err(could_not_run(
+            Some(_) if !crate::client::discover::list(&self.sources).files.is_empty() => Err(could_not_run(
                 "the sources hold both exports and transcripts",
                 "Export those transcripts too, and read only the exports.",
             )),
             Some(exports) => Tables::from_exports(exports),
-            None => Tables::open(&self.history()?, parts).and_then(require_records),
+            None => Tables::open(&Arc::new(self.catalog()?), parts).and_then(require_records),
         }
     }
 
     /// The session that a SESSION argument names. `latest` is the last that passes the filter.
-    pub fn session(&self, name: &str, filter: &Filter) -> Result<(History, Entry)> {
+    pub fn session(&self, name: &str, filter: &Filter) -> Result<(Catalog, SessionEntry)> {
         let path = lookup::is_path(name).then(|| paths::resolve(Path::new(name)));
-        let history = match &path {
-            Some(path) if path.is_file() => History::around(&self.store()?, path)?,
-            _ => self.history()?,
+        let catalog = match &path {
+            Some(path) if path.is_file() => Catalog::around(&self.store()?, path)?,
+            _ => self.catalog()?,
         };
         let entry = match &path {
-            Some(path) => history.at_path(path),
-            None if name == lookup::LATEST => history.latest(filter),
-            None => history.find(name),
+            Some(path) => catalog.at_path(path),
+            None if name == lookup::LATEST => catalog.latest(filter),
+            None => catalog.find(name),
         };
-        let entry = entry?.clone();
-        Ok((history, entry))
+        Ok((catalog, entry?))
     }
 
     pub fn this_project(&self) -> Filter {
@@ -198,7 +200,7 @@ impl Context {
                 ));
             }
         };
-        crate::fs::write(path, content)?;
+        crate::support::fs::write(path, content)?;
         notice!("wrote {}", path.display());
         Ok(Exit::Done)
     }
@@ -222,7 +224,7 @@ impl Context {
 fn require_records(tables: Tables) -> Result<Tables> {
     match tables.threads.iter().find(|thread| thread.skipped_lines > 0) {
         Some(file) if tables.threads.iter().all(|thread| thread.records == 0) => Err(could_not_run(
-            format!("{} is not a Claude Code or Codex transcript", file.path),
+            format!("{} is not a {} transcript", file.path, crate::client::list::titles()),
             "Give --source a config folder, a folder of transcripts or a .jsonl file.",
         )),
         _ => Ok(tables),

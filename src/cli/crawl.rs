@@ -6,13 +6,13 @@ use super::filters::{self, Filters};
 use crate::analytics::crawl::orientation::{self, Orientation};
 use crate::analytics::crawl::signals::{Evidence, Signal};
 use crate::analytics::crawl::{self, CategoryCount, Correction, Corrections, Cues, Dismissed};
-use crate::failure::{Exit, not_found};
-use crate::rates::{self, Effect, Rate};
+use crate::model::{Ref, short_id};
 use crate::render::{Cell, Document, cells};
 use crate::store::Part;
 use crate::store::tables::rows::{Call, Prompt};
-use crate::transcript::{Ref, short_id};
-use crate::{paths, text, time};
+use crate::support::failure::{Exit, not_found};
+use crate::support::rates::{self, Effect, Rate};
+use crate::support::{paths, text, time};
 
 /// Find the corrections and mistakes that keep coming back
 #[derive(clap::Args)]

@@ -2,14 +2,14 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::Context;
-use crate::failure::Exit;
+use crate::addon::setup::doctor::inventory::{CONTEXT_BUDGET, Inventory};
+use crate::addon::setup::doctor::{self, Check, Status, audit, census, upstream};
+use crate::model::{Detail, short_id};
 use crate::render::{Cell, Document, bytes, cells};
-use crate::setup::doctor::inventory::{CONTEXT_BUDGET, Inventory};
-use crate::setup::doctor::{self, Check, Status, audit, census, upstream};
 use crate::store::Part;
-use crate::store::lookup::LATEST;
-use crate::transcript::{Detail, short_id};
-use crate::{text, time};
+use crate::store::catalog::lookup::LATEST;
+use crate::support::failure::Exit;
+use crate::support::{text, time};
 
 /// Check the live install, and give the fix for each fault
 #[derive(clap::Args)]
@@ -116,14 +116,14 @@ fn audit(session: &str, context: &Context) -> Result<Exit> {
     let calls = context.tables(&[Part::Activity]).and_then(|tables| tables.rows(&recent)).unwrap_or_default();
     let traced = context
         .session(session, &context.this_project())
-        .and_then(|(history, entry)| history.read(&entry, Detail::Outline));
+        .and_then(|(catalog, entry)| catalog.read(entry.main(), Detail::Outline));
     let traced = if session == LATEST { traced.ok() } else { Some(traced?) };
     let checks = audit::audit(
         &context.settings,
         &context.cwd,
         &calls,
         traced.as_ref(),
-        context.any_history()?.vault.all().count(),
+        context.any_catalog()?.files.vault.all().count(),
     );
     let failures = checks.iter().filter(|check| check.status == Status::Fail).count();
     let is_opaque = failures >= audit::TOO_OPAQUE_FROM;

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
@@ -7,11 +8,11 @@ use super::Context;
 use crate::analytics::export;
 use crate::analytics::frames::{Exporting, Source};
 use crate::analytics::prices::Prices;
-use crate::failure::Exit;
-use crate::platform;
 use crate::render::{Document, cells};
 use crate::store::tables::ALL_PARTS;
 use crate::store::{Filter, Tables};
+use crate::support::failure::Exit;
+use crate::support::platform;
 
 /// Write the tables as Parquet, by machine and month, for a team
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let tables = Tables::open(&context.history()?, &ALL_PARTS)?;
+    let tables = Tables::open(&Arc::new(context.catalog()?), &ALL_PARTS)?;
     let machine = export::partition_name(&args.machine.unwrap_or_else(platform::machine_name));
     let exporting = Some(Exporting { machine: &machine, with_text: args.with_text });
     let written = export::export(

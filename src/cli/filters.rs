@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Context;
-use crate::failure::could_not_run;
+use crate::model::ClientId;
 use crate::store::Filter;
 use crate::store::filter::Scope;
 use crate::store::tables::Coverage;
-use crate::time::{self, Edge};
-use crate::transcript::Client;
-use crate::{paths, text};
+use crate::support::failure::could_not_run;
+use crate::support::time::{self, Edge};
+use crate::support::{paths, text};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Filters")]
@@ -30,7 +30,7 @@ pub struct Filters {
     until: Option<String>,
     /// Only this client's sessions
     #[arg(long, value_enum)]
-    agent: Option<Client>,
+    agent: Option<ClientId>,
 }
 
 impl Filters {
@@ -40,7 +40,7 @@ impl Filters {
             None => Scope::Everywhere,
             Some(".") => Scope::Project(context.here()),
             Some(folder) if paths::is_absolute(folder) && !Path::new(folder).exists() => {
-                Scope::Project(paths::normalize(folder))
+                Scope::GoneProject(paths::normalize(folder))
             }
             Some(folder) if folder.contains(['/', '\\']) || folder == ".." => {
                 Scope::Project(paths::of(&paths::resolve(Path::new(folder))))

@@ -1,12 +1,13 @@
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::Context;
 use super::filters::{self, Filters};
-use crate::failure::{Exit, could_not_run, not_found};
 use crate::render::Document;
-use crate::store::{Entry, forget};
-use crate::{text, time};
+use crate::store::{SessionEntry, forget};
+use crate::support::failure::{Exit, could_not_run, not_found};
+use crate::support::{text, time};
 
 /// Remove sessions from every part of the store, for good
 #[derive(clap::Args)]
@@ -30,29 +31,34 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     filter.until = filter
         .until
         .or(args.before.map(|before| time::parse(&before, time::Edge::Start, &context.zone)).transpose()?);
-    let (history, named) = match &args.session {
-        Some(name) => context.session(name, &context.this_project()).map(|(history, entry)| (history, Some(entry)))?,
+    let (catalog, named) = match &args.session {
+        Some(name) => context.session(name, &context.this_project()).map(|(catalog, entry)| (catalog, Some(entry)))?,
         None if filter.describe().is_empty() => {
             return Err(could_not_run("nothing was named to forget", "Give a session, --project or --before."));
         }
-        None => (context.any_history()?, None),
+        None => (context.any_catalog()?, None),
     };
-    let sessions: Vec<&Entry> = named.as_ref().map_or_else(|| forget::select(&history, &filter), |entry| vec![entry]);
+    let sessions: Vec<SessionEntry> = named.map_or_else(|| forget::select(&catalog, &filter), |entry| vec![entry]);
     if sessions.is_empty() {
         return Err(not_found("nothing to forget", filters::nothing("session", &filter)));
     }
     let counted = text::count(sessions.len(), "session");
-    let only_copies = sessions.iter().filter(|entry| entry.archived).count();
-    context.confirm(
-        &format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe()),
-        args.yes,
-    )?;
-    let files = forget::forget(&history, &sessions)?;
+    let only_copies = sessions.iter().filter(|entry| entry.is_archived()).count();
+    let forks: Vec<&str> = forget::dependent_forks(&catalog, &sessions).into_iter().map(SessionEntry::id).collect();
+    let warning = (!forks.is_empty()).then(|| {
+        format!("Forks whose earlier turns lie there lack them once the client's file is gone: {}.", forks.join(", "))
+    });
+    let question = format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe());
+    context.confirm(&[question].iter().chain(&warning).join(" "), args.yes)?;
+    let files = forget::forget(&catalog, &sessions)?;
     let answer =
-        json!({ "sessions": sessions.iter().map(|entry| entry.name()).collect::<Vec<_>>(), "vault_files": files });
+        json!({ "sessions": sessions.iter().map(|entry| entry.id()).collect::<Vec<_>>(), "vault_files": files });
     let note = "The clients' own files, exports, backups, the audit log and ledgers were not touched. To keep a \
                 project's future sessions out too, list it in store.exclude.";
     context.print(&answer, || {
-        Document::new().text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file"))).note(note)
+        Document::new()
+            .text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file")))
+            .notes(warning)
+            .note(note)
     })
 }

@@ -2,12 +2,12 @@ use anyhow::Result;
 
 use super::Context;
 use super::filters::{self, Filters};
+use crate::addon::guard::Policy;
 use crate::analytics::friction::{self, Cause, Friction, Group, HostCandidate};
-use crate::failure::Exit;
-use crate::guard::Policy;
 use crate::render::{Cell, Document, cells, duration};
 use crate::store::{Filter, Part};
-use crate::text;
+use crate::support::failure::Exit;
+use crate::support::text;
 
 /// What permission prompts cost, and the rules that would help
 #[derive(clap::Args)]
@@ -88,14 +88,17 @@ fn groups(heading: &str, key: &str, groups: &[Group], is_blind: bool) -> Documen
 fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
     let rules: Vec<&str> = friction.allow_rules.iter().map(|rule| rule.rule.as_str()).collect();
     if rules.is_empty() {
-        return Err(crate::failure::not_found(
+        return Err(crate::support::failure::not_found(
             "there is no allow rule to add",
             "A rule needs five approvals in two sessions of this project, and no refusal.",
         ));
     }
     anyhow::ensure!(!context.is_demo(), "the sample history's rules are not for your settings");
-    let (file, backup) =
-        crate::setup::settings_file::allow(&crate::git::root_or(&context.cwd), &rules, context.config())?;
+    let (file, backup) = crate::addon::setup::settings_file::allow(
+        &crate::support::git::root_or(&context.cwd),
+        &rules,
+        context.config(),
+    )?;
     let kept = backup.as_ref().map(|backup| format!("The old file is kept as {}.", backup.display()));
     context.print(&serde_json::json!({ "file": file, "backup": backup, "rules": rules }), || {
         Document::new().text(format!("{} now allows:", file.display())).list(rules.clone()).notes(kept)

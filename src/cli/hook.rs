@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::context::Context;
-use crate::failure::Exit;
-use crate::hook::{self, Component, Options};
-use crate::transcript::payload::HookEvent;
+use crate::addon::hook::{self, Component, Options};
+use crate::client::hooks::host::HookEvent;
+use crate::support::failure::Exit;
 
 /// Answer a client's hook event, given as JSON on stdin
 #[derive(clap::Args)]

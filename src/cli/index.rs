@@ -1,13 +1,15 @@
+use std::sync::Arc;
+
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::context::{Context, Format};
-use crate::failure::Exit;
+use crate::model::short_id;
 use crate::render::{Document, bytes, cells};
-use crate::store::{History, upkeep};
-use crate::transcript::short_id;
-use crate::{paths, text};
+use crate::store::{Catalog, upkeep};
+use crate::support::failure::Exit;
+use crate::support::{paths, text};
 
 /// Bring the vault, the tables and the text index up to date
 #[derive(clap::Args)]
@@ -25,10 +27,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let history = context.any_history()?;
+    let catalog = context.any_catalog()?;
     if args.verify {
-        let files = history.vault.all().count();
-        let faults = history.vault.verify();
+        let files = catalog.files.vault.all().count();
+        let faults = catalog.files.vault.verify();
         let summary = format!("Checked {} in the vault: {} damaged.", text::count(files, "file"), faults.len());
         let advice =
             (!faults.is_empty()).then_some("`harness index --rebuild` replaces those whose source is still on disk.");
@@ -37,25 +39,25 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         })?;
         return Ok(Exit::no_if(!faults.is_empty()));
     } else if args.status {
-        return status(&history, context);
+        return status(&Arc::new(catalog), context);
     }
-    let history = history.require_any()?;
-    let bar = ProgressBar::new(upkeep::PASSES * history.admitted().map(|entry| entry.stamp.size).sum::<u64>())
+    let catalog = catalog.require_any()?;
+    let bar = ProgressBar::new(catalog.admitted().map(|thread| thread.size()).sum())
         .with_style(ProgressStyle::with_template("indexing {wide_bar} {percent}%")?);
-    let updated = upkeep::update(&history, args.rebuild, &|done| bar.inc(done));
+    let updated = upkeep::update(&catalog, args.rebuild, &|done| bar.inc(done));
     bar.finish_and_clear();
     let updated = updated?;
     let summary = format!(
         "{} up to date in {}; {} went into the vault.",
         text::count(updated.transcripts, "transcript"),
-        history.store.root.display(),
+        catalog.store.root.display(),
         text::count(updated.vaulted_files, "file")
     );
     context.print(&updated, || Document::new().text(summary))
 }
 
-fn status(history: &History, context: &Context) -> Result<Exit> {
-    let status = upkeep::status(history)?;
+fn status(catalog: &Arc<Catalog>, context: &Context) -> Result<Exit> {
+    let status = upkeep::status(catalog)?;
     let list =
         |names: Vec<String>| if names.is_empty() { "none".to_owned() } else { text::clip(&names.join(", "), 600) };
     let facts = [

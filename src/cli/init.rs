@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::context::Context;
-use crate::detect::Kind;
-use crate::failure::{Exit, could_not_run};
+use crate::addon::detect::Kind;
+use crate::addon::setup::init;
 use crate::render::{Document, cells};
-use crate::setup::init;
-use crate::{git, paths};
+use crate::support::failure::{Exit, could_not_run};
+use crate::support::{git, paths};
 
 /// Write the starter files that a project lacks
 #[derive(clap::Args)]

@@ -3,12 +3,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::context::{Context, Format};
-use crate::failure::Exit;
+use crate::addon::setup::install::record::Record;
+use crate::addon::setup::install::{self, Action, Component, DEFAULT_COMPONENTS, Plan, Request, SkillSet, Step};
+use crate::client::hooks::host::HookHost;
+use crate::config;
+use crate::model::ClientId;
 use crate::render::Document;
-use crate::setup::install::record::Record;
-use crate::setup::install::{self, Action, Component, DEFAULT_COMPONENTS, Plan, Request, SkillSet, Step};
-use crate::transcript::Client;
-use crate::{config, paths, tally, text};
+use crate::support::failure::{Exit, could_not_run};
+use crate::support::{paths, tally, text};
 
 /// Wire the hooks and skills into the clients, after asking
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ pub struct Args {
     skills: Option<SkillSet>,
     /// Only this client; by default each that is on this machine
     #[arg(long, value_enum)]
-    agent: Option<Client>,
+    agent: Option<ClientId>,
     /// Have Claude Code keep its transcripts for this many days
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     keep_days: Option<u32>,
@@ -60,7 +62,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let is_usual_store =
         std::env::var_os("HARNESS_STORE").is_none() && context.store_folder == paths::resolve(&config::default_store());
     let request = Request {
-        clients: args.agent.map_or_else(|| install::present_clients(config), |client| vec![client]),
+        clients: match args.agent {
+            Some(agent) => vec![hook_host(agent)?],
+            None => install::present_clients(config),
+        },
         components: before.into_iter().chain(args.with).filter(|component| !args.without.contains(component)).collect(),
         skills: args.skills.unwrap_or(old.skills),
         keep_days: args.keep_days,
@@ -73,14 +78,17 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             plan.export(config)
         });
     }
-    let codex = if request.clients.contains(&Client::Codex) {
-        " Codex skips the hooks until you trust them with /hooks."
-    } else {
-        ""
+    let trust_step = |host: &&HookHost| {
+        Some(format!(
+            " {} skips the hooks until you trust them with {}.",
+            host.client.client().title(),
+            host.trust_step?
+        ))
     };
+    let trust_steps: String = request.clients.iter().filter_map(trust_step).collect();
     let done = format!(
         "Installed, and each hook answered a sample. Restart running sessions to be sure that they have it; a new \
-         binary or config applies at once.{codex}"
+         binary or config applies at once.{trust_steps}"
     );
     let mut plan = install::plan(&request, &old, &context.store_folder)?;
     if plan.steps.is_empty() && old.version == 0 && !args.consent.dry_run {
@@ -88,6 +96,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         plan.install(config)?;
     }
     carry_out(plan, &args.consent, context, &done, |plan| plan.install(config))
+}
+
+fn hook_host(agent: ClientId) -> Result<&'static HookHost> {
+    let client = agent.client();
+    client.hook_host().ok_or_else(|| {
+        could_not_run(format!("harness has no hooks for {}", client.title()), "--to DIR copies the skills for it.")
+    })
 }
 
 /// Shows the plan, asks, and applies it.

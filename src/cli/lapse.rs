@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::Context;
 use super::filters::Filters;
-use crate::failure::{Exit, not_found};
 use crate::ledger::similar::{self, Similar};
 use crate::ledger::{Family, Lapse, Ledger, Writer};
+use crate::model::Detail;
 use crate::render::{Cell, Document, cells};
-use crate::transcript::Detail;
+use crate::support::failure::{Exit, not_found};
 
 const OFFERED: usize = 5;
 
@@ -119,7 +119,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             })?;
             context.print(&effect, || {
                 Document::new()
-                    .text(format!("Fixed {}: {}", crate::time::show(effect.effect.at, &context.zone), effect.fix))
+                    .text(format!(
+                        "Fixed {}: {}",
+                        crate::support::time::show(effect.effect.at, &context.zone),
+                        effect.fix
+                    ))
                     .then(super::crawl::effect(&effect.effect, "lapses"))
             })
         }
@@ -131,9 +135,10 @@ fn witnessed(lapse: Lapse, context: &Context) -> Lapse {
     let Some(session) = std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty()) else {
         return Lapse { provenance: Some("not called from a session".into()), ..lapse };
     };
-    let transcript = context.any_history().ok().and_then(|history| {
-        history.read(history.entries.iter().find(|entry| entry.name() == session)?, Detail::Outline).ok()
-    });
+    let transcript = context
+        .any_catalog()
+        .ok()
+        .and_then(|catalog| catalog.read(catalog.with_id(&session)?.main(), Detail::Outline).ok());
     let request = transcript.as_ref().and_then(|transcript| {
         transcript.requests.iter().rfind(|request| request.mark.sidechain.is_none() && !request.advisor)
     });

@@ -4,12 +4,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::Context;
-use crate::failure::Exit;
-use crate::notes::memory::claims::{self, Standing};
-use crate::notes::memory::{self, Memories, Proposal, index, lint, provenance, repair};
+use crate::addon::notes;
+use crate::addon::notes::memory::claims::{self, Standing};
+use crate::addon::notes::memory::{self, Memories, Proposal, index, lint, provenance, repair};
 use crate::render::{Cell, Document, cells};
 use crate::store::Part;
-use crate::{notes, paths};
+use crate::support::failure::Exit;
+use crate::support::paths;
 
 /// Lint, verify and tidy memory files, deleting nothing
 #[derive(clap::Args)]
@@ -72,7 +73,7 @@ fn lint(all: &Memories, context: &Context) -> Result<Exit> {
     context.print(&json!({ "folder": all.folder, "findings": findings }), || {
         super::checkpoint::findings(&findings).note(format!(
             "Read {} in {}.",
-            crate::text::count(all.memories.len(), "memory"),
+            crate::support::text::count(all.memories.len(), "memory"),
             all.folder.display()
         ))
     })?;

@@ -2,9 +2,9 @@ use anyhow::Result;
 
 use super::Context;
 use super::filters::Filters;
-use crate::failure::Exit;
 use crate::recovery::digest::{self, DEFAULT_BUDGET};
-use crate::store::lookup::LATEST;
+use crate::store::catalog::lookup::LATEST;
+use crate::support::failure::Exit;
 
 /// Bring a dead session back: a digest from which to carry on
 #[derive(clap::Args)]
@@ -22,10 +22,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve_in_project(context, false)?;
-    let (history, entry) = context.session(&args.session, &filter)?;
-    let mut digest = digest::examine(&history, &entry)?;
+    let (catalog, entry) = context.session(&args.session, &filter)?;
+    let mut digest = digest::examine(&catalog, &entry)?;
     if args.session == LATEST {
-        digest.other_deaths = digest::other_deaths(&history, &filter, &entry);
+        digest.other_deaths = digest::other_deaths(&catalog, &filter, &entry);
     }
     context.print_text(&digest, || digest::markdown::whole(&digest, args.budget as usize, &context.zone))
 }

@@ -4,8 +4,8 @@ use serde_json::json;
 use super::Context;
 use super::filters::Filters;
 use crate::analytics::queries;
-use crate::failure::{Exit, could_not_run};
 use crate::render::{self, Document, cells};
+use crate::support::failure::{Exit, could_not_run};
 
 /// Run a named query, or list them
 #[derive(clap::Args)]

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::Context;
 use super::filters::{self, Filters};
-use crate::failure::{Exit, could_not_run, not_found};
+use crate::model::{Detail, Ref, Session, short_id};
 use crate::recovery::files::{self, Placed, Placement};
 use crate::recovery::replay::{self, Grade, Rebuilt, Until};
 use crate::recovery::show;
 use crate::render::{self, Cell, Document, cells};
-use crate::store::lookup::LATEST;
-use crate::transcript::{Detail, Ref, Session, short_id};
-use crate::{git, paths, time};
+use crate::store::catalog::lookup::LATEST;
+use crate::support::failure::{Exit, could_not_run, not_found};
+use crate::support::{git, paths, time};
 
 /// Rebuild lost files from a transcript, each with a grade
 #[derive(clap::Args)]
@@ -103,10 +103,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> {
-    let (history, entry) = context.session(&args.session, &args.filters.resolve_in_project(context, false)?)?;
-    let session = history.session(&entry, Detail::Files)?;
+    let (catalog, entry) = context.session(&args.session, &args.filters.resolve_in_project(context, false)?)?;
+    let session = catalog.read_session(&entry, Detail::Files)?;
     let until = args.at.as_deref().map(|at| until(at, &session, context)).transpose()?;
-    let found = replay::replay(&session, until.as_ref(), |path| history.side_file(path));
+    let found = replay::replay(&session, until.as_ref(), |path| catalog.files.side_file(path));
     let cwd = paths::normalize(session.main.cwd.as_deref().unwrap_or_default());
     let found = match &args.path {
         Some(typed) => vec![files::choose(found, typed, &cwd)?],
@@ -117,7 +117,7 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
 
 /// All that is known when only listing; else the latest whole copy.
 fn in_any_session(args: &Args, typed: &str, context: &Context) -> Result<Vec<Rebuilt>> {
-    let found = files::in_all_sessions(&context.history()?, typed, &args.filters.resolve(context)?);
+    let found = files::in_all_sessions(&context.catalog()?, typed, &args.filters.resolve(context)?);
     if found.is_empty() {
         return Err(not_found(
             format!("no session changed or read {typed}"),

@@ -5,17 +5,17 @@ use jiff::ToSpan;
 
 use super::filters::{self, Filters};
 use super::{Context, crawl, friction, latency, sessions, spend};
+use crate::addon::guard::Policy;
 use crate::analytics::crawl::{Cues, Dismissed};
 use crate::analytics::prices::Prices;
 use crate::analytics::report::{self, Headline, Inputs, Report};
-use crate::failure::Exit;
-use crate::guard::Policy;
-use crate::guard::audit::Log;
 use crate::ledger::{FamilyEffect, Ledger};
 use crate::render::chart::{COLOURS, Plot};
 use crate::render::{Cell, Chart, Document, cells};
 use crate::store::Part;
-use crate::{tally, time};
+use crate::store::audit::Log;
+use crate::support::failure::Exit;
+use crate::support::{tally, time};
 
 const ROWS: usize = 6;
 
@@ -44,14 +44,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let prices = Prices::load(context.config());
     let policy = Policy::load(&context.settings);
     let cues = Cues::load(context.config(), &context.cwd)?;
-    args.ledger.as_deref().map(crate::fs::read).transpose()?;
+    args.ledger.as_deref().map(crate::support::fs::read).transpose()?;
     let dismissed = Dismissed::load(&context.store()?)?;
     let ledger = Ledger::open(&context.ledger_path(args.ledger))?;
     let report = report::report(
         &Inputs {
             tables: &tables,
             prices: &prices,
-            policy: &policy,
+            guards: &policy,
             audit: &audit,
             timings: &timings,
             cues: &cues,

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, filters};
-use crate::failure::Exit;
-use crate::paths;
 use crate::render::{Cell, Document, cells};
 use crate::store::restore::{self, State};
+use crate::support::failure::Exit;
+use crate::support::paths;
 
 /// Put a session from the vault back where the client finds it
 #[derive(clap::Args)]
@@ -25,20 +25,20 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if context.is_demo() {
-        crate::store::vault::update(&context.history()?, false, &|_| ())?;
+        crate::store::upkeep::update(&context.catalog()?, false, &|_| ())?;
     }
-    let (history, entry) = context.session(&args.session, &context.this_project())?;
-    let files = restore::restore(&history, &entry, args.to.as_deref(), args.generation)?;
-    let glimpse = history.glimpse(&entry);
+    let (catalog, entry) = context.session(&args.session, &context.this_project())?;
+    let named = paths::resolve(args.session.as_ref());
+    let files = restore::restore(&catalog, &entry, &named, args.to.as_deref(), args.generation)?;
+    let glimpse = catalog.glimpse(entry.main());
     let differs = files.iter().any(|file| file.state == State::LeftAlone);
     let note = match differs {
         true => {
             Some("A file with other content is never overwritten. --to DIR puts the vault's copy elsewhere.".to_owned())
         }
-        false => args
-            .to
-            .is_none()
-            .then(|| format!("Resume it: `{}`", glimpse.client.resume_line(entry.name(), glimpse.cwd.as_deref()))),
+        false => args.to.is_none().then(|| {
+            format!("Resume it: `{}`", glimpse.client.client().resume_line(entry.id(), glimpse.cwd.as_deref()))
+        }),
     };
     let rows =
         files.iter().map(|file| cells![filters::words(file.state), Cell::Bytes(file.bytes), paths::of(&file.path)]);

@@ -2,10 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::Context;
-use crate::failure::Exit;
-use crate::git;
+use crate::addon::setup::sandbox;
 use crate::render::{Cell, Document, cells};
-use crate::setup::sandbox;
+use crate::support::failure::Exit;
+use crate::support::git;
 
 /// Switch Claude Code's own sandbox on or off, or try it out
 #[derive(clap::Args)]

@@ -5,12 +5,12 @@ use anyhow::Result;
 use super::Context;
 use super::context::Format;
 use super::filters::{self, Filters};
-use crate::failure::Exit;
+use crate::model::detail::{SEARCHED_FILE_BYTES, SEARCHED_OUTPUT_BYTES};
 use crate::render::{Cell, Document, cells};
 use crate::store::text::Kind;
 use crate::store::text::search::{self, Hit, Search};
-use crate::transcript::detail::{SEARCHED_FILE_BYTES, SEARCHED_OUTPUT_BYTES};
-use crate::{paths, text, time};
+use crate::support::failure::Exit;
+use crate::support::{paths, text, time};
 
 /// Search everything that was said, run and printed
 #[derive(clap::Args)]
@@ -42,8 +42,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         limit: filters::limit(args.limit),
     };
     // Freeing the list of files would take a tenth of the time, just before the process ends.
-    let history = ManuallyDrop::new(context.history()?);
-    let found = search::search(&history, &query)?;
+    let catalog = ManuallyDrop::new(context.catalog()?);
+    let found = search::search(&catalog, &query)?;
     let reach = format!(
         "Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.",
         SEARCHED_OUTPUT_BYTES >> 11,

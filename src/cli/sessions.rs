@@ -3,12 +3,12 @@ use serde_json::json;
 
 use super::Context;
 use super::filters::{self, Filters};
-use crate::failure::Exit;
+use crate::model::{EndingKind, short_id};
 use crate::recovery::sessions::{self, Listed};
 use crate::render::{Cell, Document, cells};
 use crate::store::Tables;
-use crate::transcript::{EndingKind, short_id};
-use crate::{paths, text};
+use crate::support::failure::Exit;
+use crate::support::{paths, text};
 
 /// List this project's sessions, and how each ended
 #[derive(clap::Args)]
@@ -53,7 +53,7 @@ fn list(args: &Args, tables: &Tables, context: &Context, footer: &[&str]) -> Res
     found.truncate(filters::limit(args.limit));
     let died = found
         .iter()
-        .find(|session| session.ending.is_death())
+        .find(|session| session.ending.is_death() && session.newer.is_none())
         .map(|dead| format!("`harness necromancy {}` brings back the last one that died.", short_id(&dead.id)));
     let empty = found.is_empty().then(|| {
         format!(
@@ -80,6 +80,7 @@ pub fn table(sessions: &[Listed], with_project: bool) -> Document {
         let ending = filters::words(session.ending) + if session.archived { ", archived" } else { "" };
         let unsaved = (session.unsaved_files > 0).then(|| text::count(session.unsaved_files, "file"));
         let after = session.calls_after_checkpoint.map(|calls| text::count(calls, "call"));
+        let newer = session.newer.as_ref().map(|id| format!("(newer: {}) ", short_id(id))).unwrap_or_default();
         let row = cells![
             short_id(&session.id),
             session.ended,
@@ -88,7 +89,7 @@ pub fn table(sessions: &[Listed], with_project: bool) -> Document {
             ending,
             unsaved,
             after,
-            Cell::prose(&session.title)
+            Cell::prose(newer + &session.title)
         ];
         row.into_iter().zip(shown).filter_map(|(cell, shown)| shown.then_some(cell)).collect()
     };

@@ -2,12 +2,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, filters};
-use crate::failure::Exit;
+use crate::model::{Detail, Outcome, Ref};
 use crate::recovery::show::{self, Shown};
 use crate::render::Document;
-use crate::store::lookup;
-use crate::time;
-use crate::transcript::{Detail, Outcome, Ref};
+use crate::store::catalog::lookup;
+use crate::support::failure::Exit;
+use crate::support::time;
 
 /// Read a conversation, or one event in full
 #[derive(clap::Args)]
@@ -43,20 +43,20 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             })
             .ok_or(error)
     };
-    let (history, entry) = context.session(name, &context.this_project()).or_else(orphan)?;
-    let session = history.session(&entry, Detail::Full)?;
+    let (catalog, entry) = context.session(name, &context.this_project()).or_else(orphan)?;
+    let session = catalog.read_session(&entry, Detail::Full)?;
     let thread = show::thread(&session, subagent)?;
     let events = match &wanted {
-        Some(wanted) => show::around(&history, thread, show::position(thread, wanted)?, args.context),
-        None => show::conversation(&history, thread, args.full),
+        Some(wanted) => show::around(&catalog, thread, show::position(thread, wanted)?, args.context),
+        None => show::conversation(&catalog, thread, args.full),
     };
     let document = || {
         events
             .iter()
             .fold(Document::new(), |document, event| add(document, event, context))
-            .notes(entry.archived.then_some("Archived: only the vault has this session."))
+            .notes(entry.is_archived().then_some("Archived: only the vault has this session."))
     };
-    context.print(&json!({ "session": thread.session, "archived": entry.archived, "events": events }), document)
+    context.print(&json!({ "session": thread.session, "archived": entry.is_archived(), "events": events }), document)
 }
 
 fn add(document: Document, event: &Shown, context: &Context) -> Document {

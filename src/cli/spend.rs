@@ -7,10 +7,10 @@ use super::context::Format;
 use super::filters::{self, Filters};
 use crate::analytics::prices::Prices;
 use crate::analytics::spend::{Bill, Limits, Row, Spend, Sums, View};
-use crate::failure::Exit;
+use crate::model::short_id;
 use crate::render::{Cell, Document, cells, dollars};
-use crate::transcript::short_id;
-use crate::{paths, text};
+use crate::support::failure::Exit;
+use crate::support::{paths, text};
 
 /// Tokens and cost, by day, session, project, model and more
 #[derive(clap::Args)]

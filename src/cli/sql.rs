@@ -7,10 +7,10 @@ use super::filters::Filters;
 use crate::analytics::frames::{self, COMMON, Source};
 use crate::analytics::prices::Prices;
 use crate::analytics::sql::{self, Value};
-use crate::failure::Exit;
+use crate::model::{Ref, short_id};
 use crate::render::{Cell, Document, cells};
 use crate::store::tables::columns::ColumnInfo;
-use crate::transcript::{Ref, short_id};
+use crate::support::failure::Exit;
 
 /// Run read-only SQL over the tables
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::context::Context;
-use crate::failure::{Exit, could_not_run};
-use crate::hook::statusline;
-use crate::transcript::claude::status;
+use crate::addon::hook::statusline;
+use crate::client::claude::status;
+use crate::support::failure::{Exit, could_not_run};
 
 /// Print Claude Code's status line, from its JSON on stdin
 #[derive(clap::Args)]

@@ -2,10 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::Context;
-use crate::failure::Exit;
+use crate::addon::runner::supervisor::{Stop, Supervisor};
+use crate::model::short_id;
 use crate::render::{Cell, Document, cells, dollars};
-use crate::runner::supervisor::{Stop, Supervisor};
-use crate::transcript::short_id;
+use crate::support::failure::Exit;
 
 /// Keep Claude Code at a task through crashes and rate limits
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         max_usd: args.max_usd,
     };
     let from = args.from.map(|name| context.session(&name, &context.this_project())).transpose()?;
-    let job = supervisor.job(args.task, from.map(|(_, entry)| entry.name().to_owned()))?;
+    let job = supervisor.job(args.task, from.map(|(_, entry)| entry.id().to_owned()))?;
     if args.dry_run {
         let prompt = crate::render::safe(&supervisor.resume_prompt(&job));
         return context.print_text(&json!({ "prompt": prompt }), || prompt.clone());

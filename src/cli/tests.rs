@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::error::ErrorKind;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::notes::front_matter::FrontMatter;
-use crate::{fs, render};
+use crate::addon::notes::front_matter::FrontMatter;
+use crate::render;
+use crate::support::fs;
 
 fn files(places: &[&str], extension: &str) -> Vec<(PathBuf, String)> {
     let all = places.iter().flat_map(|place| fs::files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join(place)));
@@ -131,7 +132,7 @@ fn the_command_reference_is_current() {
         )
     }
     let pages = describe(&super::interface(), "harness", 1).replacen("\n# harness\n", "", 1);
-    crate::assert_generated(
+    crate::support::testing::assert_generated(
         "docs/commands.md",
         &format!(
             "# Commands\n\nThis page is generated from `--help`. The common options apply to every command.\n{pages}"
@@ -142,7 +143,7 @@ fn the_command_reference_is_current() {
 #[test]
 fn the_table_reference_is_current() {
     let tables = render::markdown::markdown(&super::sql::schema(), &jiff::tz::TimeZone::UTC);
-    crate::assert_generated(
+    crate::support::testing::assert_generated(
         "docs/tables.md",
         &format!("# Tables\n\nThis page is generated from `harness sql --schema`.\n\n{tables}"),
     );

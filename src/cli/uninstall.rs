@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::install::{Consent, carry_out};
-use crate::failure::Exit;
-use crate::setup::install;
+use crate::addon::setup::install;
+use crate::support::failure::Exit;
 
 /// Take back what install did; your edits and the store stay
 #[derive(clap::Args)]

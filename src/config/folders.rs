@@ -1,42 +1,17 @@
-//! Where the clients and harness keep their files.
+//! Where harness keeps its files.
 
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::paths;
+use crate::support::paths;
 
-fn variable(name: &str) -> Option<PathBuf> {
+pub fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn in_home(name: &str) -> PathBuf {
+pub fn in_home(name: &str) -> PathBuf {
     paths::home().unwrap_or_default().join(name)
-}
-
-pub fn claude_folder() -> PathBuf {
-    variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| in_home(".claude"))
-}
-
-pub fn codex_folder() -> PathBuf {
-    variable("CODEX_HOME").unwrap_or_else(|| in_home(".codex"))
-}
-
-pub fn default_sources() -> Vec<PathBuf> {
-    if let Some(list) = variable("HARNESS_SOURCE") {
-        return std::env::split_paths(&list).collect();
-    }
-    let second = variable("CLAUDE_CONFIG_DIR").is_none().then(|| in_home(".config/claude").join("projects"));
-    let codex = codex_folder();
-    [
-        Some(claude_folder().join("projects")),
-        second,
-        Some(codex.join("sessions")),
-        Some(codex.join("archived_sessions")),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
 }
 
 pub fn default_store() -> PathBuf {
@@ -44,7 +19,7 @@ pub fn default_store() -> PathBuf {
         etcetera::base_strategy::choose_native_strategy()
             .map_or_else(|_| in_home(".local/share"), |folders| folders.data_dir())
     };
-    variable("HARNESS_STORE").unwrap_or_else(|| data().join("harness"))
+    path_variable("HARNESS_STORE").unwrap_or_else(|| data().join("harness"))
 }
 
 /// The user's config, queries, masks and phrases.
@@ -54,7 +29,7 @@ pub fn user_folder() -> PathBuf {
 
 /// The nearest `.harness` inside the repository, else the one that its top would hold.
 pub fn project_folder(cwd: &Path) -> PathBuf {
-    let root = crate::git::root_or(cwd);
+    let root = crate::support::git::root_or(cwd);
     let in_repository = root.join(".git").exists();
     let within = |folder: &&Path| {
         if in_repository { folder.starts_with(&root) } else { !paths::is_home_or_above(&paths::of(folder)) }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::{Config, trust};
-use crate::{failure, fs, text};
+use crate::support::{failure, fs, text};
 
 const VERSION: u32 = 1;
 const DEFAULTS: &str = include_str!("../../data/config.toml");
@@ -113,7 +113,7 @@ impl Settings {
         }
         let config = Config::deserialize(merged.clone())?;
         if config.time_zone != self.config.time_zone {
-            crate::time::zone(&config.time_zone)?;
+            crate::support::time::zone(&config.time_zone)?;
         }
         anyhow::ensure!(
             config.prices.values().all(|price| price.input >= 0.0 && price.output >= 0.0),

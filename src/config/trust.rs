@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{failure, fs, paths, text};
+use crate::support::{failure, fs, paths, text};
 
 const VERSION: u32 = 1;
 

@@ -5,7 +5,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::transcript::json::Json;
+use crate::client::jsonl::json::Json;
 
 pub const VERSION: u32 = 1;
 pub const FIX: &str = "fix";
@@ -76,7 +76,7 @@ impl Fix {
 
 pub fn now(zone: &TimeZone) -> (String, String) {
     let now = Timestamp::now();
-    (crate::time::date(now, zone).to_string(), now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
+    (crate::support::time::date(now, zone).to_string(), now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
 }
 
 fn moment(date: &str, utc: &str) -> Option<Timestamp> {

@@ -11,8 +11,8 @@ use tantivy::{Index, Term, doc};
 use super::{Family, Lapse};
 use crate::shell::effects::among;
 use crate::store::text::words::words;
-use crate::tally;
-use crate::text::is_unspaced_script;
+use crate::support::tally;
+use crate::support::text::is_unspaced_script;
 
 const FILLER: &str = "a about after all also an and any are as at be because been before but by did do for from had \
                       has have i if in into is it its me my no not of on one or our so than that the their them then \

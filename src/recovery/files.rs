@@ -7,11 +7,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::replay::{self, Disk, Rebuilt};
-use crate::failure::{could_not_run, not_found};
-use crate::store::{Entry, Filter, History, Store};
-use crate::transcript::project::Projects;
-use crate::transcript::{Detail, short_id};
-use crate::{fs, paths, text, time};
+use crate::model::{Detail, short_id};
+use crate::store::{Catalog, Filter, SessionEntry, Store, ThreadEntry};
+use crate::support::failure::{could_not_run, not_found};
+use crate::support::{fs, paths, text, time};
 
 /// A path as the user typed it: absolute, relative to here, or just its last parts.
 pub fn is_meant(path: &str, typed: &str) -> bool {
@@ -41,42 +40,28 @@ pub fn choose(mut files: Vec<Rebuilt>, typed: &str, session_cwd: &str) -> Result
 }
 
 /// What each session knows of a file, the last seen first. Only transcripts that mention its name are parsed.
-pub fn in_all_sessions(history: &History, typed: &str, filter: &Filter) -> Vec<Rebuilt> {
+pub fn in_all_sessions(catalog: &Catalog, typed: &str, filter: &Filter) -> Vec<Rebuilt> {
     let name = paths::file_name(typed);
     // JSON may spell other characters as escapes.
     let needle = name
         .split(|character: char| !character.is_ascii() || matches!(character, '"' | '\\'))
         .max_by_key(|run| run.len())
         .unwrap_or(name);
-    let mentions = |entry: &&Entry| {
-        history.bytes(entry).is_ok_and(|bytes| memchr::memmem::find(&bytes, needle.as_bytes()).is_some())
-    };
-    let main_of = |entry| {
-        history
-            .glimpse(entry)
-            .parent
-            .and_then(|parent| history.entries.iter().find(|main| main.name() == parent))
-            .unwrap_or(entry)
-    };
-    let mut mains: Vec<&Entry> = history.entries.par_iter().filter(mentions).map(main_of).collect();
-    mains.sort_by_key(|entry| (entry.name(), std::cmp::Reverse(entry.stamp.size)));
-    mains.dedup_by(|a, b| a.name() == b.name());
-    let replayed = |entry: &Entry| {
-        let session = history.session(entry, Detail::Files).ok()?;
-        let wanted = filter.admits(
-            session.main.client,
-            session.main.cwd.as_deref(),
-            session.main.ended(),
-            &Projects::new(filter.project_folder()),
-        );
-        wanted.then(|| {
-            replay::replay(&session, None, |path| history.side_file(path))
-                .into_iter()
-                .filter(|file| is_meant(&file.path, typed) && (file.changed || file.content.is_some()))
-                .collect::<Vec<_>>()
+    let mentions = |thread: &ThreadEntry| {
+        catalog.load(thread).is_ok_and(|loaded| {
+            loaded.pieces().iter().any(|piece| memchr::memmem::find(piece.text.as_bytes(), needle.as_bytes()).is_some())
         })
     };
-    let mut found: Vec<Rebuilt> = mains.into_par_iter().filter_map(replayed).flatten().collect();
+    let is_wanted =
+        |entry: &&SessionEntry| entry.threads.iter().any(|thread| mentions(thread)) && catalog.passes(entry, filter);
+    let replayed = |entry: &SessionEntry| {
+        let session = catalog.read_session(entry, Detail::Files).ok()?;
+        let mut files = replay::replay(&session, None, |path| catalog.files.side_file(path));
+        files.retain(|file| is_meant(&file.path, typed) && (file.changed || file.content.is_some()));
+        Some(files)
+    };
+    let mut found: Vec<Rebuilt> =
+        catalog.sessions.par_iter().filter(is_wanted).filter_map(replayed).flatten().collect();
     found.sort_by_key(|file| std::cmp::Reverse(file.touched_at));
     for position in 0..found.len() {
         let (later, rest) = found.split_at_mut(position);

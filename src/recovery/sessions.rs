@@ -5,16 +5,16 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::client::Liveness;
+use crate::model::{ClientId, EndingKind, Name};
 use crate::store::tables::rows::Thread;
 use crate::store::{Filter, Tables};
-use crate::tally;
-use crate::transcript::liveness::Liveness;
-use crate::transcript::{Client, EndingKind, Name};
+use crate::support::tally;
 
 #[derive(Serialize)]
 pub struct Listed {
     pub id: Name,
-    pub agent: Client,
+    pub agent: ClientId,
     pub project: Name,
     pub title: String,
     pub started: Option<Timestamp>,
@@ -28,11 +28,16 @@ pub struct Listed {
     pub branch: Option<String>,
     pub archived: bool,
     pub path: String,
+    /// The forks and continuations that it shares a history with, the last active first.
+    pub relatives: Vec<Name>,
+    /// The last active of those, if that is later than this one.
+    pub newer: Option<Name>,
 }
 
 /// Newest first.
 pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
     let liveness = Liveness::default();
+    let lineage = tables.lineage();
     let died_below = tally::group(
         tables.distinct_threads(filter).filter(|thread| thread.subagent.is_some() && thread.ending.is_death()),
         |thread| &thread.session,
@@ -66,6 +71,8 @@ pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
         branch: thread.branch.clone(),
         archived: tables.is_archived(&thread.place),
         path: thread.path.clone(),
+        relatives: lineage.family(&thread.session).iter().filter(|id| **id != thread.session).cloned().collect(),
+        newer: lineage.family(&thread.session).first().filter(|id| **id != thread.session).cloned(),
     };
     let mut sessions: Vec<Listed> = tables.sessions(filter).map(listed).collect();
     sessions.sort_by_key(|session| std::cmp::Reverse(session.ended));

@@ -4,11 +4,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::failure::{could_not_run, not_found};
-use crate::store::History;
-use crate::transcript::claude::layout;
-use crate::transcript::{Call, Event, EventKind, Outcome, Prompt, PromptKind, Ref, Session, Transcript, short_id};
-use crate::{render, text};
+use crate::model::{Call, Event, EventKind, Outcome, Prompt, PromptKind, Ref, Session, Transcript, short_id};
+use crate::render;
+use crate::store::Catalog;
+use crate::support::failure::{could_not_run, not_found};
+use crate::support::text;
 
 #[derive(Serialize)]
 pub struct Shown {
@@ -71,7 +71,7 @@ pub fn position(thread: &Transcript, wanted: &Ref) -> Result<usize> {
 }
 
 /// What was said, with one line for each call. `full` adds thinking, injected text and all input and output.
-pub fn conversation(history: &History, thread: &Transcript, full: bool) -> Vec<Shown> {
+pub fn conversation(catalog: &Catalog, thread: &Transcript, full: bool) -> Vec<Shown> {
     let is_aside = |event: &Event| {
         let is_machinery = matches!(event.kind, EventKind::Thinking(_) | EventKind::Attachment(_) | EventKind::TurnEnd);
         is_machinery
@@ -84,21 +84,21 @@ pub fn conversation(history: &History, thread: &Transcript, full: bool) -> Vec<S
         .events
         .iter()
         .filter(|event| full || !is_aside(event))
-        .map(|event| describe(history, thread, event, full))
+        .map(|event| describe(catalog, thread, event, full))
         .collect()
 }
 
-pub fn around(history: &History, thread: &Transcript, position: usize, context: usize) -> Vec<Shown> {
+pub fn around(catalog: &Catalog, thread: &Transcript, position: usize, context: usize) -> Vec<Shown> {
     let events = thread
         .events
         .iter()
         .enumerate()
         .take(position.saturating_add(context).saturating_add(1))
         .skip(position.saturating_sub(context));
-    events.map(|(index, event)| describe(history, thread, event, index == position)).collect()
+    events.map(|(index, event)| describe(catalog, thread, event, index == position)).collect()
 }
 
-fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -> Shown {
+fn describe(catalog: &Catalog, thread: &Transcript, event: &Event, full: bool) -> Shown {
     let (kind, text) = match &event.kind {
         EventKind::Prompt(prompt) => (speaker(prompt.kind), words(prompt, full)),
         EventKind::Reply { text, .. } => ("agent".to_owned(), text.clone()),
@@ -119,7 +119,7 @@ fn describe(history: &History, thread: &Transcript, event: &Event, full: bool) -
         EventKind::TurnEnd => ("end of turn".to_owned(), String::new()),
     };
     let output = event.call().and_then(|call| match full {
-        true => Some(saved_output(history, thread, call).unwrap_or_else(|| call.output.clone())),
+        true => Some(saved_output(catalog, call).unwrap_or_else(|| call.output.clone())),
         false => (call.outcome == Outcome::Failed).then(|| brief(crate::activity::error_line(&call.output))),
     });
     let outcome = event.call().map(|call| call.outcome);
@@ -157,11 +157,7 @@ fn words(prompt: &Prompt, full: bool) -> String {
     }
 }
 
-/// Output that was too long for the transcript lies beside the main thread's file.
-fn saved_output(history: &History, thread: &Transcript, call: &Call) -> Option<String> {
-    let main = match thread.subagent {
-        Some(_) => thread.path.ancestors().nth(2)?.with_extension("jsonl"),
-        None => thread.path.clone(),
-    };
-    Some(text::decode(&history.side_file(&layout::saved_output(&main, call.saved_output.as_ref()?)?)?))
+/// Output that was too long for the transcript lies in a file of its own.
+fn saved_output(catalog: &Catalog, call: &Call) -> Option<String> {
+    Some(text::decode(&catalog.files.side_file(call.saved_output.as_ref()?)?).into_owned())
 }

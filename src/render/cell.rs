@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::{text, time};
+use crate::support::{text, time};
 
 const PROSE_CHARS: usize = 200;
 

@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use super::{Cell, safe};
-use crate::text;
+use crate::support::text;
 
 /// As many series as the page has colours.
 pub const COLOURS: usize = 6;

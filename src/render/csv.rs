@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Block, Cell, Document};
-use crate::failure::could_not_run;
+use crate::support::failure::could_not_run;
 
 pub fn csv(document: &Document) -> Result<Vec<u8>> {
     let table =

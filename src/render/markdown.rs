@@ -43,7 +43,7 @@ pub(super) fn spans(text: &str) -> Vec<&str> {
 }
 
 fn inline(text: &str) -> String {
-    let text = crate::text::one_line(&safe(text));
+    let text = crate::support::text::one_line(&safe(text));
     spans(&text)
         .into_iter()
         .enumerate()

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 
-use crate::{paths, text};
+use crate::support::{paths, text};
 
 const HIDDEN: &str = "[masked]";
 /// A name that says its value is secret, with the sign that assigns it.
@@ -130,7 +130,7 @@ fn is_bare_value(lead: &str, value: &str) -> bool {
 
 /// A short quotation for a report that may be shared: addresses, opaque runs and the home folder go too.
 pub fn sample(text: &str) -> String {
-    let mut text = super::safe(text::head(text, 8 << 10));
+    let mut text = safe(text::head(text, 8 << 10));
     if is_on() {
         text =
             regex!(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")
@@ -145,4 +145,10 @@ pub fn sample(text: &str) -> String {
         }
     }
     text::clip(&text::one_line(&text), SAMPLE_CHARS)
+}
+
+/// Masked, and with nothing that a terminal would act on.
+pub fn safe(text: &str) -> String {
+    // In this order, since a colour code may stand in the middle of a secret.
+    secrets(&super::without_controls(text)).into_owned()
 }

@@ -1,7 +1,7 @@
 //! What a command does to files, as far as its words tell.
 
 use super::{Arguments, Command, Redirect, Script, Word};
-use crate::paths;
+use crate::support::paths;
 
 /// Programs that change nothing, unless their output is redirected or `writes` knows better.
 const READERS: &str = "[ : ack ag awk base64 basename bat break cat cd cksum cmp column comm command continue cut \
@@ -61,7 +61,7 @@ pub fn writes(script: &Script, command: &Command) -> Vec<Write> {
             each(if command.program == "mv" { &sources } else { &[] }, Effect::Move);
         }
         "sed" | "gsed" | "perl" | "ruby" | "yq" => {
-            let arguments = command.arguments("-e -f --expression --file");
+            let arguments = command.arguments(valued_sed_options(command));
             let files =
                 arguments.operands.get(usize::from(!arguments.has("-e -f --expression --file"))..).unwrap_or_default();
             let piped = Word::unknown("(piped names)");
@@ -256,6 +256,16 @@ pub fn only_looks(command: &Command) -> bool {
     }
 }
 
+/// On a Mac, `-i` takes the next word as the suffix of a backup, and `-i ''` asks for none.
+fn valued_sed_options(command: &Command) -> &'static str {
+    let is_in_place = |word: &Word| regex!(r"^-[A-Za-z]*i$").is_match(&word.text);
+    let has_empty_suffix = |pair: &[Word]| pair[1].known && pair[1].text.is_empty() && is_in_place(&pair[0]);
+    match command.program == "sed" && command.args.windows(2).any(has_empty_suffix) {
+        true => "-i -e -f --expression --file",
+        false => "-e -f --expression --file",
+    }
+}
+
 /// The files whose content a command takes in. Search patterns and sed, awk and jq programs are not among them.
 pub fn reads(command: &Command) -> Vec<Word> {
     let after_program = |valued: &str, program_options: &str| {
@@ -268,7 +278,7 @@ pub fn reads(command: &Command) -> Vec<Word> {
             "-e -f -A -B -C -m -g -t -T --regexp --file --glob --type --include --exclude --exclude-dir --max-count",
             "-e -f --regexp --file",
         ),
-        "sed" | "gsed" => after_program("-e -f --expression --file", "-e -f --expression --file"),
+        "sed" | "gsed" => after_program(valued_sed_options(command), "-e -f --expression --file"),
         "awk" | "gawk" => after_program("-F -v -f", "-f"),
         "jq" | "yq" => after_program("-f --arg --argjson", "-f"),
         "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => copied(command).0.into_iter().cloned().collect(),

@@ -71,14 +71,15 @@ pub fn is_glue(command: &Command) -> bool {
 
 /// The program, with the subcommand of a tool that has them.
 pub fn name(command: &Command) -> String {
-    let mut words = vec![if command.name.known { crate::text::head(&command.program, 40) } else { "(variable)" }];
+    let mut words =
+        vec![if command.name.known { crate::support::text::head(&command.program, 40) } else { "(variable)" }];
     let arguments = command.arguments(if command.interpreter().is_some() { "-m" } else { VALUED });
     let is_name = |word: &&str| {
         word.starts_with(|c: char| c.is_ascii_lowercase())
             && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_:".contains(&b))
     };
     if let Some(module) = arguments.value("-m") {
-        words.extend(["-m", crate::text::head(&module.text, 40)]);
+        words.extend(["-m", crate::support::text::head(&module.text, 40)]);
     } else if has_subcommands(&command.program) {
         let depth = if among(GROUPS, arguments.operand(0)) { 2 } else { 1 };
         words.extend((0..depth).map(|position| arguments.operand(position)).take_while(is_name));

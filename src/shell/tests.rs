@@ -63,12 +63,12 @@ fn nested_subscripts_are_refused_before_they_take_minutes() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
+    #![proptest_config(crate::support::testing::seeded(256))]
 
     #[test]
     fn quoted_words_come_back_as_they_were(words in prop::collection::vec("[ -~\n]{0,8}", 1..5)) {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let script = script(&format!("probe {}", crate::text::shell_words(&words)));
+        let script = script(&format!("probe {}", crate::support::text::shell_words(&words)));
         prop_assert_eq!(script.commands[0].args.iter().map(|word| word.text.as_str()).collect::<Vec<_>>(), words);
     }
 

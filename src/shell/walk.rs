@@ -56,7 +56,7 @@ pub(super) struct Walker {
 
 pub fn script(text: &str, start: Start) -> Result<Script, Unparsable> {
     let mut walker = Walker { root: start.root.map(str::to_owned), ..Walker::default() };
-    walker.scope.cwd = start.cwd.map(crate::paths::normalize);
+    walker.scope.cwd = start.cwd.map(crate::support::paths::normalize);
     walker.scope.variables.extend(start.home.map(|home| ("HOME".to_owned(), Word::literal(home))));
     walker.setting.decisive = true;
     walker.text(text)?;

@@ -1,7 +1,7 @@
 //! Programs whose job is to run another.
 
 use super::{Arguments, Command, Script, Word, effects};
-use crate::paths;
+use crate::support::paths;
 
 /// The words that open it, its options that take a value, and how many operands come before the command.
 const WRAPPERS: [(&str, &str, usize); 29] = [

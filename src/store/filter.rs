@@ -3,15 +3,17 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::transcript::Client;
-use crate::transcript::project::Projects;
-use crate::{paths, time};
+use super::Projects;
+use crate::model::ClientId;
+use crate::support::{paths, time};
 
 #[derive(Clone)]
 pub enum Scope {
     Everywhere,
     /// The project that this folder belongs to.
     Project(String),
+    /// The same for a folder that is gone. The user calls it a project, so what lay below it belongs to it.
+    GoneProject(String),
     /// Projects whose folder has this name.
     Named(String),
     /// This folder and those below it.
@@ -24,7 +26,7 @@ pub struct Filter {
     pub since: Option<Timestamp>,
     /// The first moment that is left out.
     pub until: Option<Timestamp>,
-    pub agent: Option<Client>,
+    pub agent: Option<ClientId>,
     pub zone: TimeZone,
 }
 
@@ -41,15 +43,11 @@ impl Filter {
         Filter { since, until, ..self.clone() }
     }
 
-    pub fn project_folder(&self) -> Option<&str> {
-        if let Scope::Project(folder) = &self.scope { Some(folder) } else { None }
-    }
-
     pub fn admits_everything(&self) -> bool {
         matches!(self.scope, Scope::Everywhere) && self.since.or(self.until).is_none() && self.agent.is_none()
     }
 
-    pub fn admits(&self, agent: Client, cwd: Option<&str>, at: Option<Timestamp>, projects: &Projects) -> bool {
+    pub fn admits(&self, agent: ClientId, cwd: Option<&str>, at: Option<Timestamp>, projects: &Projects) -> bool {
         self.agent.is_none_or(|wanted| wanted == agent) && self.admits_time(at) && self.admits_folder(cwd, projects)
     }
 
@@ -64,8 +62,11 @@ impl Filter {
             (Scope::Everywhere, _) => true,
             (_, None) => false,
             (Scope::Project(folder), Some(cwd)) => projects.of(cwd) == projects.of(folder),
-            (Scope::Named(name), Some(cwd)) => paths::file_name(&projects.of(cwd)).eq_ignore_ascii_case(name),
-            (Scope::Folder(folder), Some(cwd)) => paths::is_within(&paths::normalize(cwd), folder),
+            (Scope::GoneProject(folder), Some(cwd)) => {
+                projects.of(cwd) == projects.of(folder) || paths::lies_in(&projects.of(cwd), folder)
+            }
+            (Scope::Named(name), Some(cwd)) => paths::is_named(&projects.of(cwd), name),
+            (Scope::Folder(folder), Some(cwd)) => paths::lies_in(&paths::normalize(cwd), folder),
         }
     }
 
@@ -73,14 +74,16 @@ impl Filter {
     pub fn describe(&self) -> String {
         let scope = match &self.scope {
             Scope::Everywhere => None,
-            Scope::Project(name) | Scope::Named(name) => Some(format!(" for the project {name}")),
+            Scope::Project(name) | Scope::GoneProject(name) | Scope::Named(name) => {
+                Some(format!(" for the project {name}"))
+            }
             Scope::Folder(folder) => Some(format!(" below {folder}")),
         };
         let edge = |word: &str, at: Option<Timestamp>| {
             at.map(|at| format!(" {word} {}", time::show_with_zone(at, &self.zone)))
         };
         [
-            self.agent.map(|agent| format!(" by {}", agent.title())),
+            self.agent.map(|agent| format!(" by {}", agent.client().title())),
             scope,
             edge("from", self.since),
             edge("until", self.until),

@@ -1,92 +1,71 @@
 //! Takes sessions out of every part of the store, and keeps them out.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use foldhash::HashSet;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::filter::Scope;
+use super::catalog::memo;
+use super::forgotten::Forgotten;
 use super::vault::{self, Vault};
-use super::{Entry, Filter, History, Store, tables, text};
-use crate::transcript::Detail;
-use crate::transcript::claude::layout;
-use crate::transcript::project::Projects;
-use crate::{failure, fs, transcript};
+use super::{Catalog, Filter, SessionEntry, ThreadEntry, tables, text};
+use crate::client::{Role, list};
+use crate::support::fs;
 
-const VERSION: u32 = 1;
-
-/// Ids only: the list itself gives nothing away.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Forgotten {
-    version: u32,
-    names: BTreeSet<String>,
-}
-
-impl Forgotten {
-    fn location(store: &Store) -> PathBuf {
-        store.root.join("forgotten.json")
-    }
-
-    pub fn load(store: &Store) -> Result<Forgotten> {
-        let hint =
-            "It lists the sessions that must stay out of the store. Repair it, or delete it to let them back in.";
-        let loaded =
-            fs::read_json(&Self::location(store)).map_err(|error| failure::could_not_run(format!("{error:#}"), hint));
-        let forgotten: Forgotten = loaded?.unwrap_or_default();
-        failure::check_version(&Self::location(store), forgotten.version, VERSION)?;
-        Ok(forgotten)
-    }
-
-    pub fn covers(&self, path: &Path) -> bool {
-        !self.names.is_empty()
-            && [Some(transcript::id_in_name(path)), layout::enclosing_session(path)]
-                .into_iter()
-                .flatten()
-                .any(|name| self.names.contains(name))
-    }
-}
-
-/// The sessions whose last activity passes the filter.
-pub fn select<'h>(history: &'h History, filter: &Filter) -> Vec<&'h Entry> {
-    let held = |entry: &&Entry| history.vault.copy_of(entry).is_some();
-    let mut entries: Vec<&Entry> = history.admitted().chain(history.entries.iter().filter(held)).collect();
-    entries.sort_by_key(|entry| &entry.path);
-    entries.dedup_by_key(|entry| entry.id);
-    let glimpses: Vec<_> = entries.into_par_iter().map(|entry| (entry, history.glimpse(entry))).collect();
-    let projects = Projects::new(
-        glimpses.iter().filter(|(_, glimpse)| glimpse.in_git).filter_map(|(_, glimpse)| glimpse.cwd.as_deref()),
-    );
-    let names: BTreeSet<&str> = glimpses.iter().map(|(entry, _)| entry.name()).collect();
-    let chosen = |(entry, glimpse): &&(&Entry, transcript::Glimpse)| {
-        let last_at: Timestamp = glimpse.last_at.unwrap_or(entry.stamp.modified());
-        let goes_with_its_parent = glimpse.parent.as_deref().is_some_and(|parent| names.contains(parent));
-        let admits = |cwd: Option<&str>| filter.admits(glimpse.client, cwd, Some(last_at), &projects);
-        // A session that only passed through a project holds its text too.
-        let passed_through = || {
-            !matches!(filter.scope, Scope::Everywhere)
-                && history.read(entry, Detail::Usage).is_ok_and(|read| read.folders().map(Some).any(admits))
-        };
-        !goes_with_its_parent && (admits(glimpse.cwd.as_deref()) || passed_through())
+/// The sessions that pass the filter, except those of which nothing is left to forget.
+pub fn select(catalog: &Catalog, filter: &Filter) -> Vec<SessionEntry> {
+    let is_held = |session: &&SessionEntry| {
+        catalog.admits(session.main().id) || session.files().any(|file| catalog.files.vault.copy_of(file.id).is_some())
     };
-    glimpses.iter().filter(chosen).map(|(entry, _)| *entry).collect()
+    catalog.projects();
+    let mut selected: Vec<SessionEntry> = catalog
+        .sessions
+        .par_iter()
+        .filter(is_held)
+        .filter(|session| catalog.passes(session, filter))
+        .cloned()
+        .collect();
+    // A session is not too old to keep while a newer fork needs its file.
+    if filter.until.is_some() {
+        let needed: HashSet<u64> = inherited_files(dependent_forks(catalog, &selected)).collect();
+        for kept in selected.extract_if(.., |session| session.files().any(|file| needed.contains(&file.id))) {
+            notice!("kept {}, since a newer fork has its earlier turns only there", kept.id());
+        }
+    }
+    selected
+}
+
+/// The other sessions whose history begins in a file of these.
+pub fn dependent_forks<'c>(catalog: &'c Catalog, sessions: &[SessionEntry]) -> Vec<&'c SessionEntry> {
+    let files: HashSet<u64> = sessions.iter().flat_map(SessionEntry::files).map(|file| file.id).collect();
+    let stays = |other: &&SessionEntry| !files.contains(&other.main().id) && catalog.admits(other.main().id);
+    let depends = |other: &&SessionEntry| inherited_files([*other]).any(|file| files.contains(&file));
+    catalog.sessions.iter().filter(stays).filter(depends).collect()
+}
+
+fn inherited_files<'c>(sessions: impl IntoIterator<Item = &'c SessionEntry>) -> impl Iterator<Item = u64> {
+    sessions.into_iter().flat_map(|session| &session.main().inherited).map(|file| file.id)
 }
 
 /// Returns how many files left the vault. The clients' own files are not touched.
-pub fn forget(history: &History, sessions: &[&Entry]) -> Result<usize> {
-    let store = &history.store;
-    let _locks = [store.lock(vault::LOCK)?, store.lock(tables::LOCK)?, store.lock(text::LOCK)?];
-    let mut forgotten = Forgotten { version: VERSION, ..Forgotten::load(store)? };
-    let threads = sessions.iter().flat_map(|&main| history.subagents_of(main).into_iter().chain([main]));
-    forgotten.names.extend(threads.map(|entry| entry.name().to_owned()));
-    fs::write_json(&Forgotten::location(store), &forgotten)?;
+pub fn forget(catalog: &Catalog, sessions: &[SessionEntry]) -> Result<usize> {
+    let store = &catalog.store;
+    let _locks =
+        [store.lock(vault::LOCK)?, store.lock(tables::LOCK)?, store.lock(text::LOCK)?, store.lock(memo::LOCK)?];
+    // A subagent that is named only within its session goes with the session's id: another session may use its name too.
+    let has_local_name =
+        |thread: &ThreadEntry| matches!(list::identify_named(&thread.newest().path).1.role, Role::Subagent(_));
+    let subagents = sessions.iter().flat_map(|session| &session.threads[1..]).filter(|thread| !has_local_name(thread));
+    let names = sessions.iter().map(SessionEntry::id).chain(subagents.map(|thread| &*thread.name));
+    let forgotten = Forgotten::add(store, names)?;
     // Dropping rows would only hide them until the next merge, so the derived parts go whole.
-    fs::remove(&tables::folder(store))?;
-    fs::remove(&text::folder(store))?;
-    for entry in sessions {
-        fs::remove(&store.session_folder(entry.name()))?;
+    for derived in [tables::folder(store), text::folder(store), memo::folder(store)] {
+        fs::remove(&derived)?;
     }
-    Vault::open(store)?.remove(|kept| forgotten.names.contains(&kept.session) || forgotten.covers(&kept.path))
+    for session in sessions {
+        fs::remove(&store.session_folder(session.id()))?;
+    }
+    let paths: HashSet<&Path> = sessions.iter().flat_map(SessionEntry::files).map(|file| &*file.path).collect();
+    Vault::open(store)?.remove(|kept| paths.contains(&*kept.path) || forgotten.covers_file(&kept.session, &kept.path))
 }

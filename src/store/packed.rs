@@ -2,8 +2,7 @@
 //! itself, so it is only for what can be made again.
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// The version seeds the checksum, so that another version's bytes are never taken for this one's.
@@ -13,7 +12,7 @@ pub fn pack(value: &impl Serialize, version: u32) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn unpack<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T> {
+pub fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8], version: u32) -> Result<T> {
     let (body, stated) = bytes.split_last_chunk().context("it is cut short")?;
     ensure!(*stated == checksum(body, version), "its checksum is wrong");
     Ok(postcard::from_bytes(body)?)

@@ -1,15 +1,17 @@
 //! Puts a session from the vault back where the client will find it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::catalog::FileEntry;
 use super::vault::Kept;
-use super::{Entry, History};
-use crate::failure::not_found;
-use crate::fs;
-use crate::transcript::claude::layout;
+use super::{Catalog, SessionEntry};
+use crate::client::{list, text_of};
+use crate::support::failure::not_found;
+use crate::support::{fs, text};
 
 named_enum! {
     pub enum State { Restored, AlreadyThere, LeftAlone }
@@ -23,44 +25,35 @@ pub struct Restored {
 }
 
 /// Never overwrites. The files get today's time, so the client's clean-up starts counting afresh.
-pub fn restore(history: &History, entry: &Entry, to: Option<&Path>, generation: Option<u32>) -> Result<Vec<Restored>> {
-    let vault = &history.vault;
-    let generations = vault.generations(&entry.path);
-    let Some(main) = generations.iter().rfind(|kept| generation.is_none_or(|wanted| wanted == kept.generation)) else {
-        return Err(match generations.last() {
-            Some(newest) => not_found(
-                "the vault has no such generation of this session",
-                format!("The newest is {}.", newest.generation),
-            ),
-            None => not_found(
-                format!("the vault has no copy of {}", entry.path.display()),
-                if history.admitted().any(|admitted| admitted.id == entry.id) {
-                    "It is still on disk. `harness index` puts it in the vault."
-                } else {
-                    "It was forgotten, and so stays out of the vault."
-                },
-            ),
-        });
+///
+/// Of a session's copies it takes the one at `named`, or else the one that went furthest.
+pub fn restore(
+    catalog: &Catalog,
+    session: &SessionEntry,
+    named: &Path,
+    to: Option<&Path>,
+    generation: Option<u32>,
+) -> Result<Vec<Restored>> {
+    let vault = &catalog.files.vault;
+    let newest = session.main().newest();
+    let copies: Vec<&FileEntry> =
+        session.main().files.iter().filter(|file| file.segment() == newest.segment()).map(Arc::as_ref).collect();
+    let chosen = copies.iter().find(|copy| copy.path == named).unwrap_or(&newest);
+    let main = main_copy(catalog, session, &chosen.path, generation)?;
+    mention_other_copies(catalog, &copies, main);
+    session.main().warn_of_lost_base();
+    let base = session.main().newest().client.client().enclosing_folder(&main.path).unwrap_or(&main.path);
+    let is_side_file = |kept: &&Kept| {
+        kept.session == session.id()
+            && kept.path.starts_with(base)
+            && (!kept.transcript || list::identify(&kept.path).is_none())
     };
-    if generation.is_none() && generations.len() > 1 {
-        notice!(
-            "the source was rewritten, so the vault holds {} generations; --generation N restores an earlier one",
-            generations.len()
-        );
-    }
-    let base = layout::config_folder(&main.path).or(main.path.parent()).unwrap_or(&main.path);
-    let belongs = |kept: &&Kept| {
-        kept.session == main.session
-            && kept.path != main.path
-            && (kept.path.starts_with(base) || kept.transcript && history.covers(&kept.path))
-    };
-    let mut files: Vec<&Kept> = vault
-        .newest()
-        .map(|(_, kept)| kept)
-        .filter(belongs)
-        .filter(|kept| kept.path.file_name() != main.path.file_name())
-        .collect();
+    let transcripts = session.threads.iter().flat_map(|thread| thread.best_copies());
+    let mut files: Vec<&Kept> = transcripts.filter_map(|file| vault.copy_of(file.id)).collect();
+    files.extend(vault.newest().map(|(_, kept)| kept).filter(is_side_file));
+    files.retain(|kept| copies.iter().all(|copy| copy.path != kept.path));
     files.sort_by_key(|kept| &kept.path);
+    files.dedup_by_key(|kept| &kept.path);
     // The transcript comes last: once the client can see the session, all of it is there.
     files.push(main);
     let put_back = |kept: &Kept| {
@@ -76,4 +69,47 @@ pub fn restore(history: &History, entry: &Entry, to: Option<&Path>, generation: 
         Ok(Restored { path, bytes: bytes.len() as u64, state })
     };
     files.into_iter().map(put_back).collect()
+}
+
+fn mention_other_copies(catalog: &Catalog, copies: &[&FileEntry], restored: &Kept) {
+    let vault = &catalog.files.vault;
+    for other in copies.iter().filter(|copy| copy.archived && copy.path != restored.path) {
+        if let (Ok(its_bytes), Ok(restored_bytes)) = (catalog.files.load(other), vault.read(restored))
+            && !text_of(&restored.path, &restored_bytes).starts_with(&*text_of(&other.path, &its_bytes))
+        {
+            let path = other.path.to_string_lossy();
+            notice!(
+                "the vault has another copy that went its own way: `{}`",
+                text::shell_words(&["harness", "restore", &path])
+            );
+        }
+    }
+}
+
+fn main_copy<'c>(
+    catalog: &'c Catalog,
+    session: &SessionEntry,
+    path: &Path,
+    generation: Option<u32>,
+) -> Result<&'c Kept> {
+    let generations = catalog.files.vault.generations(path);
+    let Some(newest) = generations.last() else {
+        let hint = match catalog.admits(session.main().id) {
+            true => "It is still on disk. `harness index` puts it in the vault.",
+            false => "It was forgotten, and so stays out of the vault.",
+        };
+        return Err(not_found(format!("the vault has no copy of {}", path.display()), hint));
+    };
+    let Some(wanted) = generation else {
+        if generations.len() > 1 {
+            notice!(
+                "the source was rewritten, so the vault holds {} generations; --generation N restores an earlier one",
+                generations.len()
+            );
+        }
+        return Ok(newest);
+    };
+    generations.iter().find(|kept| kept.generation == wanted).ok_or_else(|| {
+        not_found("the vault has no such generation of this session", format!("The newest is {}.", newest.generation))
+    })
 }

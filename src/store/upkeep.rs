@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{History, Part, Progress, Tables, tables, text, vault};
-use crate::fs;
-
-/// The vault, the tables and the text index each go over the sources once.
-pub const PASSES: u64 = 3;
+use super::catalog::FileEntry;
+use super::ingest::{self, Sink};
+use super::vault::writer::Writer;
+use super::{Catalog, Part, Progress, Tables, ThreadEntry, tables, text};
+use crate::support::{fs, platform};
 
 #[derive(Serialize)]
 pub struct Updated {
@@ -18,18 +19,28 @@ pub struct Updated {
     pub vaulted_files: usize,
 }
 
-pub fn update(history: &History, rebuild: bool, progress: Progress) -> Result<Updated> {
-    // The vault goes first, as the only part that cannot be made again.
-    let vaulted_files = vault::update(history, rebuild, progress)?;
-    let store = &history.store;
-    for (lock, folder) in
-        [(tables::LOCK, tables::folder(store)), (text::LOCK, text::folder(store))].into_iter().filter(|_| rebuild)
-    {
-        store.lock(lock).and_then(|_held| fs::remove(&folder))?;
-    }
-    tables::update(history, progress)?;
-    text::update(history, progress)?;
-    Ok(Updated { transcripts: history.admitted().count(), vaulted_files })
+pub fn update(catalog: &Catalog, rebuild: bool, progress: Progress) -> Result<Updated> {
+    platform::with_private_files(|| {
+        let mut vault = Writer::open(catalog, rebuild)?;
+        let mut tables = tables::refresh::Refresh::for_index(catalog, rebuild);
+        let mut text = text::writer::Writer::for_index(catalog, rebuild);
+        // The vault goes first, and goes on without the others, as the only part that cannot be made again.
+        let mut sinks: Vec<&mut dyn Sink> = vec![&mut vault];
+        if let Ok(tables) = &mut tables {
+            sinks.push(tables);
+        }
+        if let Ok(text) = &mut text {
+            sinks.push(text);
+        }
+        ingest::run(catalog, sinks, progress)?;
+        tables.and(text)?;
+        Ok(Updated { transcripts: admitted_files(catalog).count(), vaulted_files: vault.stored_files })
+    })
+}
+
+/// A file that moved is not counted again for the copy that the vault has from its old place.
+fn admitted_files(catalog: &Catalog) -> impl Iterator<Item = &FileEntry> {
+    catalog.admitted().flat_map(ThreadEntry::segments)
 }
 
 #[derive(Serialize)]
@@ -52,23 +63,23 @@ pub struct Status {
     pub expiring: Vec<String>,
 }
 
-pub fn status(history: &History) -> Result<Status> {
-    let tables = Tables::open(history, &[Part::Usage])?;
+pub fn status(catalog: &Arc<Catalog>) -> Result<Status> {
+    let tables = Tables::open(catalog, &[Part::Usage])?;
     let size = |folder: &Path| {
         fs::files_below(folder).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
     };
-    let (store, threads) = (&history.store, &tables.threads);
+    let (store, threads) = (&catalog.store, &tables.threads);
     let mut unknown_record_types = BTreeMap::new();
     for (name, count) in threads.iter().flat_map(|thread| thread.unknown_types()) {
         *unknown_record_types.entry(name).or_default() += count;
     }
     Ok(Status {
         store: store.root.clone(),
-        sources: history.sources.clone(),
-        transcripts: history.admitted().count(),
-        transcript_bytes: history.admitted().map(|entry| entry.stamp.size).sum(),
-        archived: history.admitted().filter(|entry| entry.archived).count(),
-        not_in_vault: history.admitted().filter(|entry| history.vault.lacks(entry)).count(),
+        sources: catalog.files.sources.clone(),
+        transcripts: admitted_files(catalog).count(),
+        transcript_bytes: admitted_files(catalog).map(|entry| entry.stamp.size).sum(),
+        archived: admitted_files(catalog).filter(|entry| entry.archived).count(),
+        not_in_vault: admitted_files(catalog).filter(|entry| catalog.files.vault.lacks(entry.id, entry.stamp)).count(),
         vault_bytes: size(&store.root.join("vault")),
         tables_bytes: size(&tables::folder(store)),
         text_index_bytes: size(&text::folder(store)),
@@ -81,6 +92,6 @@ pub fn status(history: &History) -> Result<Status> {
             .map(|thread| thread.path.clone())
             .collect(),
         unknown_record_types,
-        expiring: history.expiring().iter().map(|entry| entry.name().to_owned()).collect(),
+        expiring: catalog.expiring().iter().map(|entry| entry.id().to_owned()).collect(),
     })
 }

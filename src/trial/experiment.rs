@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::runner::process::{self, End};
-use crate::{fs, paths, tally, text};
+use crate::support::process::{self, End};
+use crate::support::{fs, paths, tally, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::analytics::prices::Prices;
-use crate::transcript::claude::stream;
-use crate::transcript::usage::Tokens;
-use crate::transcript::{self, Detail};
-use crate::{failure, fs};
+use crate::client;
+use crate::client::claude::stream;
+use crate::model::Detail;
+use crate::model::usage::Tokens;
+use crate::support::{failure, fs};
 
 pub const VERSION: u32 = 1;
 pub const RECORD: &str = "trial.json";
@@ -74,7 +75,7 @@ pub fn usage(folder: &Path, prices: &Prices) -> Result<Row> {
         let mut stream = stream::read(&bytes);
         let mut priced = 0.0;
         for path in fs::children(&transcripts(folder, phase)) {
-            let requests = transcript::parse(&path, &fs::read(&path)?, Detail::Outline).requests;
+            let requests = client::parse_file(&path, &fs::read(&path)?, Detail::Outline).requests;
             let estimate = prices.estimate(&requests);
             priced += estimate.usd;
             row.cost_is_guess |= estimate.is_guess;

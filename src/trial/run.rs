@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::experiment::{Experiment, Resume, Trial};
 use super::results::{self, PHASES, RECORD, Record};
 use crate::activity::CHECKPOINT;
-use crate::failure::could_not_run;
-use crate::platform::Force;
-use crate::runner::client::{self, Client, Launch, Run};
-use crate::runner::process::{self, End};
-use crate::runner::{self, Narrator};
-use crate::transcript::Outcome;
-use crate::{fs, render, tally, text, time};
+use crate::launch::Narrator;
+use crate::launch::claude::{self, Launch, Launcher, Run};
+use crate::model::Outcome;
+use crate::render;
+use crate::support::failure::could_not_run;
+use crate::support::platform::Force;
+use crate::support::process::{self, End};
+use crate::support::{fs, tally, text, time};
 
 pub const RESULTS: &str = "results.csv";
 pub const LOGS: &str = "logs";
@@ -31,7 +32,7 @@ pub struct Progress {
 
 pub struct Runner<'a> {
     pub experiment: &'a Experiment,
-    pub client: Client,
+    pub client: Launcher,
     pub out: &'a Path,
     pub say: Narrator<'a>,
 }
@@ -42,7 +43,7 @@ pub fn is_done(out: &Path, trial: &Trial) -> bool {
 
 impl Runner<'_> {
     pub fn run(&self, trials: &[Trial]) -> Result<Progress> {
-        let _lock = runner::lock(self.out)?;
+        let _lock = crate::launch::lock(self.out)?;
         let logs = self.out.join(LOGS);
         let prices = &self.client.prices;
         let spent: Vec<f64> = fs::children(&logs)
@@ -208,7 +209,7 @@ fn resume_prompt(trial: &Trial, killed: &Run) -> String {
         Resume::Nothing => request.clone(),
         Resume::Checkpoint => format!("{request}\n\nRead {CHECKPOINT} first, if there is one."),
         Resume::Digest => {
-            let digest = killed.session.as_ref().map(client::digest_of).unwrap_or_default();
+            let digest = killed.session.as_ref().map(claude::digest_of).unwrap_or_default();
             format!("{request}\n\nThis digest quotes that session:\n\n{digest}")
         }
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::failure::could_not_run;
-use crate::{fs, text};
+use crate::support::failure::could_not_run;
+use crate::support::{fs, text};
 
 named_enum! {
     #[derive(clap::ValueEnum)]

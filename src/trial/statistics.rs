@@ -2,7 +2,7 @@
 
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
-use crate::tally::Sample;
+use crate::support::tally::Sample;
 
 /// Up to this many differences the test is exact. Beyond, it is the normal approximation, as in SciPy.
 const EXACT_UP_TO: usize = 50;
@@ -119,7 +119,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(300))]
+        #![proptest_config(crate::support::testing::seeded(300))]
 
         #[test]
         fn the_exact_test_equals_trying_every_sign(values in prop::collection::vec(-4..5, 0..12)) {

@@ -120,3 +120,22 @@ fn words_typed_into_an_approval_are_the_users_but_no_prompt() {
     assert_eq!(column(&sandbox.json("necromancy s1")["user_words"], "text"), ["go", "and add the tests now"]);
     assert_eq!(sandbox.json("sessions")["sessions"][0]["prompts"], 1);
 }
+
+#[test]
+fn a_file_large_enough_to_be_parsed_on_all_cores_loses_no_line() {
+    let sandbox = Sandbox::new();
+    let mut log = sandbox.log("s1");
+    for turn in 0..300 {
+        // Lines of many lengths, some longer than a chunk, so that chunks end at every kind of place.
+        let length = if turn % 40 == 0 { 300_000 } else { turn * 61 };
+        log = log.prompt(&format!("turn {turn}")).bash("make", &"x".repeat(length)).reply("done");
+    }
+    let log = log.prompt("the last words");
+    assert!(log.text.len() > 5_000_000);
+    sandbox.write(sandbox.transcript("s1"), log.text.clone() + "{\"torn\":");
+    assert_eq!(sandbox.total_tokens(), log.tokens);
+    assert_eq!(sandbox.json("sessions")["sessions"][0]["prompts"], 301);
+    let shown = sandbox.run("show s1:1201").exits(0);
+    assert_has(&shown.out, &["the last words"]);
+    assert_has(&shown.err, &["skipped 1 damaged line", "line 1202"]);
+}

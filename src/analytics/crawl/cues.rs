@@ -6,10 +6,11 @@ use anyhow::{Context, Result};
 use regex::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
+use crate::activity;
 use crate::config::{self, Config};
+use crate::model::PromptKind;
 use crate::store::tables::rows::{Lead, Prompt};
-use crate::transcript::PromptKind;
-use crate::{activity, fs, paths, text};
+use crate::support::{fs, paths, text};
 
 pub const UNCATEGORISED: &str = "uncategorised";
 /// From this confidence on, a prompt is a candidate.
@@ -83,11 +84,11 @@ impl Cues {
     }
 
     pub fn require(&self, category: &str) -> Result<()> {
-        let names = crate::tally::distinct(self.categories.iter().map(|known| known.name.as_str()));
+        let names = crate::support::tally::distinct(self.categories.iter().map(|known| known.name.as_str()));
         if names.contains(&category) {
             Ok(())
         } else {
-            Err(crate::failure::could_not_run(
+            Err(crate::support::failure::could_not_run(
                 format!("there is no category `{category}`"),
                 format!("The categories: {}.", names.join(", ")),
             ))
@@ -106,7 +107,7 @@ impl Cues {
         let words = own_words(&prompt.text);
         let matched: Vec<(usize, f64)> =
             self.patterns.matches(&words).iter().map(|pattern| self.meanings[pattern]).collect();
-        let by_category = crate::tally::group(&matched, |(category, _)| *category);
+        let by_category = crate::support::tally::group(&matched, |(category, _)| *category);
         let named = by_category.iter().rev().filter(|(category, _)| self.categories[**category].name != UNCATEGORISED);
         let best = named
             .max_by(|a, b| combined(a.1.iter().map(|cue| cue.1)).total_cmp(&combined(b.1.iter().map(|cue| cue.1))));
@@ -173,7 +174,9 @@ pub fn own_words(prompt: &str) -> String {
 
 pub fn likeness(a: &str, b: &str) -> f64 {
     let words = |text: &str| {
-        crate::tally::distinct(crate::store::text::words::words(text).map(|word| text[word.range].to_lowercase()))
+        crate::support::tally::distinct(
+            crate::store::text::words::words(text).map(|word| text[word.range].to_lowercase()),
+        )
     };
     let (a, b) = (words(a), words(b));
     let shared = a.iter().filter(|word| b.binary_search(word).is_ok()).count();

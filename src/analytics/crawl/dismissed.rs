@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::model::Ref;
 use crate::store::Store;
-use crate::transcript::Ref;
-use crate::{failure, fs};
+use crate::support::{failure, fs};
 
 const VERSION: u32 = 1;
 

@@ -6,11 +6,11 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::activity::{CHECKPOINT, Reading};
+use crate::model::{Name, Outcome};
 use crate::store::tables::rows::Call;
 use crate::store::{Filter, Tables};
-use crate::tally;
-use crate::time::Period;
-use crate::transcript::{Name, Outcome};
+use crate::support::tally;
+use crate::support::time::Period;
 
 named_enum! {
     pub enum Class { ReadOnly, ReadFirst, PartlyReadFirst, ActedFirst, GatedThenRead, GatedThenRetried }

@@ -6,11 +6,13 @@ use serde::Serialize;
 
 use super::Correction;
 use super::cues::likeness;
+use crate::activity;
+use crate::model::{Name, Outcome, PromptKind, Ref};
 use crate::render::mask;
 use crate::store::Tables;
-use crate::store::tables::rows::{Call, CallKind, Change, Place, Prompt, Remedy};
-use crate::transcript::{Name, Outcome, PromptKind, Ref};
-use crate::{activity, paths, tally};
+use crate::store::tables::Place;
+use crate::store::tables::rows::{Call, CallKind, Change, Prompt, Remedy};
+use crate::support::{paths, tally};
 
 const OPENING_CALLS: usize = 10;
 const REWORKS: usize = 4;
@@ -181,7 +183,7 @@ impl Evidence<'_> {
                         error,
                         self.refs(calls.iter().map(|(_, call)| &call.place)),
                         "memory/LEARNINGS.md",
-                        &format!("On “{}”, {cure}", crate::text::clip(&mask::sample(error), 70)),
+                        &format!("On “{}”, {cure}", crate::support::text::clip(&mask::sample(error), 70)),
                     )
                 });
         repeated.filter(|signal| signal.confirmed).collect()

@@ -4,15 +4,14 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::analytics::todays_settings::TodaysSettings;
-use crate::guard::Decision;
-use crate::guard::audit::Record;
+use crate::client::claude::permissions;
+use crate::model::Outcome;
+use crate::model::call::Approval;
 use crate::shell::{self, Start};
 use crate::store::Tables;
+use crate::store::audit::{Decision, Record};
 use crate::store::tables::rows::{Call, CallKind};
-use crate::transcript::Outcome;
-use crate::transcript::call::Approval;
-use crate::transcript::claude::settings;
-use crate::{paths, text, time};
+use crate::support::{paths, text, time};
 
 named_enum! {
     pub enum Category {
@@ -109,8 +108,7 @@ impl<'a> Judge<'a> {
                 (Category::DenyRule, self.deny_rule(call).unwrap_or_else(|| "unattributed".into()))
             }
             Outcome::DeniedByClassifier => {
-                let label = error.split_once("Reason: [").and_then(|(_, rest)| rest.split_once(']'));
-                (Category::ClassifierBlock, label.map_or("unlabelled", |(label, _)| label).to_owned())
+                (Category::ClassifierBlock, permissions::classifier_label(error).unwrap_or("unlabelled").to_owned())
             }
             Outcome::ClassifierUnavailable => (Category::ClassifierUnavailable, "no verdict".into()),
             Outcome::Rejected => (Category::PromptRejected, call.tool.to_string()),
@@ -149,7 +147,8 @@ impl<'a> Judge<'a> {
         let subjects = script
             .map_or(vec![call.subject.clone()], |script| script.commands.iter().map(shell::Command::line).collect());
         let mut rules = in_force.files.iter().flat_map(|file| &file.deny);
-        let rule = rules.find(|rule| subjects.iter().any(|subject| settings::rule_fits(rule, &call.tool, subject)))?;
+        let rule =
+            rules.find(|rule| subjects.iter().any(|subject| permissions::rule_fits(rule, &call.tool, subject)))?;
         Some(if in_force.changed_at > call.place.at {
             format!("{rule} (settings have changed since)")
         } else {

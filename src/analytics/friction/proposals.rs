@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::incident::{Answer, Category, Incident};
-use crate::guard::audit::Record;
-use crate::guard::{Decision, Policy, Site, hosts};
 use crate::render::mask;
 use crate::shell::effects::{self, among};
 use crate::shell::{self, Command, Start, family};
 use crate::store::Tables;
+use crate::store::audit::{HostRequest, Record};
 use crate::store::tables::rows::{Call, CallKind};
-use crate::transcript::payload;
-use crate::{paths, tally};
+use crate::support::tally;
 
 const APPROVALS: usize = 5;
 const SESSIONS: usize = 2;
@@ -27,6 +25,13 @@ const RISKY_VERBS: &str = "add api apply auth bisect branch checkout clean confi
     purge push rebase remote remove reset restore rm run secret stash start stop submodule tag uninstall x";
 /// For these, any other word may be the name of a script.
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";
+
+/// What the guards would say, which a proposal must not contradict. They lie in the add-on, above this layer.
+pub trait Guards {
+    fn would_stop(&self, command: &str, cwd: Option<&str>) -> bool;
+    /// The text of `HostCandidate::status`.
+    fn host_status(&self, host: &str, with_body: bool) -> String;
+}
 
 #[derive(Serialize)]
 pub struct AllowRule {
@@ -70,7 +75,7 @@ fn needs(call: &Call) -> Option<Vec<String>> {
     names.map(tally::distinct)
 }
 
-pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], policy: &Policy) -> Vec<AllowRule> {
+pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], guards: &dyn Guards) -> Vec<AllowRule> {
     let mut approved: BTreeMap<String, Vec<(&Incident, Vec<String>)>> = BTreeMap::new();
     for incident in incidents.iter().filter(|incident| incident.category == Category::PromptApproved) {
         let names = needs(incident.call).unwrap_or_default();
@@ -93,7 +98,9 @@ pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], poli
         asks.len() >= APPROVALS
             && sessions(asks) >= SESSIONS
             && !was_refused()
-            && !asks.iter().any(|(incident, _)| is_stopped(incident.call, policy))
+            && !asks
+                .iter()
+                .any(|(incident, _)| guards.would_stop(&incident.call.subject, incident.call.place.cwd.as_deref()))
     });
     let propose = |(name, asks): (&String, &Vec<(&Incident, Vec<String>)>)| {
         let spared = asks.iter().filter(|(_, names)| names.iter().all(|name| approved.contains_key(name)));
@@ -122,13 +129,6 @@ pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], poli
     rules
 }
 
-fn is_stopped(call: &Call, policy: &Policy) -> bool {
-    let cwd = paths::normalize(call.place.cwd.as_deref().unwrap_or("/"));
-    let site =
-        Site { home: paths::home_of(&cwd).unwrap_or_default().to_owned(), root: cwd.clone(), cwd, is_live: false };
-    policy.judge(&payload::shell_call(&call.subject), &site).decision >= Decision::Ask
-}
-
 #[derive(Serialize)]
 pub struct HostCandidate {
     pub host: String,
@@ -140,17 +140,12 @@ pub struct HostCandidate {
 }
 
 /// Busiest first. `was_approved` looks a call up by its id.
-pub fn hosts(asks: &[&Record], policy: &Policy, was_approved: impl Fn(&str) -> bool) -> Vec<HostCandidate> {
+pub fn hosts(asks: &[&Record], guards: &dyn Guards, was_approved: impl Fn(&str) -> bool) -> Vec<HostCandidate> {
     let about_hosts = asks.iter().filter(|record| record.rules.iter().any(|rule| among("net.host net.body", rule)));
     let requests = about_hosts.flat_map(|record| record.requests.iter().map(move |request| (record, request)));
-    let candidate = |(host, requests): (&String, Vec<(&&Record, &hosts::Request)>)| {
+    let candidate = |(host, requests): (&String, Vec<(&&Record, &HostRequest)>)| {
         let body_asks = requests.iter().filter(|(_, request)| request.body).count();
-        let status = match hosts::refusal(host) {
-            _ if hosts::is_loopback(host) => "loopback".to_owned(),
-            _ if policy.hosts.allows(host, body_asks > 0) => "allowed".to_owned(),
-            Some(reason) => format!("refused: {reason}"),
-            None => format!("harness guard hosts add {}{host}", if body_asks > 0 { "--body " } else { "" }),
-        };
+        let status = guards.host_status(host, body_asks > 0);
         let approvals = requests
             .iter()
             .filter(|(record, _)| record.occasion.tool_use_id.as_deref().is_some_and(&was_approved))

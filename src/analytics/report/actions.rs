@@ -3,11 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Report;
+use crate::model::short_id;
 use crate::render::{dollars, duration};
 use crate::store::Filter;
 use crate::store::filter::Scope;
-use crate::transcript::short_id;
-use crate::{text, time};
+use crate::support::{text, time};
 
 const MOST: usize = 5;
 
@@ -42,7 +42,7 @@ fn flags(filter: &Filter) -> String {
         false => at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
     };
     let project = match &filter.scope {
-        Scope::Project(name) | Scope::Named(name) => Some(name.clone()),
+        Scope::Project(name) | Scope::GoneProject(name) | Scope::Named(name) => Some(name.clone()),
         Scope::Everywhere | Scope::Folder(_) => None,
     };
     let valued = [

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::context::{Context, Format};
-use crate::failure::Exit;
 use crate::render::chart::Plot;
 use crate::render::{Cell, Chart, Document, cells};
+use crate::support::failure::Exit;
+use crate::support::{paths, tally};
 use crate::trial::analysis::{self, Analysis, Comparison, Layout};
 use crate::trial::sheet::Decimal;
-use crate::{paths, tally};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::addon::guard::{Policy, hosts};
 use crate::cli::filters::{self, Filters};
 use crate::cli::{Context, friction};
-use crate::failure::Exit;
-use crate::guard::{Policy, hosts};
 use crate::render::{Document, cells};
-use crate::time::{self, Edge};
+use crate::support::failure::Exit;
+use crate::support::time::{self, Edge};
 
 #[derive(clap::Subcommand)]
 pub enum Action {

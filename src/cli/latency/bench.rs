@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::addon::guard::cases;
+use crate::addon::hook::bench::{self, Bench, Recorded, Row};
 use crate::cli::context::Context;
-use crate::failure::{Exit, not_found};
-use crate::guard::audit::Record;
-use crate::guard::cases;
-use crate::hook::bench::{self, Bench, Recorded, Row};
+use crate::client::claude;
 use crate::render::{Cell, Document, cells, duration};
-use crate::setup::install;
-use crate::transcript::Client;
+use crate::store::audit::Record;
+use crate::support::failure::{Exit, not_found};
 
 const LOGGED_CALLS: usize = 300;
 const SAMPLE_RUNS: usize = 5;
@@ -53,7 +52,7 @@ fn logged(record: Record) -> Option<Recorded> {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let files =
-        args.bench.filter(|files| !files.is_empty()).unwrap_or_else(|| vec![install::settings_of(Client::Claude)]);
+        args.bench.filter(|files| !files.is_empty()).unwrap_or_else(|| vec![claude::host::HOST.settings_file()]);
     let calls: Vec<Recorded> = match &args.cases {
         Some(path) => cases::read(path)?
             .into_iter()
@@ -74,7 +73,7 @@ pub fn on_samples(context: &Context) -> Result<Exit> {
     let samples =
         [("Bash", json!({ "command": "git status" })), ("Write", json!({ "file_path": "notes.md", "content": "" }))];
     let calls = samples.map(|(tool, input)| Recorded { id: tool.into(), tool: tool.into(), input });
-    print(&bench::bench(&[install::settings_of(Client::Claude)], &calls, SAMPLE_RUNS, &[], &context.cwd)?, context)
+    print(&bench::bench(&[claude::host::HOST.settings_file()], &calls, SAMPLE_RUNS, &[], &context.cwd)?, context)
 }
 
 fn print(found: &Bench, context: &Context) -> Result<Exit> {

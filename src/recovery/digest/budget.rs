@@ -1,6 +1,6 @@
 //! Fits sections of ranked entries into a number of bytes. What matters least goes first, and is counted.
 
-use crate::text;
+use crate::support::text;
 
 /// Entries are made only when their turn comes: a long session has thousands that will not fit.
 pub struct Entry<'a> {
@@ -77,7 +77,7 @@ fn footer(sections: &[Section], kept: &[Vec<(usize, String)>], budget: usize) ->
         .zip(kept)
         .map(|(section, kept)| (section.noun, section.entries.len() - kept.len()))
         .filter(|(_, lost)| *lost > 0);
-    let by_noun = crate::tally::group(lost, |(noun, _)| *noun);
+    let by_noun = crate::support::tally::group(lost, |(noun, _)| *noun);
     let counts: Vec<String> = by_noun
         .iter()
         .map(|(noun, lost)| text::count(lost.iter().map(|(_, lost)| lost).sum::<usize>(), noun))

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Digest;
-use crate::git::Repository;
-use crate::paths;
+use super::{ChangedFile, CommitNote};
+use crate::model::call::TouchKind;
 use crate::recovery::replay::{Grade, Rebuilt};
-use crate::transcript::call::TouchKind;
+use crate::support::git::Repository;
+use crate::support::paths;
 
 /// Each commit costs a run of git.
 const CHECKED_COMMITS: usize = 20;
@@ -36,14 +37,22 @@ pub struct MissingFile {
     pub grade: Grade,
 }
 
-pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Option<Present> {
-    let cwd = digest.cwd.as_deref()?;
+/// What a session left behind.
+pub struct Left<'d> {
+    pub cwd: &'d str,
+    pub files: &'d [ChangedFile],
+    pub commits: &'d [CommitNote],
+    pub ended: Option<Timestamp>,
+}
+
+pub fn compare(left: &Left, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Option<Present> {
+    let cwd = left.cwd;
     // A worktree that was deleted still has its repository.
-    let project = crate::transcript::project::Projects::default().of(cwd);
+    let project = crate::store::Projects::default().of(cwd);
     let is_here = |folder: &&Path| folder.is_absolute() && folder.is_dir();
     let folder = [Path::new(cwd), Path::new(&*project)].into_iter().find(is_here)?;
     let mut now = Present { checked_in: (folder != Path::new(cwd)).then(|| project.to_string()), ..Present::default() };
-    let missing: Vec<&String> = digest
+    let missing: Vec<&String> = left
         .files
         .iter()
         .filter(|file| file.kind != TouchKind::Deleted)
@@ -62,7 +71,7 @@ pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -
     now.branch = repository.branch();
     now.head = repository.head();
     let mut last_on_head = None;
-    for commit in digest.commits.iter().rev().take(CHECKED_COMMITS) {
+    for commit in left.commits.iter().rev().take(CHECKED_COMMITS) {
         now.checked_commits += 1;
         if !repository.has_commit(&commit.sha) {
             now.missing_commits.push(commit.sha.clone());
@@ -74,12 +83,12 @@ pub fn compare(digest: &Digest, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -
     }
     let since = last_on_head
         .map(|sha| format!("^{sha}"))
-        .or(digest.ended.map(|ended| format!("--since=@{}", ended.as_second() + 1)));
+        .or(left.ended.map(|ended| format!("--since=@{}", ended.as_second() + 1)));
     now.commits_since = since.and_then(|since| repository.text(&["rev-list", "--count", "HEAD", &since])?.parse().ok());
     let root = paths::of(&repository.root);
     let dirty: foldhash::HashSet<String> =
         repository.changes().unwrap_or_default().iter().map(|change| paths::join(&root, change)).collect();
-    now.uncommitted = digest
+    now.uncommitted = left
         .files
         .iter()
         .map(|file| file.path.clone())

@@ -1,7 +1,7 @@
 //! What was said on the branch that was not rewound.
 
 use super::{Quote, Said};
-use crate::transcript::{Action, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
+use crate::model::{Action, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
 
 const LAST_REPLIES: usize = 12;
 

@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::{CallNote, ChangedFile, CommitNote, Delegation, TestRun};
 use crate::activity::{self, ParseBudget, ParsedCall};
+use crate::model::call::{Task, TaskChange, TaskStatus, TouchKind};
+use crate::model::{Action, Call, EndingKind, Event, EventKind, Outcome, Session, Transcript, ending};
 use crate::shell::{Command, Runs, family};
-use crate::text;
-use crate::transcript::call::{Task, TaskChange, TaskStatus, TouchKind};
-use crate::transcript::{Action, Call, EndingKind, Event, EventKind, Outcome, PromptKind, Session, Transcript, ending};
+use crate::support::text;
 
 /// An error further back than this many calls was worked around, or the work would not have gone on.
 const RECENT_CALLS: usize = 40;
@@ -189,51 +189,33 @@ pub fn tasks(main: &Transcript) -> Vec<Task> {
 /// The last first.
 pub fn delegations(session: &Session) -> Vec<Delegation> {
     let main = &session.main;
-    let notifications: Vec<&str> = main
-        .live()
-        .filter_map(Event::prompt)
-        .filter(|prompt| prompt.kind == PromptKind::Notification)
-        .map(|prompt| prompt.text.as_str())
-        .collect();
-    let last_words = |thread: &Transcript| thread.live().rev().find_map(Event::reply).unwrap_or_default().to_owned();
-    let delegation = |(event, call): (&Event, &Call)| {
-        let Action::Delegate { description, agent, background, .. } = &call.action else { return None };
-        let is_its = |thread: &&Transcript| {
-            if agent.is_some() { thread.subagent == *agent } else { thread.title.as_ref() == Some(description) }
-        };
-        let notified = || {
-            let is_from_it = |text: &&&str| {
-                !text.contains("idle_notification")
-                    && text::head(text, 200).contains(agent.as_ref().unwrap_or(&format!("/{description}\"")))
-            };
-            notifications.iter().rfind(is_from_it)
-        };
-        let (finished, report) = match session.subagents.iter().rfind(is_its) {
-            _ if !background && call.outcome == Outcome::Ok => {
-                (true, call.output.split("\nagentId: ").next().unwrap_or_default().to_owned())
-            }
-            Some(thread) => (ending::of(thread).kind == EndingKind::Completed, last_words(thread)),
-            None => notified().map_or((false, String::new()), |text| {
-                (
-                    true,
-                    text::element(text, "result")
-                        .or(text::element(text, "summary"))
-                        .or(text
-                            .split_once('>')
-                            .map(|(_, body)| body.rsplit_once("</").map_or(body, |(report, _)| report)))
-                        .unwrap_or_default()
-                        .to_owned(),
-                )
-            }),
-        };
-        (call.outcome.may_have_run() && !(*background && call.outcome == Outcome::Failed)).then(|| Delegation {
-            reference: main.reference(&event.mark),
-            description: description.clone(),
-            finished,
-            report,
-        })
+    calls(main).rev().filter_map(|(event, call)| delegation(session, event, call)).collect()
+}
+
+fn delegation(session: &Session, event: &Event, call: &Call) -> Option<Delegation> {
+    let Action::Delegate { description, agent, background, report } = &call.action else { return None };
+    let never_started = !call.outcome.may_have_run() || (*background && call.outcome == Outcome::Failed);
+    if never_started {
+        return None;
+    }
+    let is_its_thread = |thread: &&Transcript| {
+        if agent.is_some() { thread.subagent == *agent } else { thread.title.as_ref() == Some(description) }
     };
-    calls(main).rev().filter_map(delegation).collect()
+    let has_returned = !background && report.is_some();
+    // A subagent in the background may have been given more work after it reported, so its own thread knows best.
+    let (finished, report) = match session.subagents.iter().rfind(is_its_thread) {
+        Some(thread) if !has_returned => {
+            let last_words = thread.live().rev().find_map(Event::reply).unwrap_or_default();
+            (ending::of(thread).kind == EndingKind::Completed, last_words.to_owned())
+        }
+        _ => (report.is_some(), report.clone().unwrap_or_default()),
+    };
+    Some(Delegation {
+        reference: session.main.reference(&event.mark),
+        description: description.clone(),
+        finished,
+        report,
+    })
 }
 
 pub fn commits(timeline: &Timeline) -> Vec<CommitNote> {
@@ -320,7 +302,7 @@ pub fn changed_files(timeline: &Timeline) -> Vec<ChangedFile> {
     files.retain(|file| {
         file.kind != TouchKind::Deleted
             || file.changes > 1
-            || crate::paths::file_name(&file.path).trim_start_matches('.').contains('.')
+            || crate::support::paths::file_name(&file.path).trim_start_matches('.').contains('.')
     });
     files
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::edit;
-use super::steps::{Step, What};
-use crate::git::Repository;
-use crate::paths;
-use crate::transcript::call::Evidence;
+use super::step::{Step, What};
+use crate::model::call::Evidence;
+use crate::support::git::Repository;
+use crate::support::paths;
 
 pub struct Base {
     pub content: String,
@@ -54,5 +54,5 @@ fn from_git(path: &str, steps: &[&Step]) -> Option<Base> {
             .filter(|commit| !commit.is_empty())
     })?;
     let content = String::from_utf8(repository.bytes(&["cat-file", "blob", &format!("{commit}:{inside}")])?).ok()?;
-    Some(Base { content, source: format!("commit {}", crate::text::head(&commit, 9)) })
+    Some(Base { content, source: format!("commit {}", crate::support::text::head(&commit, 9)) })
 }

@@ -1,6 +1,6 @@
 //! Applies edits and patches the way the clients do. Whatever does not fit gives nothing.
 
-use crate::transcript::call::{Hunk, Replacement};
+use crate::model::call::{Hunk, Replacement};
 
 /// Beyond this, a chain of edits that each replace everywhere is taken not to fit.
 const MAX_BYTES: usize = 64 << 20;

@@ -1,11 +1,11 @@
 //! What a shell call did to files, or may have. A program is taken to change things unless it is known not to.
 
-use super::steps::{Reach, What};
+use super::step::{Reach, What};
 use crate::activity::ParsedCall;
+use crate::model::Outcome;
 use crate::shell::effects::{self, Effect, among};
 use crate::shell::{Arguments, Command, Runs, Script, Word, family};
-use crate::text;
-use crate::transcript::Outcome;
+use crate::support::text;
 
 /// They may write, but not into source files.
 const LEAVE_SOURCES_ALONE: &str = "chmod chown cp curl dd gh install kill kubectl ln mkdir mktemp mv mypy open ping \
@@ -75,11 +75,12 @@ fn of_command<'s>(script: &Script, command: &Command, went_well: bool, output: &
 }
 
 fn by_name(target: &Word) -> Reach {
-    Reach::Pattern(format!("*/{}", crate::paths::file_name(&target.text)))
+    Reach::Pattern(format!("*/{}", crate::support::paths::file_name(&target.text)))
 }
 
 fn reach(command: &Command, target: &Word) -> Reach {
-    match command.path(target).filter(|_| !command.may_be_elsewhere || crate::paths::is_absolute(&target.text)) {
+    match command.path(target).filter(|_| !command.may_be_elsewhere || crate::support::paths::is_absolute(&target.text))
+    {
         Some(pattern) if target.glob => Reach::Pattern(regex!(r"\[[^\]]*\]").replace_all(&pattern, "?").into_owned()),
         Some(path) => Reach::Path(path),
         None if target.known => by_name(target),

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::bases::Base;
-use super::steps::{Step, What};
+use super::step::{Step, What};
 use super::{Grade, Version, edit};
-use crate::transcript::call::{Evidence, TouchKind};
-use crate::{paths, text};
+use crate::model::call::{Evidence, TouchKind};
+use crate::support::{paths, text};
 
 /// The client cuts lines near this length when it shows them.
 const SHOWN_LINE_BYTES: usize = 1900;

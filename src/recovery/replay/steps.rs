@@ -5,61 +5,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::{Until, shell};
+use super::shell;
+use super::step::{Reach, Step, What};
 use crate::activity::ParsedCall;
-use crate::paths;
-use crate::transcript::call::{Evidence, FileTouch, TouchKind};
-use crate::transcript::claude::layout;
-use crate::transcript::{Action, Call, Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript, payload};
-
-#[derive(Clone)]
-pub struct Step<'s> {
-    /// Its place among all steps of the session.
-    order: usize,
-    pub reference: Ref,
-    pub at: Option<Timestamp>,
-    pub what: What<'s>,
-    /// It is about this very file, and not about whatever a command may reach.
-    pub is_aimed: bool,
-}
-
-#[derive(Clone)]
-pub enum What<'s> {
-    Recorded(&'s Evidence, TouchKind),
-    /// The client's own copy, byte for byte.
-    Backup(String),
-    Written(String),
-    Appended(String),
-    /// It became a copy of the file at this path.
-    Copied(String),
-    Removed,
-    /// What it held stays true, but a later append may have started it afresh.
-    PerhapsRemoved,
-    /// It got a second name, through which anything may be written.
-    Linked,
-    /// It was changed, and nothing says how.
-    Unrecorded,
-    /// It may have been changed, by this.
-    Doubt(String),
-}
-
-/// The files that a shell command may reach.
-pub enum Reach {
-    /// A file, or everything in a folder.
-    Path(String),
-    Pattern(String),
-    Anything,
-}
-
-impl Reach {
-    fn covers(&self, path: &str) -> bool {
-        match self {
-            Reach::Path(target) => paths::is_within(&paths::comparable(path), &paths::comparable(target)),
-            Reach::Pattern(pattern) => paths::matches(pattern, path) || paths::matches(&format!("{pattern}/*"), path),
-            Reach::Anything => true,
-        }
-    }
-}
+use crate::client::hooks::payload;
+use crate::model::call::{Evidence, FileTouch, TouchKind};
+use crate::model::{Action, Call, Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript};
+use crate::support::paths;
 
 #[derive(Default)]
 pub struct Log<'s> {
@@ -148,7 +100,7 @@ impl<'s> Log<'s> {
                 Outcome::Pending | Outcome::Unknown | Outcome::Interrupted if file.kind.is_change() => {
                     "an edit that has no result"
                 }
-                Outcome::Failed if call.output.contains("modified since") => "something that the client noticed",
+                Outcome::Failed if call.found_file_changed => "something that the client noticed",
                 _ => continue,
             };
             self.add(&paths::join(&parsed.cwd, &file.path), origin, What::Doubt(doubt.into()));
@@ -257,7 +209,7 @@ pub fn gather<'s>(
                 if let Some(script) =
                     parsed.script.as_ref().filter(|_| !call.output.contains("cd:") && !call.in_background)
                 {
-                    shell_cwd = script.ends_in.clone().filter(|_| !call.output.contains("Shell cwd was reset"));
+                    shell_cwd = script.ends_in.clone().filter(|_| !call.reset_shell);
                 }
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
@@ -304,13 +256,11 @@ fn is_unwitnessed(call: &Call, session: &Session) -> bool {
 /// Oldest first. A snapshot lists every backup again, so each is taken once.
 fn backups(session: &Session, side_file: impl Fn(&Path) -> Option<Vec<u8>>) -> Vec<(Origin, String, String)> {
     let (main, mut seen) = (&session.main, BTreeSet::new());
-    let Some(folder) = layout::file_history(&main.path) else { return Vec::new() };
-    let read = |backup: &crate::transcript::model::Backup| {
-        let name = backup
-            .name
-            .as_ref()
-            .filter(|name| !name.contains(['/', '\\']) && backup.at.is_some() && seen.insert(name.to_string()))?;
-        let content = String::from_utf8(side_file(&folder.join(name))?).ok()?;
+    let read = |backup: &crate::model::Backup| {
+        if backup.at.is_none() || !seen.insert(backup.copy.clone()) {
+            return None;
+        }
+        let content = String::from_utf8(side_file(&backup.copy)?).ok()?;
         let reference = Ref { session: main.session.clone(), subagent: None, line: backup.line, n: 1 };
         Some((
             Origin(reference, backup.at),
@@ -321,4 +271,10 @@ fn backups(session: &Session, side_file: impl Fn(&Path) -> Option<Vec<u8>>) -> V
     let mut backups: Vec<_> = main.backups.iter().filter_map(read).collect();
     backups.sort_by_key(|(origin, ..)| origin.1);
     backups
+}
+
+/// How far into the session to go.
+pub enum Until {
+    Event(Ref),
+    Time(Timestamp),
 }

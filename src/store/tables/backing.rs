@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use polars::prelude::DataFrame;
 use rayon::prelude::*;
 
-use super::columns::{Columns, Row, values};
+use super::columns::{Columns, values};
 use super::exported::Exports;
-use super::rows::Place;
 use super::segments::{self, Segments};
+use super::{Place, Row};
 
 pub enum Backing {
     Store(Vec<Segments>),
@@ -70,7 +70,7 @@ impl Piece<'_> {
     fn decode<T>(&self, columns: Vec<String>, read: impl FnOnce(&DataFrame) -> Result<T>) -> Result<T> {
         match self {
             Piece::Segment(.., bytes) => read(&segments::decode(bytes, Some(columns))?),
-            Piece::Exported(path) => segments::decode(&crate::fs::read(path)?, Some(columns))
+            Piece::Exported(path) => segments::decode(&crate::support::fs::read(path)?, Some(columns))
                 .and_then(|frame| read(&frame))
                 .with_context(|| format!("cannot read the export {}", path.display())),
         }

@@ -1,4 +1,4 @@
-//! Typed rows as polars columns and back. `table!` declares a table once: its struct, its columns and their manual.
+//! Typed rows as polars columns and back.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -7,12 +7,11 @@ use polars::prelude::{
     TimeUnit,
 };
 
-use super::rows::{CallKind, Lead, Notable};
+use super::kinds::{CallKind, Lead, Notable};
 use crate::activity::Reading;
-use crate::transcript::call::{Approval, TouchKind};
-use crate::transcript::detail::Names;
-use crate::transcript::usage::{HookStatus, Speed};
-use crate::transcript::{Client, EndingKind, Name, Outcome, PromptKind};
+use crate::model::call::{Approval, TouchKind};
+use crate::model::usage::{HookStatus, Speed};
+use crate::model::{ClientId, EndingKind, Name, Names, Outcome, PromptKind};
 
 pub trait Field: Sized {
     const TYPE: &'static str;
@@ -102,9 +101,9 @@ macro_rules! enum_fields {
     ($($kind:ty),*) => {$(field!($kind, "text", StringChunked, str, <&'static str>::from, |text: &str| text.parse().ok());)*};
 }
 
-enum_fields!(
-    Approval, CallKind, Client, EndingKind, HookStatus, Lead, Notable, Outcome, PromptKind, Reading, Speed, TouchKind
-);
+enum_fields!(Approval, CallKind, EndingKind, HookStatus, Lead, Notable, Outcome, PromptKind, Reading, Speed, TouchKind);
+
+field!(ClientId, "text", StringChunked, str, |id| id.0, |text: &str| text.parse().ok());
 
 fn interning() -> impl FnMut(&str) -> Option<Name> {
     let mut names = Names::default();
@@ -146,15 +145,6 @@ pub trait Columns: Sized {
     fn columns(rows: &[&Self]) -> Vec<Column>;
 }
 
-pub trait Row: Columns + Send {
-    const TABLE: &'static str;
-    const PART: super::Part;
-    const ABOUT: &'static str;
-    fn place(&self) -> &super::Place;
-    fn place_mut(&mut self) -> &mut super::Place;
-    fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Self>>;
-}
-
 macro_rules! columns {
     ($name:ident { $($(#[doc = $about:literal])* $field:ident: $kind:ty,)* }) => {
         impl $crate::store::tables::columns::Columns for $name {
@@ -166,35 +156,6 @@ macro_rules! columns {
             }),*];
             fn columns(rows: &[&Self]) -> Vec<polars::prelude::Column> {
                 vec![$(<$kind as $crate::store::tables::columns::Field>::column(stringify!($field), rows.iter().map(|row| Some(&row.$field)))),*]
-            }
-        }
-    };
-}
-
-macro_rules! table {
-    (#[doc = $about:literal] $name:ident is $table:literal in $part:ident { $($(#[doc = $doc:literal])* $field:ident: $kind:ty,)* }) => {
-        #[doc = $about]
-        #[derive(Clone)]
-        pub struct $name {
-            pub place: Place,
-            $($(#[doc = $doc])* pub $field: $kind,)*
-        }
-
-        columns!($name { $($(#[doc = $doc])* $field: $kind,)* });
-
-        impl Row for $name {
-            const TABLE: &'static str = $table;
-            const PART: Part = Part::$part;
-            const ABOUT: &'static str = $about.trim_ascii();
-            fn place(&self) -> &Place {
-                &self.place
-            }
-            fn place_mut(&mut self) -> &mut Place {
-                &mut self.place
-            }
-            fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<impl Iterator<Item = Self>> {
-                $(let mut $field = super::columns::values::<$kind>(frame, stringify!($field))?;)*
-                Ok(Place::from_frame(frame)?.map_while(move |place| Some($name { place, $($field: $field.next()?),* })))
             }
         }
     };

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashMapExt};
 use jiff::Timestamp;
 
-use super::columns::Row;
+use super::Row;
 use super::rows::{Request, Thread};
 
 /// The owner is the first-hand witness, else the thread whose own events begin first, else the lowest id.

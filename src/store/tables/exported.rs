@@ -6,10 +6,11 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Row, values};
+use super::Row;
+use super::columns::values;
 use super::rows::Thread;
-use crate::transcript::Name;
-use crate::{failure, fs};
+use crate::model::Name;
+use crate::support::{failure, fs};
 
 pub const VERSION: u32 = 1;
 pub const MARKER: &str = "harness-export.json";

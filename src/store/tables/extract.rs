@@ -4,14 +4,14 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use polars::prelude::DataFrame;
 
-use super::columns::{Columns, Row};
-use super::rows::{self, CallKind, Lead, Notable, Place};
-use super::{Part, remedies};
+use super::columns::Columns;
+use super::rows::{self, CallKind, Lead, Notable};
+use super::{Part, Place, Row, remedies};
 use crate::activity::{self, ParsedCall};
-use crate::transcript::detail::Names;
-use crate::transcript::model::ApiErrorKind;
-use crate::transcript::{Action, Event, EventKind, Mark, Name, Outcome, PromptKind, Transcript, ending};
-use crate::{paths, text};
+use crate::model::{
+    Action, ApiErrorKind, Event, EventKind, Mark, Name, Names, Outcome, PromptKind, Transcript, ending,
+};
+use crate::support::{paths, text};
 
 #[derive(Default)]
 pub struct Rows {
@@ -152,7 +152,7 @@ impl Source<'_> {
 
     fn requests(&self) -> Vec<rows::Request> {
         let mut begun = HashSet::default();
-        let row = |request: &crate::transcript::usage::Request| {
+        let row = |request: &crate::model::usage::Request| {
             let tokens = request.tokens;
             let is_first = begun.insert(request.mark.sidechain.clone());
             let rewrite = !is_first
@@ -293,7 +293,7 @@ impl Source<'_> {
 
     fn hooks(&self) -> Vec<rows::HookRun> {
         let mut names: HashMap<Name, Name> = HashMap::default();
-        let row = |run: &crate::transcript::usage::HookRun| rows::HookRun {
+        let row = |run: &crate::model::usage::HookRun| rows::HookRun {
             place: self.place(&run.mark),
             event: run.event.clone(),
             hook: names.entry(run.command.clone()).or_insert_with(|| activity::hook_name(&run.command).into()).clone(),
@@ -308,7 +308,7 @@ impl Source<'_> {
 
     fn changes(&self, calls: &[ParsedCall]) -> Vec<rows::Change> {
         let of_call = |parsed: &ParsedCall, mark: &Mark| {
-            let row = |file: crate::transcript::call::FileTouch| rows::Change {
+            let row = |file: crate::model::call::FileTouch| rows::Change {
                 place: Place { id: mark.uid ^ text::hash(&file.path), ..self.place(mark) },
                 path: file.path,
                 kind: file.kind,

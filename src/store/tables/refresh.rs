@@ -1,4 +1,4 @@
-//! Brings parts of the tables up to date, opening only the transcripts that changed.
+//! Brings parts of the tables up to date.
 
 use std::time::Duration;
 
@@ -7,101 +7,126 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::extract::{self, Rows};
-use super::segments::{SEGMENT_SOURCE_BYTES, Segments};
-use super::{LOCK, Part};
-use crate::store::{Entry, History, Progress};
-use crate::text;
-use crate::transcript::Detail;
+use super::part::{ALL_PARTS, LOCK, Part, folder};
+use super::segments::{Origin, Segments};
+use crate::model::{Detail, Transcript};
+use crate::store::catalog::Loaded;
+use crate::store::ingest::{self, Gathered, Sink};
+use crate::store::{Catalog, ThreadEntry};
+use crate::support::fs::{self, Lock};
+use crate::support::text;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Saving {
-    /// A store that is locked, read-only or full only means that the work is done again next time.
-    IfPossible,
-    Required,
-}
-
-pub fn refresh(history: &History, parts: &[Part], saving: Saving, progress: Progress) -> Result<Vec<Segments>> {
-    let store = &history.store;
-    let load = || -> Vec<Segments> { parts.par_iter().map(|&part| Segments::load(store, part)).collect() };
-    let present: HashSet<u64> = history.admitted().map(|entry| entry.id).collect();
+/// The parts as they are now. A store that is locked, read-only or full only means that the work is done again next time.
+pub fn current(catalog: &Catalog, parts: &[Part]) -> Result<Vec<Segments>> {
+    let loaded = load(catalog, parts);
     let is_current = |part: &Segments| {
         !part.was_damaged
-            && !history.admitted().any(|entry| part.is_stale(entry))
-            && part.vanished(history, &present).is_empty()
+            && !catalog.admitted().any(|thread| part.is_stale(thread))
+            && part.vanished(catalog).is_empty()
     };
-    let loaded = load();
     if loaded.iter().all(is_current) {
+        catalog.remember_if_unknown();
         return Ok(loaded);
     }
-    let lock = match saving {
-        Saving::Required => Some(store.lock(LOCK)?),
-        Saving::IfPossible => store.try_lock(LOCK, Duration::ZERO).inspect_err(not_saved).unwrap_or(None),
-    };
-    // Another writer may have been at work since the first look.
-    let mut loaded = load();
-    let forgotten = history.reload_forgotten()?;
-    for part in &mut loaded {
-        let vanished = part.vanished(history, &present);
-        if !vanished.is_empty() {
-            notice!(
-                "dropped {} that left the disk before `harness index` could keep them",
-                text::count(vanished.len(), "transcript")
-            );
-        }
-        if part.was_damaged && lock.is_some() {
-            notice!("the tables were damaged, and have been rebuilt");
-        }
-        part.drop_files(&vanished);
-    }
-    let stale: Vec<&Entry> = history
-        .entries
-        .iter()
-        .filter(|entry| !forgotten.covers(&entry.path) && loaded.iter().any(|part| part.is_stale(entry)))
-        .collect();
-    for batch in batches(&stale) {
-        read_batch(history, batch, &mut loaded, progress)?;
-    }
-    match loaded.iter_mut().filter(|_| lock.is_some()).try_for_each(Segments::save) {
-        Err(error) if saving == Saving::IfPossible => not_saved(&error),
-        saved => saved?,
-    }
-    Ok(loaded)
+    let lock = catalog.store.try_lock(LOCK, Duration::ZERO).inspect_err(not_saved).unwrap_or(None);
+    let mut refresh = Refresh::new(catalog, parts, lock);
+    ingest::run(catalog, vec![&mut refresh], &|_| ())?;
+    Ok(refresh.parts.into_iter().map(|(segments, _)| segments).collect())
+}
+
+fn load(catalog: &Catalog, parts: &[Part]) -> Vec<Segments> {
+    parts.par_iter().map(|&part| Segments::load(&catalog.store, part)).collect()
 }
 
 fn not_saved(error: &anyhow::Error) {
     notice!("answered without updating the store: {error:#}");
 }
 
-fn batches<'a>(entries: &'a [&'a Entry]) -> impl Iterator<Item = &'a [&'a Entry]> {
-    let mut bytes = 0;
-    entries.split_inclusive(move |entry| {
-        bytes += entry.stamp.size;
-        let is_full = bytes >= SEGMENT_SOURCE_BYTES;
-        bytes *= u64::from(!is_full);
-        is_full
-    })
+pub struct Refresh {
+    /// Each with the rows that are still to go into it.
+    parts: Vec<(Segments, Gathered<(Origin, Rows)>)>,
+    /// Without it, the result stays in memory.
+    lock: Option<Lock>,
+    must_save: bool,
 }
 
-/// Each transcript is parsed once, for all the parts that lack it.
-fn read_batch(history: &History, batch: &[&Entry], parts: &mut [Segments], progress: Progress) -> Result<()> {
-    let detail = if parts.iter().all(|part| part.part == Part::Usage) { Detail::Usage } else { Detail::Outline };
-    let read = |entry: &Entry| {
-        let transcript = history.read_or_skip(entry, detail)?;
-        let excluded = history.store.excludes(&transcript);
-        let rows = |part: &Segments| {
-            part.is_stale(entry)
-                .then(|| if excluded { Rows::default() } else { extract::rows(&transcript, entry.id, part.part) })
-        };
-        progress(entry.stamp.size);
-        Some(parts.iter().map(rows).collect::<Vec<Option<Rows>>>())
-    };
-    let mut files: Vec<_> = batch.par_iter().with_max_len(1).filter_map(|&entry| Some((entry, read(entry)?))).collect();
-    for (position, part) in parts.iter_mut().enumerate() {
-        let (entries, rows): (Vec<&Entry>, Vec<Rows>) =
-            files.iter_mut().filter_map(|(entry, rows)| Some((*entry, rows[position].take()?))).unzip();
-        if !entries.is_empty() {
-            part.add(&entries, extract::frames(&rows, part.part)?)?;
+impl Refresh {
+    pub fn for_index(catalog: &Catalog, rebuild: bool) -> Result<Refresh> {
+        let lock = catalog.store.lock(LOCK)?;
+        if rebuild {
+            fs::remove(&folder(&catalog.store))?;
+        }
+        Ok(Refresh { must_save: true, ..Refresh::new(catalog, &ALL_PARTS, Some(lock)) })
+    }
+
+    /// The parts are loaded after the lock is taken, since another writer may just have been at work.
+    fn new(catalog: &Catalog, parts: &[Part], lock: Option<Lock>) -> Refresh {
+        let mut parts = load(catalog, parts);
+        let known_names: HashSet<&str> = catalog.threads().map(|thread| &*thread.name).collect();
+        for part in &mut parts {
+            let vanished = part.vanished(catalog);
+            // A thread that only moved is read again under its new id.
+            let is_lost = |id: &&u64| !known_names.contains(part.thread_name(**id));
+            let lost = vanished.iter().filter(is_lost).count();
+            if lost > 0 {
+                notice!(
+                    "dropped {} that left the disk before `harness index` could keep them",
+                    text::count(lost, "transcript")
+                );
+            }
+            if part.was_damaged && lock.is_some() {
+                notice!("the tables were damaged, and have been rebuilt");
+            }
+            part.drop_threads(&vanished);
+        }
+        Refresh { parts: parts.into_iter().map(|part| (part, Gathered::default())).collect(), lock, must_save: false }
+    }
+}
+
+impl Sink for Refresh {
+    fn needs(&self, thread: &ThreadEntry) -> Option<Detail> {
+        self.parts
+            .iter()
+            .filter(|(segments, _)| segments.is_stale(thread))
+            .map(|(segments, _)| segments.part.detail())
+            .max()
+    }
+
+    fn take(&self, loaded: &Loaded, transcript: &Transcript) {
+        let thread = loaded.thread;
+        for (segments, gathered) in self.parts.iter().filter(|(segments, _)| segments.is_stale(thread)) {
+            gathered.push((Origin::of(thread), extract::rows(transcript, thread.id, segments.part)));
         }
     }
-    Ok(())
+
+    fn leave_out(&self, thread: &ThreadEntry) {
+        for (segments, gathered) in &self.parts {
+            if !segments.is_left_out(thread) {
+                gathered.push((Origin { is_left_out: true, ..Origin::of(thread) }, Rows::default()));
+            }
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        for (segments, gathered) in &mut self.parts {
+            let (origins, rows): (Vec<Origin>, Vec<Rows>) = gathered.take().into_iter().unzip();
+            if !origins.is_empty() {
+                segments.add(origins, extract::frames(&rows, segments.part)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.lock.is_none() {
+            return Ok(());
+        }
+        match self.parts.iter_mut().try_for_each(|(segments, _)| segments.save()) {
+            Err(error) if !self.must_save => {
+                not_saved(&error);
+                Ok(())
+            }
+            saved => saved,
+        }
+    }
 }

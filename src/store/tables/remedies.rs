@@ -3,11 +3,12 @@
 //! Only two patterns count, since only they carry over to another session: the command was put differently and then
 //! worked, or it worked unchanged after one other command. A failure that an edit cured teaches nothing.
 
-use super::rows::{Place, Remedy};
+use super::Place;
+use super::rows::Remedy;
 use crate::activity::{self, ParsedCall};
+use crate::model::{Action, Mark, Outcome};
 use crate::shell::family;
-use crate::text;
-use crate::transcript::{Action, Mark, Outcome};
+use crate::support::text;
 
 const LOOK_AHEAD: usize = 5;
 /// Two commands are the same attempt when this share of their words is.
@@ -63,7 +64,7 @@ pub fn find(calls: &[ParsedCall], place: impl Fn(&Mark) -> Place) -> Vec<Remedy>
 }
 
 fn likeness(failed: &str, next: &str) -> f64 {
-    let words = |command| crate::tally::distinct(str::split_whitespace(text::head(command, 2000)));
+    let words = |command| crate::support::tally::distinct(str::split_whitespace(text::head(command, 2000)));
     let (failed, next) = (words(failed), words(next));
     failed.iter().filter(|word| next.contains(word)).count() as f64 / failed.len().max(next.len()).max(1) as f64
 }

@@ -1,82 +1,21 @@
 //! The tables. A column's comment here is its entry in `harness sql --schema` and in the manual.
 
-use anyhow::Result;
 use jiff::Timestamp;
-use polars::prelude::DataFrame;
 
-use super::Part;
-use super::columns::{Row, values};
+pub use super::kinds::{CallKind, Lead, Notable};
+use super::{Part, Place, Row};
 use crate::activity::Reading;
-use crate::transcript::call::{Approval, TouchKind};
-use crate::transcript::usage::{HookStatus, Speed};
-use crate::transcript::{Client, EndingKind, Name, Outcome, PromptKind};
-
-/// What every row knows of its origin.
-#[derive(Clone, Default)]
-pub struct Place {
-    pub file: u64,
-    pub line: u32,
-    pub n: u32,
-    pub at: Option<Timestamp>,
-    /// Equal for all copies of one thing.
-    pub id: u64,
-    pub cwd: Option<Name>,
-    pub sidechain: Option<Name>,
-    /// Higher for a worse witness: 1 when inherited by a fork, 2 when relayed from a subagent.
-    pub secondhand: u32,
-    /// Its position in `Tables::threads`. Not stored.
-    pub thread: usize,
-}
-
-columns!(Place {
-    file: u64,
-    line: u32,
-    n: u32,
-    at: Option<Timestamp>,
-    id: u64,
-    cwd: Option<Name>,
-    sidechain: Option<Name>,
-    secondhand: u32,
-});
-
-impl Place {
-    fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
-        let files = values(frame, "file")?;
-        let mut line = values(frame, "line")?;
-        let mut n = values(frame, "n")?;
-        let mut at = values(frame, "at")?;
-        let mut id = values(frame, "id")?;
-        let mut cwd = values(frame, "cwd")?;
-        let mut sidechain = values(frame, "sidechain")?;
-        let mut secondhand = values(frame, "secondhand")?;
-        Ok(files.map_while(move |file| {
-            let line = line.next()?;
-            let n = n.next()?;
-            let at = at.next()?;
-            let id = id.next()?;
-            let cwd = cwd.next()?;
-            Some(Place {
-                file,
-                line,
-                n,
-                at,
-                id,
-                cwd,
-                sidechain: sidechain.next()?,
-                secondhand: secondhand.next()?,
-                thread: 0,
-            })
-        }))
-    }
-}
+use crate::model::call::{Approval, TouchKind};
+use crate::model::usage::{HookStatus, Speed};
+use crate::model::{ClientId, EndingKind, Name, Outcome, PromptKind};
 
 table! {
-    /// One row for each file, a subagent's too. `at` is when it began.
+    /// One row for each thread, a subagent's too. `at` is when it began.
     Thread is "transcripts" in Usage {
         session: Name,
         subagent: Option<Name>,
-        agent: Client,
-        /// The transcript's file.
+        agent: ClientId,
+        /// The file that the client last wrote to.
         path: String,
         /// Given by the user or the client, else the opening request.
         title: String,
@@ -140,7 +79,7 @@ table! {
         context_tokens: u64,
         /// Searches that the API ran.
         web_searches: u64,
-        /// standard, fast, priority or ultrafast.
+        /// standard, fast, priority, ultrafast or flex.
         speed: Speed,
         /// Inference was kept inside the US.
         us_only: bool,
@@ -160,7 +99,7 @@ impl Thread {
 }
 
 impl Request {
-    pub fn of(request: &crate::transcript::usage::Request, place: Place) -> Request {
+    pub fn of(request: &crate::model::usage::Request, place: Place) -> Request {
         Request {
             place,
             model: request.model.clone(),
@@ -183,10 +122,6 @@ impl Request {
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
     }
-}
-
-named_enum! {
-    pub enum Lead { Interrupt, Rejection }
 }
 
 table! {
@@ -221,19 +156,6 @@ table! {
     }
 }
 
-named_enum! {
-    pub enum Notable {
-        Compaction,
-        Interrupt,
-        ApiError,
-        RateLimit,
-        ContextFull,
-        Commit,
-        PullRequestCreated,
-        PullRequestLinked,
-    }
-}
-
 table! {
     /// Notable events.
     Event is "events" in Usage {
@@ -248,10 +170,6 @@ table! {
         /// The size of the context before a compaction.
         tokens: Option<u64>,
     }
-}
-
-named_enum! {
-    pub enum CallKind { Shell, Read, Search, Change, Delegate, Ask, Plan, Tasks, Skill, Web, Other }
 }
 
 table! {

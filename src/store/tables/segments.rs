@@ -18,22 +18,24 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Part;
-use crate::fs::{self, Bytes};
-use crate::store::{Entry, History, Store};
-use crate::transcript::discover::Stamp;
+use crate::client::list;
+use crate::store::ingest::BATCH_BYTES;
+use crate::store::{Catalog, Store, ThreadEntry, packed};
+use crate::support::fs::{self, Bytes};
 
 /// Raised whenever a transcript would give other rows than before.
-const VERSION: u32 = 2;
+const VERSION: u32 = 4;
 const MAX_SMALL_SEGMENTS: usize = 8;
-/// How many bytes of transcripts go into one segment. It bounds the memory of a refresh.
-pub const SEGMENT_SOURCE_BYTES: u64 = 512 << 20;
+const MANIFEST: &str = "manifest";
+/// Apart from `VERSION`, so that tables of another version are rebuilt without being called damaged.
+const MANIFEST_LAYOUT: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {
     recipe: String,
     next: u64,
     segments: BTreeMap<u64, SegmentInfo>,
-    files: HashMap<u64, FileInfo>,
+    threads: HashMap<u64, Origin>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,9 +44,24 @@ struct SegmentInfo {
     checksums: BTreeMap<String, u64>,
 }
 
-/// A transcript's path, its stamp when it was read, and its segment.
+/// A thread as it was when its rows were made.
 #[derive(Serialize, Deserialize)]
-struct FileInfo(String, u64, i64, u64);
+pub struct Origin {
+    pub id: u64,
+    pub path: String,
+    pub size: u64,
+    pub revision: u64,
+    /// It has no rows, because of `store.exclude`.
+    pub is_left_out: bool,
+    pub segment: u64,
+}
+
+impl Origin {
+    pub fn of(thread: &ThreadEntry) -> Origin {
+        let path = thread.files[0].path.to_string_lossy().into_owned();
+        Origin { id: thread.id, path, size: thread.size(), revision: thread.revision, is_left_out: false, segment: 0 }
+    }
+}
 
 pub struct Segments {
     pub part: Part,
@@ -78,8 +95,8 @@ impl Segments {
     pub fn load_some(store: &Store, part: Part, is_wanted: impl Fn(&str) -> bool) -> Segments {
         let folder = super::folder(store).join(part.to_string());
         let recipe = store.recipe(VERSION);
-        let sealed = fs::read_if_present(&folder.join("manifest.json")).ok().flatten();
-        let stored: Option<Manifest> = sealed.as_deref().and_then(unseal);
+        let sealed = fs::read_if_present(&folder.join(MANIFEST)).ok().flatten();
+        let stored: Option<Manifest> = sealed.as_deref().and_then(|bytes| packed::unpack(bytes, MANIFEST_LAYOUT).ok());
         let was_damaged = sealed.is_some() && stored.is_none();
         let manifest =
             stored.filter(|manifest| manifest.recipe == recipe).unwrap_or(Manifest { recipe, ..Manifest::default() });
@@ -100,7 +117,7 @@ impl Segments {
         }
         segments.was_damaged |= !broken.is_empty();
         segments.manifest.segments.retain(|segment, _| !broken.contains(segment));
-        segments.manifest.files.retain(|_, file| !broken.contains(&file.3));
+        segments.manifest.threads.retain(|_, origin| !broken.contains(&origin.segment));
         segments
     }
 
@@ -108,33 +125,31 @@ impl Segments {
         self.folder.join(format!("{table}-{segment}.parquet"))
     }
 
-    pub fn is_stale(&self, entry: &Entry) -> bool {
-        self.manifest.files.get(&entry.id).is_none_or(|file| Stamp { size: file.1, modified_ns: file.2 } != entry.stamp)
+    pub fn is_stale(&self, thread: &ThreadEntry) -> bool {
+        self.manifest.threads.get(&thread.id).is_none_or(|origin| origin.revision != thread.revision)
     }
 
-    /// Files of these sources that are in neither them nor the vault any more.
-    pub fn vanished(&self, history: &History, present: &HashSet<u64>) -> Vec<u64> {
-        self.manifest
-            .files
-            .iter()
-            .filter(|(id, file)| !present.contains(id) && history.covers(file.0.as_ref()))
-            .map(|(id, _)| *id)
-            .collect()
+    pub fn is_left_out(&self, thread: &ThreadEntry) -> bool {
+        !self.is_stale(thread) && self.manifest.threads[&thread.id].is_left_out
     }
 
-    pub fn drop_files(&mut self, ids: &[u64]) {
-        ids.iter().for_each(|id| drop(self.manifest.files.remove(id)));
+    /// Threads of these sources that the catalog no longer lists.
+    pub fn vanished(&self, catalog: &Catalog) -> Vec<u64> {
+        let has_vanished = |origin: &&Origin| !catalog.admits(origin.id) && catalog.files.covers(origin.path.as_ref());
+        self.manifest.threads.values().filter(has_vanished).map(|origin| origin.id).collect()
     }
 
-    pub fn add(&mut self, entries: &[&Entry], frames: Vec<(&str, DataFrame)>) -> Result<()> {
-        let segment = self.push(entries.iter().map(|entry| entry.stamp.size).sum(), frames)?;
-        let info = |entry: &&Entry| {
-            (
-                entry.id,
-                FileInfo(entry.path.to_string_lossy().into_owned(), entry.stamp.size, entry.stamp.modified_ns, segment),
-            )
-        };
-        self.manifest.files.extend(entries.iter().map(info));
+    pub fn thread_name(&self, id: u64) -> &str {
+        self.manifest.threads.get(&id).map_or("", |origin| list::identify_named(origin.path.as_ref()).1.thread)
+    }
+
+    pub fn drop_threads(&mut self, ids: &[u64]) {
+        ids.iter().for_each(|id| drop(self.manifest.threads.remove(id)));
+    }
+
+    pub fn add(&mut self, origins: Vec<Origin>, frames: Vec<(&str, DataFrame)>) -> Result<()> {
+        let segment = self.push(origins.iter().map(|origin| origin.size).sum(), frames)?;
+        self.manifest.threads.extend(origins.into_iter().map(|origin| (origin.id, Origin { segment, ..origin })));
         Ok(())
     }
 
@@ -163,16 +178,15 @@ impl Segments {
     }
 
     pub fn is_live(&self, file: u64, segment: u64) -> bool {
-        self.manifest.files.get(&file).is_some_and(|file| file.3 == segment)
+        self.manifest.threads.get(&file).is_some_and(|origin| origin.segment == segment)
     }
 
     /// Merges when small segments pile up, and rewrites those that are mostly dead.
     fn compact(&mut self) -> Result<()> {
         let mut live: BTreeMap<u64, u64> = BTreeMap::new();
-        self.manifest.files.values().for_each(|file| *live.entry(file.3).or_default() += file.1);
+        self.manifest.threads.values().for_each(|origin| *live.entry(origin.segment).or_default() += origin.size);
         self.manifest.segments.retain(|segment, _| live.contains_key(segment));
-        let mut small: Vec<u64> =
-            live.keys().copied().filter(|segment| live[segment] < SEGMENT_SOURCE_BYTES / 2).collect();
+        let mut small: Vec<u64> = live.keys().copied().filter(|segment| live[segment] < BATCH_BYTES / 2).collect();
         small.sort_by_key(|segment| live[segment]);
         small.truncate(if small.len() > MAX_SMALL_SEGMENTS { MAX_SMALL_SEGMENTS - 2 } else { 0 });
         let wasteful = self
@@ -181,13 +195,17 @@ impl Segments {
             .iter()
             .filter(|(segment, info)| live[segment] < info.source_bytes / 2)
             .map(|(segment, _)| *segment);
-        let merged = crate::tally::distinct(wasteful.chain(small));
+        let merged = crate::support::tally::distinct(wasteful.chain(small));
         let Some(first) = merged.first().and_then(|first| self.manifest.segments.get(first)) else { return Ok(()) };
         let tables: Vec<String> = first.checksums.keys().cloned().collect();
         let frames =
             tables.iter().map(|table| Ok((table.as_str(), self.live_rows(table, &merged)?))).collect::<Result<_>>()?;
         let segment = self.push(merged.iter().map(|segment| live[segment]).sum(), frames)?;
-        self.manifest.files.values_mut().filter(|file| merged.contains(&file.3)).for_each(|file| file.3 = segment);
+        self.manifest
+            .threads
+            .values_mut()
+            .filter(|origin| merged.contains(&origin.segment))
+            .for_each(|origin| origin.segment = segment);
         self.manifest.segments.retain(|segment, _| !merged.contains(segment));
         Ok(())
     }
@@ -211,8 +229,8 @@ impl Segments {
         {
             fs::write_disposable(&self.location(*segment, table), bytes)?;
         }
-        let manifest = self.folder.join("manifest.json");
-        fs::write_disposable(&manifest, &seal(&self.manifest)?)?;
+        let manifest = self.folder.join(MANIFEST);
+        fs::write_disposable(&manifest, &packed::pack(&self.manifest, MANIFEST_LAYOUT)?)?;
         self.unsaved.clear();
         let wanted: HashSet<PathBuf> =
             self.contents.keys().map(|(segment, table)| self.location(*segment, table)).chain([manifest]).collect();
@@ -221,15 +239,4 @@ impl Segments {
             .filter(|path| !wanted.contains(path))
             .try_for_each(|path| fs::remove(&path))
     }
-}
-
-/// `[checksum, manifest]`: one wrong digit in a manifest would silently hide a transcript's rows.
-fn seal(manifest: &Manifest) -> Result<Vec<u8>> {
-    let json = serde_json::to_string(manifest)?;
-    Ok(format!("[{},{json}]", xxh3_64(json.as_bytes())).into_bytes())
-}
-
-fn unseal(sealed: &[u8]) -> Option<Manifest> {
-    let (checksum, json) = std::str::from_utf8(sealed).ok()?.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
-    (checksum.parse() == Ok(xxh3_64(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
 }

@@ -5,8 +5,8 @@ use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
 };
 
-use crate::text;
-use crate::transcript::{Client, Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::model::{Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::support::text;
 
 pub const TOKENIZER: &str = "words";
 
@@ -63,7 +63,7 @@ fn texts(event: &Event) -> Vec<(Kind, u64, &str)> {
         EventKind::Call(call) => {
             // What a tool says after an edit or a task update only repeats its input.
             let echoes = call.outcome == Outcome::Ok
-                && matches!(call.action, crate::transcript::Action::Change | crate::transcript::Action::Tasks(_));
+                && matches!(call.action, crate::model::Action::Change | crate::model::Action::Tasks(_));
             let input = if call.input.is_empty() { call.subject() } else { &call.input };
             vec![(Kind::Command, 90, input), (Kind::Output, 70, if echoes { "" } else { &call.output })]
         }
@@ -83,7 +83,7 @@ pub fn of<'a>(
         document.add_u64(fields.file, file);
         document.add_u64(fields.line, event.mark.line.into());
         document.add_text(fields.kind, <&str>::from(kind));
-        document.add_text(fields.agent, <&str>::from(transcript.client));
+        document.add_text(fields.agent, transcript.client.0);
         document.add_text(fields.reference, transcript.reference(&event.mark).to_string());
         document.add_u64(fields.digest, text::hash(content));
         document.add_u64(fields.weight, weight - u64::from(event.mark.relayed || event.mark.copied));
@@ -105,20 +105,4 @@ pub fn of<'a>(
             .filter(|(.., content)| !content.trim().is_empty())
             .map(move |piece| document(event, piece))
     })
-}
-
-/// A call without a result, or a message still in the queue, may read differently once the file has grown.
-pub fn settled_line(transcript: &Transcript) -> u32 {
-    let is_open = |event: &&Event| {
-        event.call().is_some_and(|call| {
-            call.outcome == Outcome::Pending || call.started.is_some() && call.result_line.is_none()
-        }) || event.prompt().is_some_and(|prompt| prompt.kind == PromptKind::Queued)
-    };
-    match transcript.client {
-        Client::Claude => {
-            transcript.events.iter().find(is_open).or(transcript.events.last()).map_or(0, |event| event.mark.line)
-        }
-        // Later records of a rollout rewrite earlier calls.
-        Client::Codex => 0,
-    }
 }

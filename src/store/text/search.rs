@@ -3,7 +3,7 @@
 use std::ops::{Bound, Range};
 
 use anyhow::{Context, Result};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -14,12 +14,11 @@ use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::{DocAddress, DocId, Score, Searcher, SegmentReader, TantivyDocument, Term};
 
 use super::words::{folded, words};
-use super::{Kind, TextIndex, snippet};
-use crate::failure::could_not_run;
+use super::{Kind, TextIndex, snippet, writer};
+use crate::model::{Name, Ref};
 use crate::store::filter::Scope;
-use crate::store::{Filter, History};
-use crate::transcript::project::Projects;
-use crate::transcript::{Name, Ref};
+use crate::store::{Catalog, Filter, Projects};
+use crate::support::failure::could_not_run;
 
 pub struct Search<'a> {
     /// Each must occur, with its words in order.
@@ -63,7 +62,7 @@ pub fn phrases(typed: &str) -> Vec<String> {
     typed.split('"').enumerate().flat_map(split).filter(|phrase| words(phrase).next().is_some()).collect()
 }
 
-pub fn search(history: &History, search: &Search) -> Result<Found> {
+pub fn search(catalog: &Catalog, search: &Search) -> Result<Found> {
     if search.phrases.is_empty() {
         return Err(could_not_run(
             "there is no word to search for",
@@ -72,36 +71,32 @@ pub fn search(history: &History, search: &Search) -> Result<Found> {
     }
     // Damage deep inside a segment shows only now, and tantivy may report it by panicking.
     let attempt = |text: TextIndex| {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| text.search(history, search)))
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| text.search(catalog, search)))
             .ok()
             .context("the text index is damaged")?
     };
-    attempt(super::for_reading(history)?).or_else(|_| {
-        super::update(history, &|_| ())?;
-        attempt(super::for_reading(history)?)
-    })
+    attempt(writer::for_reading(catalog)?).or_else(|_| attempt(writer::repaired(catalog)?))
 }
 
 impl TextIndex {
-    fn search(&self, history: &History, search: &Search) -> Result<Found> {
+    fn search(&self, catalog: &Catalog, search: &Search) -> Result<Found> {
         let searcher = self.index.reader_builder().reload_policy(tantivy::ReloadPolicy::Manual).try_into()?.searcher();
-        let projects = Projects::new(search.filter.project_folder());
+        let projects = catalog.projects();
         let mut clauses: Vec<(Occur, Box<dyn Query>)> =
             search.phrases.iter().map(|phrase| (Occur::Must, self.phrase(phrase))).collect();
         if search.phrases.len() > 1 {
             // The words as they were typed, side by side, rank above the same words far apart.
             clauses.push((Occur::Should, self.phrase(&search.phrases.join(" "))));
         }
-        let restrictions = self.restrictions(search, &searcher, &projects)?;
+        let restrictions = self.restrictions(search, &searcher, projects)?;
         clauses.extend(
             restrictions.into_iter().map(|query| (Occur::Must, Box::new(ConstScoreQuery::new(query, 0.0)) as _)),
         );
-        let present: HashSet<u64> = history.admitted().map(|entry| entry.id).collect();
         let foreign: Vec<Term> = self
             .contents
-            .files
+            .threads
             .keys()
-            .filter(|id| !present.contains(id))
+            .filter(|id| !catalog.admits(**id))
             .map(|&id| Term::from_field_u64(self.fields.file, id))
             .collect();
         if !foreign.is_empty() {
@@ -135,7 +130,7 @@ impl TextIndex {
                 snippet,
                 highlights,
                 copies: best.copies,
-                archived: history.entries.iter().any(|entry| entry.archived && Some(entry.id) == file),
+                archived: file.is_some_and(|thread| catalog.is_archived(thread)),
                 score: best.score,
             })
         };

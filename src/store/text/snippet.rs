@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::words::{folded, words};
-use crate::{render, text};
+use crate::render;
+use crate::support::text;
 
 const BYTES: usize = 220;
 const LEAD_BYTES: usize = 60;
@@ -26,7 +27,7 @@ pub fn around(whole: &str, phrases: &[Vec<String>]) -> (String, Vec<Range<usize>
     let variety = |first: usize| {
         let near =
             found[first..].iter().take_while(|(range, _)| range.end <= found[first].0.start + BYTES - LEAD_BYTES);
-        crate::tally::distinct(near.map(|(_, phrase)| phrase)).len()
+        crate::support::tally::distinct(near.map(|(_, phrase)| phrase)).len()
     };
     let anchor = (0..found.len()).rev().max_by_key(|&first| variety(first)).map_or(0, |first| found[first].0.start);
     let earliest = text.floor_char_boundary(anchor.saturating_sub(LEAD_BYTES));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use crate::text::is_unspaced_script;
+use crate::support::text::is_unspaced_script;
 
 const LONGEST_WORD: usize = 64;
 

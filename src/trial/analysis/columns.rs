@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Layout;
-use crate::failure::could_not_run;
+use crate::support::failure::could_not_run;
+use crate::trial::sheet::Decimal;
 use crate::trial::sheet::{Sheet, column_name};
 
 /// The published study's first analysis counted a request once for each of its rows. Each column, with its correction.
@@ -73,11 +73,22 @@ pub fn choose_metrics(sheet: &Sheet, layout: &Layout, keys: &[Option<usize>]) ->
         format!(
             "{} (“{}”)",
             sheet.columns[column],
-            crate::text::clip(sheet.rows.first().map_or("", |row| row.cell(column)), 16)
+            crate::support::text::clip(sheet.rows.first().map_or("", |row| row.cell(column)), 16)
         )
     };
     let passed_over: Vec<String> = (0..sheet.columns.len()).filter(is_text).map(sample).collect();
     let others = (!passed_over.is_empty())
         .then(|| format!("Not compared, since they hold no plain numbers: {}.", passed_over.join(", ")));
     Ok((metrics, (!old.is_empty()).then_some(note).into_iter().chain(others).collect()))
+}
+
+/// What the user said of a file. The rest is found by the usual names.
+#[derive(Default)]
+pub struct Layout {
+    pub task: Option<String>,
+    pub pair: Option<String>,
+    pub arm: Option<String>,
+    pub metrics: Vec<String>,
+    pub baseline: Option<String>,
+    pub decimal: Option<Decimal>,
 }

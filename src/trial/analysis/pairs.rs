@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::failure::could_not_run;
-use crate::tally::{self, Sample};
+use crate::support::failure::could_not_run;
+use crate::support::tally::{self, Sample};
 use crate::trial::sheet::{Row, Sheet};
 use crate::trial::statistics;
 
@@ -24,7 +24,7 @@ pub fn choose_arms(trials: &[&Row], arm: usize, baseline: Option<&str>) -> Resul
             "Name it with --baseline.",
         )),
         Err(arms) => Err(could_not_run(
-            format!("a comparison needs two arms, and the file has {}", crate::text::some_of(&arms, 6)),
+            format!("a comparison needs two arms, and the file has {}", crate::support::text::some_of(&arms, 6)),
             "Check --arm, and keep only the rows of two arms.",
         )),
     }

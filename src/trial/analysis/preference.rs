@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::columns::require;
-use crate::tally;
+use crate::support::tally;
 use crate::trial::sheet::{Sheet, column_name};
 use crate::trial::statistics;
 

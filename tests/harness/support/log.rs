@@ -40,6 +40,19 @@ impl Log {
         Log { parent: Some(format!("{}-{line}", self.session)), ..self }
     }
 
+    /// As `--fork-session` writes it: the same rows under a new id, each reply naming the session that paid for it.
+    pub fn fork(&self, session: &str) -> Log {
+        let copy = |line: &str| {
+            let mut row: Value = serde_json::from_str(line).unwrap();
+            row["sessionId"] = session.into();
+            if row["type"] == "assistant" && row["requestSessionId"].is_null() {
+                row["requestSessionId"] = self.session.as_str().into();
+            }
+            format!("{row}\n")
+        };
+        Log { session: session.to_owned(), text: self.text.lines().map(copy).collect(), tokens: 0, ..self.clone() }
+    }
+
     pub fn row(mut self, kind: &str, fields: Value) -> Log {
         self.rows += 1;
         let uuid = format!("{}-{}", self.session, self.rows);

@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
-use super::Log;
+use super::{Log, Rollout};
 
 /// A home, a project and a store, with nothing of the real environment but PATH.
 pub struct Sandbox {
@@ -156,6 +156,18 @@ impl Sandbox {
 
     pub fn save(&self, log: &Log) {
         self.write(self.transcript(&log.session), &log.text);
+    }
+
+    pub fn rollout(&self, number: u64) -> Rollout {
+        Rollout::new(number, &self.project.display().to_string())
+    }
+
+    pub fn rollout_path(&self, rollout: &Rollout) -> PathBuf {
+        self.root.join("home/.codex/sessions/2026/03/02").join(&rollout.file)
+    }
+
+    pub fn save_rollout(&self, rollout: &Rollout) {
+        self.write(self.rollout_path(rollout), &rollout.text);
     }
 
     pub fn files_in(&self, folder: &str) -> Vec<PathBuf> {

@@ -1,11 +1,12 @@
 //! The sections on how the session ended, where it stopped, and how to carry on.
 
 use super::page::{Page, at};
+use crate::model::{EndingKind, Outcome, PromptKind, short_id};
 use crate::recovery::digest::Said;
 use crate::recovery::digest::budget::Section;
 use crate::render::markdown::code;
-use crate::transcript::{EndingKind, Outcome, PromptKind, short_id};
-use crate::{activity, render, text, time};
+use crate::support::{text, time};
+use crate::{activity, render};
 
 impl<'a> Page<'a> {
     pub(super) fn opening(self) -> Section<'a> {
@@ -27,7 +28,7 @@ impl<'a> Page<'a> {
             format!(
                 "# Session {}{title}\n{}{place}{branch}{}.{archived}",
                 render::safe(short_id(&digest.session)),
-                digest.agent.title(),
+                digest.agent.client().title(),
                 span.unwrap_or_default()
             )
         });

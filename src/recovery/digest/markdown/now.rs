@@ -1,12 +1,13 @@
 //! The section on what is true now.
 
 use super::page::Page;
+use crate::model::short_id;
 use crate::recovery::digest::Present;
 use crate::recovery::digest::budget::Section;
 use crate::recovery::replay::Grade;
+use crate::render;
 use crate::render::markdown::code;
-use crate::transcript::short_id;
-use crate::{render, text};
+use crate::support::text;
 
 impl<'a> Page<'a> {
     pub(super) fn now(self) -> Section<'a> {

@@ -2,10 +2,11 @@
 
 use jiff::tz::TimeZone;
 
+use crate::model::Ref;
 use crate::recovery::digest::{CallNote, Digest};
+use crate::render;
 use crate::render::markdown::code;
-use crate::transcript::Ref;
-use crate::{paths, render, text};
+use crate::support::{paths, text};
 
 #[derive(Clone, Copy)]
 pub struct Page<'a> {

@@ -1,10 +1,11 @@
 //! The sections on what was said.
 
 use super::page::{Page, at};
+use crate::model::PromptKind;
 use crate::recovery::digest::budget::{self, Section};
 use crate::recovery::digest::{CallNote, Said};
-use crate::transcript::PromptKind;
-use crate::{render, text};
+use crate::render;
+use crate::support::text;
 
 /// How many of the last messages are searched for rules.
 const RULES_SOUGHT_IN: usize = 300;

@@ -1,9 +1,9 @@
 //! The sections on what was done.
 
 use super::page::{Page, at};
+use crate::model::call::{TaskStatus, TouchKind};
 use crate::recovery::digest::budget::Section;
-use crate::text;
-use crate::transcript::call::{TaskStatus, TouchKind};
+use crate::support::text;
 
 impl<'a> Page<'a> {
     pub(super) fn tasks(self) -> Section<'a> {

@@ -1,0 +1,152 @@
+//! The hosts that curl and wget may reach unasked.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::lists::LISTS;
+use crate::config;
+use crate::support::failure::{self, could_not_run, not_found};
+use crate::support::fs::{self, Lock};
+use crate::support::paths;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub host: String,
+    /// Requests may carry a body.
+    pub body: bool,
+}
+
+named_enum! {
+    pub enum Origin { BuiltIn, Config, Added }
+}
+
+pub struct Hosts(pub Vec<(Entry, Origin)>);
+
+fn is_under(host: &str, parent: &str) -> bool {
+    host.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    is_under(host, "localhost")
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+}
+
+impl Hosts {
+    pub fn configured(settings: &config::Guards, problems: &mut Vec<String>) -> Hosts {
+        let mut hosts = Hosts(
+            LISTS.hosts.iter().map(|host| (Entry { host: host.clone(), body: false }, Origin::BuiltIn)).collect(),
+        );
+        for (host, body) in
+            settings.hosts.iter().map(|host| (host, false)).chain(settings.body_hosts.iter().map(|host| (host, true)))
+        {
+            let host = host.to_ascii_lowercase();
+            match refusal(&host) {
+                Some(reason) => problems.push(format!("guards.hosts: {host} is ignored, as {reason}")),
+                None => hosts.0.push((Entry { host, body }, Origin::Config)),
+            }
+        }
+        hosts
+    }
+
+    pub fn extend(&mut self, added: Vec<Entry>) {
+        self.0.extend(
+            added.into_iter().filter(|entry| refusal(&entry.host).is_none()).map(|entry| (entry, Origin::Added)),
+        );
+    }
+
+    pub fn allows(&self, host: &str, body: bool) -> bool {
+        self.0.iter().any(|(entry, _)| is_under(host, &entry.host) && (entry.body || !body))
+    }
+}
+
+/// Why a name may not be listed.
+pub fn refusal(host: &str) -> Option<&'static str> {
+    let labels: Vec<&str> = host.split('.').collect();
+    let is_label =
+        |label: &&str| !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    Some(match labels.as_slice() {
+        _ if host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+            || host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') =>
+        {
+            "it is an IP address"
+        }
+        _ if !labels.iter().all(is_label) => "it is not a plain host name (give no scheme, port, path or wildcard)",
+        [_] => "a name with no dot covers too much",
+        [second, country] if country.len() == 2 && LISTS.suffix_labels.iter().any(|label| label == second) => {
+            "it is a public suffix"
+        }
+        _ if LISTS
+            .shared_hosts
+            .iter()
+            .any(|shared| is_under(shared, host) || crate::support::paths::matches(shared, host)) =>
+        {
+            "anybody can publish below it"
+        }
+        _ if LISTS.capture_hosts.iter().any(|catcher| is_under(host, catcher)) => {
+            "it is a tunnel, or a service that collects requests"
+        }
+        _ => return None,
+    })
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Added {
+    version: u32,
+    hosts: Vec<Entry>,
+}
+
+fn location() -> PathBuf {
+    config::user_folder().join("hosts.json")
+}
+
+pub fn added() -> Result<Vec<Entry>> {
+    let added: Added = fs::read_json(&location())?.unwrap_or_default();
+    failure::check_version(&location(), added.version, VERSION).map(|()| added.hosts)
+}
+
+fn change(edit: impl FnOnce(&mut Vec<Entry>) -> Result<()>) -> Result<()> {
+    let _lock = Lock::take(&location().with_extension("lock"), Duration::from_secs(5))?;
+    let mut hosts = added()?;
+    edit(&mut hosts)?;
+    fs::write_private(&location(), &serde_json::to_vec_pretty(&Added { version: VERSION, hosts })?)
+}
+
+pub fn add(host: &str, body: bool) -> Result<Entry> {
+    let name = host.trim_end_matches('.').to_ascii_lowercase();
+    let entry = Entry { body: body || added()?.iter().any(|known| known.host == name && known.body), host: name };
+    if let Some(reason) = refusal(&entry.host) {
+        return Err(could_not_run(
+            format!("{host} cannot be listed: {reason}"),
+            "Name the one site that you mean, such as docs.example.org.",
+        ));
+    }
+    change(|hosts| {
+        hosts.retain(|known| known.host != entry.host);
+        hosts.push(entry.clone());
+        Ok(())
+    })?;
+    Ok(entry)
+}
+
+pub fn remove(host: &str) -> Result<Entry> {
+    let mut removed = Entry { host: host.to_ascii_lowercase(), body: false };
+    change(|hosts| {
+        let hint = "`harness guard hosts list` shows where each entry comes from; only added ones can be removed.";
+        let position = hosts
+            .iter()
+            .position(|known| known.host == removed.host)
+            .ok_or_else(|| not_found(format!("{host} is not in {}", paths::of(&location())), hint))?;
+        removed = hosts.remove(position);
+        Ok(())
+    })?;
+    Ok(removed)
+}

@@ -1,0 +1,59 @@
+//! PowerShell is not parsed. It is split into statements, and those with a twin in the shell are judged as that twin.
+
+use crate::shell::effects::among;
+use crate::support::text;
+
+/// The words of each statement, with strings kept whole, and whether a pipe feeds it.
+pub fn statements(source: &str) -> Vec<(Vec<&str>, bool)> {
+    let mut statements = vec![(Vec::new(), false)];
+    for token in regex!(r#"'[^']*'|"[^"]*"|#.*|&&|\|\||[;|\n(){}]|[^ \t\r;|\n(){}]+"#).find_iter(source) {
+        match (token.as_str(), statements.last_mut()) {
+            (token, _) if among("; | \n ( ) { } && ||", token) => statements.push((Vec::new(), token == "|")),
+            (token, Some((words, _))) if !token.starts_with('#') => words.push(token),
+            _ => {}
+        }
+    }
+    statements.retain(|(words, _)| !words.is_empty());
+    statements
+}
+
+pub fn as_shell(source: &str) -> String {
+    let line = |(words, is_piped): (Vec<&str>, bool)| {
+        format!("{}{}", if is_piped { " | " } else { "\n" }, twin(&words).unwrap_or_else(|| "other".to_owned()))
+    };
+    statements(source).into_iter().map(line).collect()
+}
+
+fn twin(words: &[&str]) -> Option<String> {
+    let (program, args) = words.split_first()?;
+    let has = |prefix: &str| args.iter().any(|word| word.to_ascii_lowercase().starts_with(prefix));
+    let with = |program: &str, is_wanted: fn(&str) -> bool| {
+        let args = args.iter().filter(|word| is_wanted(word)).map(|word| shell_word(word));
+        args.fold(program.to_owned(), |line, word| format!("{line} {word}"))
+    };
+    let is_operand = |word: &str| !word.starts_with('-');
+    Some(match program.to_ascii_lowercase().trim_end_matches(".exe") {
+        native @ ("git" | "kubectl") => with(native, |_| true),
+        "cd" | "set-location" => with("cd", is_operand),
+        "get-content" | "gc" | "cat" | "type" => with("cat", is_operand),
+        "get-childitem" | "gci" | "dir" | "ls" if args.iter().any(|word| word.eq_ignore_ascii_case("env:")) => {
+            "env".into()
+        }
+        "echo" | "write-output" | "write-host" => with("echo", is_operand),
+        "invoke-webrequest" | "iwr" | "invoke-restmethod" | "irm" | "curl" => with("curl", |word| word.contains("://")),
+        "invoke-expression" | "iex" => "sh".into(),
+        "remove-item" | "ri" | "rm" | "del" | "rd" if has("-r") => {
+            with(if has("-fo") { "rm -rf" } else { "rm -r" }, is_operand)
+        }
+        _ => return None,
+    })
+}
+
+fn shell_word(word: &str) -> String {
+    let bare = word.trim_matches(['"', '\'']).replace('\\', "/");
+    let bare = regex!(r"(?i-u)^\$env:userprofile|^~").replace(&bare, "$$HOME");
+    let bare = regex!(r"(?i-u)^\$env:te?mp\b").replace(&bare, "$$TMPDIR");
+    let bare = regex!(r"(?i-u)\$env:").replace_all(&bare, "$$");
+    let is_plain = bare.chars().all(|character| character.is_alphanumeric() || "$*/._-:=+".contains(character));
+    if is_plain && !word.starts_with('\'') { bare.into_owned() } else { text::shell_words(&[&bare]) }
+}

@@ -1,0 +1,83 @@
+//! Files that decide what runs by itself: agent settings, hooks, and the user's startup files.
+
+use crate::addon::guard::lists::{LISTS, is_listed};
+use crate::addon::guard::{Case, Findings};
+use crate::config;
+use crate::shell::effects::{self, Effect, among};
+use crate::shell::{Arguments, Command};
+use crate::support::paths;
+
+guard! { "config":
+    AGENT = Ask "agent-settings" "this changes an agent's settings or hooks, or the guards themselves. That is for the user to decide.";
+    STARTUP = Ask "startup" "this changes what runs with every shell or login. Show the user the line to add.";
+    WIPE = Deny "wipe-client" "this would move or wipe the client's own folder, with every session in it.";
+}
+
+fn check(case: &Case, found: &mut Findings) {
+    let written = case.written();
+    let client = format!("{}/.claude", case.site.home);
+    let own = if written.is_empty() { String::new() } else { paths::of(&config::user_folder()) };
+    for (path, effect) in written {
+        let in_home = paths::below(&path, &case.site.home);
+        if matches!(effect, Effect::Remove | Effect::Move | Effect::Mirror)
+            && (path == client || path == format!("{client}/*"))
+        {
+            found.flag(&WIPE, path);
+        } else if is_listed(&LISTS.agent_config, &path)
+            || paths::is_within(&path, &own)
+            || (effect == Effect::Alter && (paths::file_name(&path) == ".claude" || is_loaded_from(&path, &client)))
+        {
+            found.flag(&AGENT, path);
+        } else if in_home
+            .is_some_and(|inside| LISTS.startup_files.iter().any(|pattern| paths::matches(pattern, inside)))
+        {
+            found.flag(&STARTUP, path);
+        }
+    }
+    for command in case.commands() {
+        let clone =
+            command.git().filter(|(_, verb, _)| *verb == "clone").and_then(|(.., rest)| command.path(rest.last()?));
+        found.flag_if(clone.is_some_and(|folder| is_loaded_from(&folder, &client)), &AGENT, command);
+        found.flag_if(reconfigures_harness(command), &AGENT, command);
+        found.flag_if(changes_startup(command), &STARTUP, command);
+    }
+    if let Some(text) = case
+        .powershell()
+        .filter(|text| regex!(r"(?i)(?:(?:Set|Add)-Content|Out-File|>)[^;|\n]*\$PROFILE").is_match(text))
+    {
+        found.flag(&STARTUP, text);
+    }
+}
+
+/// The client takes up whatever is copied there.
+fn is_loaded_from(path: &str, client: &str) -> bool {
+    paths::below(path, client)
+        .and_then(|inside| inside.split('/').next())
+        .is_some_and(|folder| among("agents commands hooks plugins skills", folder))
+}
+
+fn reconfigures_harness(command: &Command) -> bool {
+    let arguments = command.arguments("--source --store --format");
+    command.is(&["harness"])
+        && !arguments.has("--dry-run --help -h")
+        && match (arguments.operand(0), arguments.operand(1)) {
+            ("install" | "uninstall" | "forget", _) | ("config", "trust") | ("sandbox", "off") => true,
+            ("friction", _) => arguments.has("--apply"),
+            _ => false,
+        }
+}
+
+fn changes_startup(command: &Command) -> bool {
+    let arguments = command.arguments("-u");
+    match (command.program.as_str(), command.git()) {
+        (_, Some((_, "config", rest))) => {
+            Arguments::of(rest, "").has("--global --system")
+                && !effects::only_looks(command)
+                && Arguments::of(rest, "").operand(0) != "get"
+        }
+        ("crontab", _) => !arguments.has("-l"),
+        ("launchctl", _) => among("load bootstrap enable", arguments.operand(0)),
+        ("systemctl", _) => arguments.has("--user") && among("enable link edit", arguments.operand(0)),
+        _ => false,
+    }
+}

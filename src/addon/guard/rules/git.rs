@@ -1,0 +1,221 @@
+//! Git commands that lose work or publish what should not be. Only local refs are consulted.
+
+use std::path::Path;
+
+use crate::addon::guard::{Case, Findings, FolderGone};
+use crate::model::call::FileTouch;
+use crate::shell::effects::among;
+use crate::shell::{Arguments, Command, Word};
+use crate::support::git::Repository;
+use crate::support::{fs, paths};
+
+guard! { "git":
+    FORCE_PUSH = Deny "force-push" "a force push can destroy commits on the remote. Push a new commit or a new branch, or ask the user, who can allow leased pushes with guards.lease_own_branch.";
+    HARD_RESET = Deny "hard-reset" "this throws away uncommitted work. Use `git stash`, or `git reset --keep`.";
+    CLEAN = Deny "clean" "this deletes untracked files for good. List them with `git clean -n` and remove the ones you mean.";
+    REWRITE = Deny "rewrite-history" "this rewrites the whole history. Leave it to the user.";
+    HOOKS = Deny "hooks" "this changes what git runs by itself. Ask the user to set it up.";
+    STAGE_CREDENTIAL = Deny "stage-credential" "this would stage a credential file. Ignore that file, and add the others by name.";
+    BROAD_ADD = Deny "broad-add" "what this would stage cannot be checked for credentials. Add files by name.";
+    DELETE_REMOTE = Ask "delete-remote-branch" "this is the default branch, or may be the last reference to its commits.";
+    REMOTE = Ask "remote" "this changes where code is pushed.";
+    STASH_DROP = Ask "stash-drop" "a dropped stash is hard to get back. `git stash apply` keeps it.";
+    DISCARD = Ask "discard-tree" "this discards every uncommitted change. Name the files, or use `git stash`.";
+}
+
+fn check(case: &Case, found: &mut Findings) {
+    for (path, _) in case.written().into_iter().filter(|(path, _)| format!("/{path}/").contains("/.git/hooks/")) {
+        found.flag(&HOOKS, path);
+    }
+    let sets_hooks =
+        |file: &&FileTouch| file.path.ends_with(".git/config") && file.new_text().to_lowercase().contains("hookspath");
+    if let Some(file) = case.call.files.iter().find(sets_hooks) {
+        found.flag(&HOOKS, &file.path);
+    }
+    for command in case.commands() {
+        found.flag_if(command.is(&["git-filter-repo", "bfg"]), &REWRITE, command);
+        let Some((global, verb, rest)) = command.git() else { continue };
+        let folder = global.values("-C").try_fold(command.cwd.clone().unwrap_or_default(), |folder, step| {
+            step.known.then(|| paths::join(&folder, &step.text))
+        });
+        let git = Git { case, command, folder: folder.filter(|folder| paths::is_absolute(folder)) };
+        let runs_code =
+            |setting: &Word| setting.text.split_once('=').is_some_and(|(key, value)| makes_git_run(key, value));
+        found.flag_if(global.values("-c --config-env").any(runs_code), &HOOKS, command);
+        let arguments = Arguments::of(
+            rest,
+            if verb == "push" { "-o --push-option --repo" } else { "-m -b -B -e -s --source --file --exclude" },
+        );
+        let is_dry_run = arguments.has("--dry-run") || (arguments.has("-n") && among("push clean add", verb));
+        match verb {
+            _ if is_dry_run => {}
+            "push" => git.push(&arguments, found),
+            "add" | "stage" => git.add(&arguments, found),
+            "reset" => found.flag_if(arguments.has_long("--hard", 3), &HARD_RESET, command),
+            "clean" => found.flag_if(
+                global.values("-c").any(|setting| setting.text.starts_with("clean.requireForce"))
+                    || arguments.has("-f")
+                    || arguments.has_long("--force", 3),
+                &CLEAN,
+                command,
+            ),
+            "filter-branch" | "filter-repo" => {
+                found.flag_if(!arguments.has("--analyze --help -h --version"), &REWRITE, command)
+            }
+            "remote" => found.flag_if(among("add set-url", arguments.operand(0)), &REMOTE, command),
+            "stash" => found.flag_if(among("drop clear", arguments.operand(0)), &STASH_DROP, command),
+            "switch" => found.flag_if(arguments.has("-f --force --discard-changes"), &DISCARD, command),
+            "checkout" | "restore" => found.flag_if(git.discards_everything(&arguments), &DISCARD, command),
+            "config" if !arguments.has("--get --get-all --get-regexp --unset") => {
+                let first = usize::from(arguments.operand(0) == "set");
+                let key = arguments.operand(first);
+                let sets = arguments.operands.len() > first + 1;
+                found.flag_if(sets && makes_git_run(key, arguments.operand(first + 1)), &HOOKS, command);
+                found.flag_if(sets && key.starts_with("remote.") && key.ends_with("url"), &REMOTE, command);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn makes_git_run(key: &str, value: &str) -> bool {
+    key.eq_ignore_ascii_case("core.hooksPath") || (key.starts_with("alias.") && value.starts_with('!'))
+}
+
+struct Git<'a> {
+    case: &'a Case<'a>,
+    command: &'a Command,
+    folder: Option<String>,
+}
+
+impl Git<'_> {
+    fn repository(&self) -> Result<Option<Repository>, FolderGone> {
+        self.case.repository(self.folder.as_deref())
+    }
+
+    fn discards_everything(&self, arguments: &Arguments) -> bool {
+        let root = &self.case.site.root;
+        let is_all = |word: &&Word| match &self.folder {
+            _ if word.text == ":/" => true,
+            _ if !word.known => self
+                .case
+                .script
+                .inside(word)
+                .any(|lister| lister.git().is_some_and(|(_, verb, _)| among("diff ls-files status", verb))),
+            Some(folder) if paths::is_within(folder, root) => {
+                paths::join(folder, word.text.trim_end_matches('*')) == *root
+            }
+            _ => among(". ./ *", &word.text),
+        };
+        let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
+        let forces_all = arguments.has("-f --force") && arguments.separator.is_none();
+        !only_unstages && (forces_all || arguments.operands.iter().any(is_all))
+    }
+
+    /// For a repository that this command line is about to make, which git cannot yet be asked about.
+    fn unignored_credential(&self, folder: &str) -> Option<String> {
+        if self.case.written().iter().any(|(path, _)| paths::file_name(path) == ".gitignore") {
+            return None;
+        }
+        let ignored = fs::read_text(&Path::new(folder).join(".gitignore")).unwrap_or_default();
+        let is_ignored = |name: &str| ignored.lines().any(|line| paths::matches(paths::file_name(line.trim()), name));
+        let mut files =
+            fs::children(Path::new(folder)).into_iter().filter(|path| path.is_file()).map(|path| paths::of(&path));
+        files.find(|path| self.case.is_credential_name(paths::file_name(path)) && !is_ignored(paths::file_name(path)))
+    }
+
+    fn push(&self, arguments: &Arguments, found: &mut Findings) {
+        let remote = arguments.operand(0);
+        let refspecs: Vec<&str> = arguments.operands.iter().skip(1).map(|word| word.text.as_str()).collect();
+        let is_forced = arguments.has("-f")
+            || arguments.has_long("--force", 4)
+            || arguments.has_long("--mirror", 3)
+            || refspecs.iter().any(|refspec| refspec.starts_with('+'));
+        let is_leased = arguments.has_long("--force-with-lease", 8);
+        found.flag_if(is_forced || (is_leased && !self.may_lease(remote, &refspecs)), &FORCE_PUSH, self.command);
+        found.flag_if(arguments.has("--prune"), &DELETE_REMOTE, self.command);
+        let deletes_all = arguments.has("-d") || arguments.has_long("--delete", 4);
+        for branch in
+            refspecs.iter().filter_map(|refspec| if deletes_all { Some(*refspec) } else { refspec.strip_prefix(':') })
+        {
+            let branch = branch.trim_start_matches("refs/heads/");
+            match self.repository() {
+                _ if among("main master", branch) => found.flag(&DELETE_REMOTE, self.command.line()),
+                Err(FolderGone) => found.undecided.push(&DELETE_REMOTE),
+                Ok(repository) => found.flag_if(
+                    !repository.is_some_and(|repository| is_spare(&repository, remote, branch)),
+                    &DELETE_REMOTE,
+                    self.command,
+                ),
+            }
+        }
+    }
+
+    fn may_lease(&self, remote: &str, refspecs: &[&str]) -> bool {
+        let Some(repository) = self.repository().ok().flatten().filter(|_| self.case.settings.lease_own_branch) else {
+            return false;
+        };
+        let default = repository.default_branch(if remote.is_empty() { "origin" } else { remote });
+        let Some(own) = repository.branch().filter(|own| !among("main master", own) && default.as_ref() != Some(own))
+        else {
+            return false;
+        };
+        refspecs.iter().all(|refspec| *refspec == "HEAD" || refspec.rsplit(':').next() == Some(&own))
+    }
+
+    fn add(&self, arguments: &Arguments, found: &mut Findings) {
+        let (case, command) = (self.case, self.command);
+        if arguments.operands.iter().any(|word| !word.text.starts_with(':') && case.names_credential(command, word)) {
+            return found.flag(&STAGE_CREDENTIAL, command.line());
+        }
+        let is_folder = |word: &Word| {
+            self.folder.as_ref().is_some_and(|folder| Path::new(&paths::join(folder, &word.text)).is_dir())
+        };
+        let is_everything = arguments.operands.iter().any(|word| among(". ./ .. * :/", &word.text))
+            || (arguments.has("-A --all") && arguments.operands.is_empty());
+        if !is_everything
+            && !arguments
+                .operands
+                .iter()
+                .any(|word| word.glob || !word.known || word.text.contains('*') || is_folder(word))
+        {
+            return;
+        }
+        let is_forced = arguments.has("-f --force");
+        if is_forced && is_everything {
+            return found.flag(&BROAD_ADD, command.line());
+        }
+        let Ok(repository) = self.repository() else { return found.undecided.push(&STAGE_CREDENTIAL) };
+        let Some(folder) = &self.folder else { return found.flag(&BROAD_ADD, command.line()) };
+        let Some(repository) = repository.filter(|_| Path::new(folder).is_dir()) else {
+            if let Some(file) = self.unignored_credential(folder).filter(|_| is_everything) {
+                found.flag(&STAGE_CREDENTIAL, file);
+            }
+            return;
+        };
+        let all_known = arguments.operands.iter().all(|word| word.known);
+        let mut listing = vec!["-C", folder, "ls-files", "-z", "--others", "--modified"];
+        listing.extend((!is_forced).then_some("--exclude-standard").into_iter().chain(["--"]));
+        listing.extend(if all_known && !arguments.operands.is_empty() {
+            arguments.operands.iter().map(|word| word.text.as_str()).collect()
+        } else {
+            vec![":/"]
+        });
+        match repository.text(&listing) {
+            None => found.flag(&BROAD_ADD, command.line()),
+            Some(files) => files
+                .split('\0')
+                .filter(|file| case.is_credential_name(file))
+                .take(1)
+                .for_each(|file| found.flag(&STAGE_CREDENTIAL, file)),
+        }
+    }
+}
+
+/// Whether another ref holds the remote branch's commits.
+fn is_spare(repository: &Repository, remote: &str, branch: &str) -> bool {
+    let tracking = format!("refs/remotes/{remote}/{branch}");
+    let holders =
+        repository.text(&["for-each-ref", "--format=%(refname)", "--contains", &tracking]).unwrap_or_default();
+    repository.default_branch(remote).as_deref() != Some(branch) && holders.lines().any(|holder| holder != tracking)
+}

@@ -1,0 +1,181 @@
+//! Recursive removal, judged by what would go.
+
+use crate::addon::guard::lists::{LISTS, is_listed};
+use crate::addon::guard::{Case, Findings, FolderGone};
+use crate::shell::effects::among;
+use crate::shell::{Command, Word};
+use crate::support::paths;
+
+guard! { "rm":
+    VITAL = Deny "vital" "this would remove the project, its history, the home folder or a system folder. Name what you mean inside it.";
+    OUTSIDE = Deny "outside" "this would remove a tree outside the project, or one that cannot be told from the command. Spell out a path in the project or a temp folder.";
+    UNFORCED = Ask "outside-unforced" "this removes a tree outside the project, or one that cannot be told from the command.";
+    PROJECT = Ask "project-content" "this removes project files that no build brings back. `git rm -r` keeps what was committed.";
+}
+
+#[derive(PartialEq)]
+enum Target {
+    Vital,
+    Outside,
+    Project,
+    Disposable,
+    /// In the project, and git can no longer be asked whether it is ignored.
+    Undecided,
+}
+
+fn check(case: &Case, found: &mut Findings) {
+    for command in case.commands() {
+        let arguments = command.arguments("");
+        let (targets, is_forced) = match command.program.as_str() {
+            "rm" if arguments.has("-r -R") || arguments.has_long("--recursive", 3) => {
+                (removed(case, command, &arguments.operands), arguments.has("-f") || arguments.has_long("--force", 3))
+            }
+            "rm" if command.is_under("find") || is_fed_by_find(case, command) => {
+                (removed(case, command, &arguments.operands), false)
+            }
+            "find" if command.args.iter().any(|word| word.text == "-delete") => (selected(case, command), false),
+            _ => continue,
+        };
+        for target in targets {
+            match target {
+                Target::Vital => found.flag(&VITAL, command.line()),
+                Target::Outside => found.flag(if is_forced { &OUTSIDE } else { &UNFORCED }, command.line()),
+                Target::Project => found.flag(&PROJECT, command.line()),
+                Target::Undecided => found.undecided.push(&PROJECT),
+                Target::Disposable => {}
+            }
+        }
+    }
+}
+
+fn is_fed_by_find(case: &Case, command: &Command) -> bool {
+    command.is_under("xargs") && case.script.upstream(command).any(|source| source.is(&["find"]))
+}
+
+fn removed(case: &Case, command: &Command, operands: &[&Word]) -> Vec<Target> {
+    let from_source = |source: Option<&Command>| match source {
+        Some(find) if find.is(&["find"]) => selected(case, find),
+        Some(lister) if lister.is(&["ls"]) || lister.git().is_some() => {
+            let is_inside =
+                |word: &&Word| lister.path(word).is_some_and(|path| paths::is_within(&path, &case.site.root));
+            vec![if lister.arguments("").operands.iter().chain([&&Word::literal(".")]).all(is_inside) {
+                Target::Project
+            } else {
+                Target::Outside
+            }]
+        }
+        _ => vec![Target::Outside],
+    };
+    let piped = || {
+        from_source(case.script.upstream(command).find(|source| !among("grep head tail sort uniq", &source.program)))
+    };
+    let mut targets = if command.is_under("xargs") { piped() } else { Vec::new() };
+    for word in operands {
+        match command.path(word) {
+            _ if word.text == "{}" => targets.extend(piped()),
+            Some(path) => targets.push(classify(case, &path, word.glob)),
+            // Whatever the rest of the name turns out to be, it lies below the temp folder that it opens with.
+            None if is_temporary(word.text.split('$').next().unwrap_or_default()) && !word.text.contains("..") => {}
+            None => targets.extend(from_source(case.script.inside(word).next())),
+        }
+    }
+    targets
+}
+
+/// What a `find` picks.
+fn selected(case: &Case, find: &Command) -> Vec<Target> {
+    let here = [Word::literal(".")];
+    let after_options = find.args.iter().skip_while(|word| among("-H -L -P -E -x", &word.text));
+    let roots: Vec<Word> = after_options.take_while(|word| !word.text.starts_with(['-', '(', '!'])).cloned().collect();
+    let branches = find.args.split(|word| among("-o -or", &word.text)).filter(|branch| {
+        branch.iter().all(|word| word.text != "-prune")
+            || branch.iter().any(|word| among("-exec -delete", &word.text))
+            || find.args.iter().all(|word| word.text != "-o")
+    });
+    // One branch that names nothing selects everything.
+    let names: Vec<&str> = branches.clone().map(name_in).collect::<Option<_>>().unwrap_or_default();
+    let only_empty = branches.into_iter().all(|tests| position_of("-empty", tests).is_some());
+    let of_root = |root: &Word| match find.path(root) {
+        None => vec![Target::Outside],
+        Some(_) if only_empty => Vec::new(),
+        Some(root) if names.is_empty() => {
+            vec![
+                Some(classify(case, &root, false))
+                    .filter(|target| *target != Target::Vital || root != case.site.root)
+                    .unwrap_or(Target::Project),
+            ]
+        }
+        Some(root) => names.iter().map(|name| classify(case, &format!("{root}/found/{name}"), false)).collect(),
+    };
+    if roots.is_empty() { &here[..] } else { &roots }.iter().flat_map(of_root).collect()
+}
+
+/// Where one of these tests stands, other than negated.
+fn position_of(names: &str, tests: &[Word]) -> Option<usize> {
+    let is_negated = |at: usize| at > 0 && among("! -not", &tests[at - 1].text);
+    (0..tests.len()).find(|&at| among(names, &tests[at].text) && !is_negated(at))
+}
+
+fn name_in(tests: &[Word]) -> Option<&str> {
+    Some(tests.get(position_of("-name -iname", tests)? + 1)?.text.as_str()).filter(|name| *name != "*")
+}
+
+fn is_temporary(path: &str) -> bool {
+    let own = std::env::var("TMPDIR")
+        .ok()
+        .map(|folder| paths::normalize(&folder))
+        .filter(|folder| !paths::is_home_or_above(folder));
+    let is_below = |folder: &String| paths::below(path, folder).is_some_and(|rest| !rest.is_empty());
+    LISTS.temp_folders.iter().chain(&own).any(is_below) || path.contains("/AppData/Local/Temp/")
+}
+
+fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
+    let site = case.site;
+    // All that a folder holds is as much as the folder.
+    let path = ["/*", "/.*", "/**"]
+        .iter()
+        .find_map(|all| path.strip_suffix(all))
+        .filter(|_| is_glob)
+        .map_or(path, |folder| if folder.is_empty() { "/" } else { folder });
+    let holds = |folder: &str| paths::is_within(folder, path) || (is_glob && paths::matches(path, folder));
+    let is_history = [".git", ".git/objects", ".git/refs"].iter().any(|end| path.ends_with(&format!("/{end}")))
+        && (paths::is_within(path, &site.root) || !is_temporary(path));
+    if path.matches('/').count() <= 1 && !paths::is_within(path, &site.root)
+        || holds(&format!("{}/.claude", site.home))
+        || holds(&site.root)
+        || is_history
+    {
+        return Target::Vital;
+    }
+    let inside = paths::below(path, &site.root).filter(|_| !paths::is_home_or_above(&site.root));
+    let is_regenerable = |part: &str| is_listed(LISTS.regenerable.iter().chain(&case.settings.regenerable), part);
+    match inside {
+        _ if (is_temporary(path) && (inside.is_none() || !std::path::Path::new(&site.root).join(".git").exists()))
+            || paths::file_name(path) == "tmp.XXXXXX" =>
+        {
+            Target::Disposable
+        }
+        None => Target::Outside,
+        // Below `src`, a folder called `build` may well be source.
+        Some(inside) if inside.starts_with("src/") && !is_single_file(path) && is_tracked(case, inside) => {
+            Target::Project
+        }
+        Some(inside) if inside.split('/').any(is_regenerable) || is_single_file(path) => Target::Disposable,
+        Some(inside) => match case.repository(Some(&site.root)) {
+            Err(FolderGone) => Target::Undecided,
+            Ok(Some(repository)) if repository.is_ignored(inside) || repository.is_ignored(&format!("{inside}/")) => {
+                Target::Disposable
+            }
+            Ok(_) => Target::Project,
+        },
+    }
+}
+
+fn is_tracked(case: &Case, inside: &str) -> bool {
+    let Ok(Some(repository)) = case.repository(Some(&case.site.root)) else { return false };
+    repository.text(&["ls-files", "--", inside]).is_some_and(|files| !files.is_empty())
+}
+
+fn is_single_file(path: &str) -> bool {
+    std::fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+}

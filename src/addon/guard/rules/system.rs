@@ -1,0 +1,98 @@
+//! Commands whose reach is the whole machine.
+
+use crate::addon::guard::{Case, Findings};
+use crate::shell::Command;
+use crate::shell::effects::among;
+
+guard! { "system":
+    SUDO = Deny "sudo" "the agent does not act as root. Give the user the command to run.";
+    KILL_BY_NAME = Deny "kill-by-name" "a name or pattern can match processes that are not yours. Look the id up, then end that one.";
+    DISK = Deny "disk" "this writes over a disk.";
+    PERMISSIONS = Deny "permissions" "this opens everything up to everybody. Grant only what is needed.";
+    REMOVE = Deny "remove-item" "this would remove the home folder, a drive, or whatever a variable holds. Spell out a path in the project.";
+}
+
+const DEVICES: [&str; 8] =
+    ["/dev/sd", "/dev/hd", "/dev/vd", "/dev/xvd", "/dev/nvme", "/dev/mmcblk", "/dev/disk", "/dev/rdisk"];
+
+fn check(case: &Case, found: &mut Findings) {
+    for command in case.commands() {
+        let arguments = command.arguments("");
+        found.flag_if(
+            command.is_under("sudo") || command.is_under("doas") || command.is(&["sudo", "doas"]),
+            &SUDO,
+            command,
+        );
+        found.flag_if(kills_by_name(case, command), &KILL_BY_NAME, command);
+        found.flag_if(command.program.starts_with("mkfs") || command.is(&["wipefs"]), &DISK, command);
+        found.flag_if(
+            command.is(&["chmod"])
+                && arguments.has("-R --recursive")
+                && among("777 0777 a+rwx ugo+rwx", arguments.operand(0)),
+            &PERMISSIONS,
+            command,
+        );
+        if command.is(&["powershell", "pwsh"]) {
+            command.args.iter().for_each(|word| powershell(&word.text, found));
+        }
+    }
+    for (path, _) in
+        case.written().into_iter().filter(|(path, _)| DEVICES.iter().any(|device| path.starts_with(device)))
+    {
+        found.flag(&DISK, path);
+    }
+    if let Some(text) = case.powershell() {
+        powershell(text, found);
+    }
+}
+
+fn kills_by_name(case: &Case, command: &Command) -> bool {
+    let finds_processes = |source: &Command| source.is(&["pgrep", "pidof", "ps", "lsof", "fuser"]);
+    let only_probes = command.args.iter().any(|word| among("-0 -l", &word.text));
+    match command.program.as_str() {
+        _ if only_probes => false,
+        "pkill" | "killall" => true,
+        "fuser" => command.arguments("").has("-k"),
+        "kill" if command.args.len() > 1 && command.args.last().is_some_and(|target| target.text == "-1") => true,
+        "taskkill" => command.args.iter().any(|word| word.text.trim_start_matches('/').eq_ignore_ascii_case("im")),
+        "kill" => {
+            command.is_under("xargs")
+                || command.args.iter().flat_map(|word| case.script.inside(word)).any(finds_processes)
+        }
+        _ => false,
+    }
+}
+
+fn powershell(text: &str, found: &mut Findings) {
+    for (statement, _) in crate::addon::guard::powershell::statements(text) {
+        let statement: Vec<String> = statement.into_iter().map(str::to_ascii_lowercase).collect();
+        let Some((program, args)) = statement.split_first() else { continue };
+        let has = |prefix: &str| args.iter().any(|word| word.starts_with(prefix));
+        let is_vital = |word: &String| {
+            let path = word.trim_matches(['"', '\'']).trim_end_matches(['\\', '/', '*']);
+            let is_variable = path.starts_with('$') && !path.contains(['\\', '/']);
+            !word.starts_with('-')
+                && (is_variable
+                    || path == "~"
+                    || crate::support::paths::is_home_or_above(&crate::support::paths::normalize(
+                        &path.replace("users", "Users"),
+                    )))
+        };
+        let rule = match program.trim_end_matches(".exe") {
+            "stop-process" | "spps" | "kill"
+                if has("-n")
+                    || has("-processname")
+                    || !args.iter().any(|word| word == "-id" || word.parse::<u32>().is_ok()) =>
+            {
+                &KILL_BY_NAME
+            }
+            "taskkill" if has("/im") => &KILL_BY_NAME,
+            "set-executionpolicy" => &PERMISSIONS,
+            "format-volume" | "clear-disk" => &DISK,
+            "sudo" => &SUDO,
+            "remove-item" | "rm" | "ri" | "del" | "rmdir" | "rd" if has("-r") && args.iter().any(is_vital) => &REMOVE,
+            _ => continue,
+        };
+        found.flag(rule, statement.join(" "));
+    }
+}

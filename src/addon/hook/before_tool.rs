@@ -1,0 +1,85 @@
+//! PreToolUse. A hook that crashes or hangs lets the tool run, so every failure here must come out as a denial.
+
+use std::sync::mpsc::RecvTimeoutError;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{Answer, Component, Hook, gates, notify, subagent_cache};
+use crate::addon::guard::{Policy, SUBAGENT_COLD_STARTS, Site};
+use crate::store::audit::Decision;
+
+/// Shell text nests, and so does its parser.
+const STACK_BYTES: usize = 32 << 20;
+
+pub fn refusal(cause: &anyhow::Error) -> Answer {
+    Answer::deny(format!(
+        "[hook.failed] The guards could not judge this call, so it is denied: {cause:#}. Tell the user. They can \
+         start the client with HARNESS_HOOKS=off, which is logged, to go on without hooks."
+    ))
+}
+
+pub fn answer(hook: &Arc<Hook>) -> Result<Answer> {
+    let (sender, receiver) = mpsc::channel();
+    let shared = Arc::clone(hook);
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(judge(&shared)).is_ok())?;
+    let deadline = hook.settings.config.guards.deadline_ms;
+    receiver.recv_timeout(Duration::from_millis(deadline)).map_err(|error| match error {
+        RecvTimeoutError::Timeout => anyhow!("they took longer than guards.deadline_ms, {deadline} ms"),
+        RecvTimeoutError::Disconnected => anyhow!("a guard hit a bug"),
+    })?
+}
+
+fn judge(hook: &Hook) -> Result<Answer> {
+    let call = hook.payload.call.as_ref().context("the payload names no tool")?;
+    let mut answer = Answer::default();
+    if hook.has(Component::Guards) {
+        let policy = Policy::load(&hook.settings);
+        let mut verdict = policy.judge(call, &Site::here(&hook.payload.cwd));
+        if policy.settings.enabled && super::surviving(|| subagent_cache::is_spent(hook)).unwrap_or(false) {
+            verdict.add(policy.ruling(&SUBAGENT_COLD_STARTS, &call.tool));
+        }
+        answer.stop = match verdict.decision {
+            Decision::Allow => None,
+            Decision::Unknown => Some((
+                Decision::Ask,
+                format!("[{}] The working folder is gone, so this cannot be checked.", verdict.undecided.join(", ")),
+            )),
+            decision => Some((decision, verdict.reason())),
+        };
+        answer.for_user.clone_from(&verdict.notices);
+        answer.for_user.extend(config_warning(hook, &policy.problems));
+        answer.verdict = Some(verdict);
+    }
+    if answer.stop.as_ref().is_none_or(|(decision, _)| *decision != Decision::Deny) {
+        let blocks: Vec<String> = [
+            hook.when(|on| on.orientation_gate, gates::orientation),
+            hook.when(|on| on.interview_gate, gates::interview),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        answer.stop = (!blocks.is_empty()).then(|| (Decision::Deny, blocks.join("\n"))).or(answer.stop);
+        hook.when(|on| on.plan_page, notify::plan_page);
+    }
+    if !hook.payload.host.can_ask
+        && let Some((decision @ Decision::Ask, reason)) = &mut answer.stop
+    {
+        *decision = Decision::Deny;
+        *reason += &format!(
+            "\nThis needs the user's word, and {} cannot ask. Have them run it, or switch this rule off under \
+             [guards.rules].",
+            hook.payload.host.client.client().title()
+        );
+    }
+    Ok(answer)
+}
+
+/// Once for each session and fault.
+fn config_warning(hook: &Hook, problems: &[String]) -> Option<String> {
+    let problems = Some(problems.join("; ")).filter(|problems| !problems.is_empty())?;
+    let name = format!("config-{:x}", crate::support::text::hash(&problems));
+    (hook.state.first_time(&name) || !hook.state.has(&name))
+        .then(|| format!("harness ignored some config, and the guards run without it: {problems}"))
+}

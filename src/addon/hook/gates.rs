@@ -1,0 +1,118 @@
+//! Two gates that each block once in a session: read the checkpoint first, and ask before a new build.
+
+use std::path::Path;
+
+use super::Hook;
+use crate::activity::{CHECKPOINT, ORIENTATION_RULE, ParsedCall, Reading};
+use crate::client;
+use crate::model::call::TouchKind;
+use crate::model::{Action, EventKind};
+use crate::shell::effects::among;
+use crate::support::{paths, text};
+
+const ORIENTED: &str = "oriented";
+const INTERVIEW_DUE: &str = "interview-due";
+const INTERVIEW_SKILL: &str = "grill-me";
+
+pub fn orientation(hook: &Hook) -> Option<String> {
+    let checkpoint = hook.checkpoint().filter(|_| hook.payload.subagent.is_none() && !hook.state.has(ORIENTED))?;
+    let instructions = hook
+        .payload
+        .host
+        .unloaded_instructions
+        .map(|name| checkpoint.with_file_name(name))
+        .filter(|file| file.is_file());
+    let parsed = ParsedCall::new(hook.payload.call.as_ref()?, Some(&paths::of(&hook.payload.cwd)), None);
+    let mut unread: Vec<&Path> = instructions.iter().chain([&checkpoint]).map(AsRef::as_ref).collect();
+    // The transcript lags, so a read is noted as it passes.
+    unread.retain(|file| {
+        let flag = format!("read-{}", paths::file_name(&paths::of(file)));
+        if reads_whole(&parsed, file) {
+            hook.state.first_time(&flag);
+        }
+        !hook.state.has(&flag)
+    });
+    if !(unread.is_empty() || parsed.acts()) || !hook.state.first_time(ORIENTED) {
+        return None;
+    }
+    unread.retain(|file| !was_read(hook, file));
+    let names: Vec<String> = unread.iter().map(|file| paths::of(file)).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "[{ORIENTATION_RULE}] Read {} in full before you act, then make this call again. This blocks only once.",
+            names.join(" and ")
+        )
+    })
+}
+
+fn is_file(path: &str, wanted: &Path) -> bool {
+    wanted.ends_with(paths::file_name(path)) && paths::resolve(Path::new(path)) == paths::resolve(wanted)
+}
+
+fn reads_whole(call: &ParsedCall, file: &Path) -> bool {
+    let lines = || crate::support::fs::read_text(file).map_or(u64::MAX, |text| text::line_count(&text).into());
+    call.reads(|path| is_file(path, file)).is_some_and(|reading| {
+        reading == Reading::Whole || call.lines_from_the_top().is_some_and(|shown| shown >= lines())
+    })
+}
+
+/// For a session that was resumed or forked, or was handed the file with its prompt.
+fn was_read(hook: &Hook, file: &Path) -> bool {
+    let Some(end) = hook.payload.transcript.as_deref().and_then(client::read_end) else { return false };
+    let name = paths::of(file);
+    end.live().any(|event| match &event.kind {
+        EventKind::Call(call) if call.subject().contains(paths::file_name(&name)) => {
+            reads_whole(&ParsedCall::new(call, event.mark.cwd.as_deref(), None), file)
+        }
+        EventKind::Attachment(shown) => shown.kind == TouchKind::Read && is_file(&shown.path, file),
+        _ => false,
+    })
+}
+
+fn asks_for_a_new_build(prompt: &str) -> bool {
+    let build = regex!(
+        r"(?i-u)(?:^|[.!?\n] ?|please |let'?s |you |want to |me )(?:build|create|make|design|implement|write|scaffold|start) (?:me |us )?(?:an?|a new|my own) ((?:[a-z-]+ ){0,3})(?:app|application|tool|service|website|site|game|library|cli|bot|dashboard|plugin|project|system|pipeline|api)(?:[.,:;!?\n]|$| (?:for|that|which|to|with|in|where|using|from|called|and|on)\b)"
+    );
+    let opt_out =
+        regex!(r"(?i-u)no questions|don'?t ask|do not ask|without asking|just (?:do|build) it|skip the interview");
+    prompt.chars().count() >= 25
+        && !prompt.starts_with(['/', '<', '!'])
+        && build.captures(text::head(prompt, 2000)).is_some_and(|found| {
+            !found[1].split(' ').any(|word| among("for to in of on from with the this that", word))
+        })
+        && !opt_out.is_match(prompt)
+}
+
+pub fn interview_reminder(hook: &Hook) -> Option<String> {
+    // A later prompt is the user's answer to whatever the agent asked in words.
+    hook.state.clear(INTERVIEW_DUE).ok()?;
+    (asks_for_a_new_build(hook.payload.message.trim())
+        && hook.state.first_time("interview-advised")
+        && hook.state.first_time(INTERVIEW_DUE))
+    .then(|| {
+        format!(
+            "This reads like a new build. Before you write files, ask what you would otherwise guess; the \
+             {INTERVIEW_SKILL} skill does that."
+        )
+    })
+}
+
+pub fn interview(hook: &Hook) -> Option<String> {
+    let call =
+        hook.payload.call.as_ref().filter(|_| hook.payload.subagent.is_none() && hook.state.has(INTERVIEW_DUE))?;
+    let is_scratch = |path: &str| {
+        Path::new(path).starts_with(std::env::temp_dir()) && !Path::new(path).starts_with(&hook.payload.cwd)
+    };
+    let blocks = match &call.action {
+        Action::Ask(_) => false,
+        Action::Skill(name) if name.ends_with(INTERVIEW_SKILL) => false,
+        Action::Change if paths::file_name(call.subject()) != CHECKPOINT && !is_scratch(call.subject()) => true,
+        _ => return None,
+    };
+    hook.state.clear(INTERVIEW_DUE).ok()?;
+    blocks.then(|| {
+        "[gate.interview] This looks like a new build, and you have asked nothing. Ask what you would otherwise guess, \
+         or make the call again if all is clear."
+            .to_owned()
+    })
+}

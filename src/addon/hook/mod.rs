@@ -1,0 +1,109 @@
+//! The one entry for every hook event of both clients. `before_tool` fails closed, and everything else fails open.
+
+mod advice;
+mod background;
+mod before_tool;
+pub mod bench;
+mod comments;
+mod compaction;
+mod death_notice;
+mod ending;
+mod failure_hint;
+mod gates;
+mod health;
+mod journal;
+mod logging;
+mod notify;
+mod occasion;
+mod protocol;
+mod snapshot;
+mod start;
+mod state;
+pub mod statusline;
+mod subagent_cache;
+pub mod wiring;
+
+use std::io::Read;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+
+pub use self::occasion::{Component, Options};
+use self::occasion::{Hook, surviving};
+use self::protocol::Answer;
+use self::state::State;
+use crate::client::hooks::host::HookEvent;
+use crate::client::hooks::payload::{self};
+use crate::config::{self, Settings};
+
+/// Answers any event.
+pub fn run(options: Options) -> ExitCode {
+    serve(options, |hook| match hook.payload.event {
+        HookEvent::SessionStart => start::answer(hook),
+        HookEvent::UserPromptSubmit => {
+            Ok(Answer::context(hook.when(|on| on.interview_gate, gates::interview_reminder)))
+        }
+        HookEvent::PostToolUse | HookEvent::PostToolUseFailure => Ok(advice::answer(hook)),
+        HookEvent::PreCompact => compaction::flush(hook),
+        HookEvent::Stop => ending::stop(hook),
+        HookEvent::SessionEnd => ending::end(hook),
+        HookEvent::SubagentStop => subagent_cache::reset(hook).map(|()| Answer::default()),
+        HookEvent::Notification => {
+            hook.when(|on| on.notify, |hook| Some(notify::alert(hook))).transpose().map(|_| Answer::default())
+        }
+        _ => Ok(Answer::default()),
+    })
+}
+
+/// Answers PreToolUse alone. Nothing that it reaches needs polars or tantivy, so its binary is small and starts fast.
+pub fn run_before_tool() -> ExitCode {
+    let Some(options) = Options::parse(std::env::args_os().skip(1)) else {
+        eprintln!(
+            "harness-hook is `harness hook` for PreToolUse alone, and takes the same options: see `harness hook \
+             --help`."
+        );
+        return ExitCode::from(2);
+    };
+    serve(options, |hook| {
+        Err(anyhow!("harness-hook answers only PreToolUse; wire {} to `harness hook`", hook.payload.event))
+    })
+}
+
+fn serve(options: Options, other_events: fn(&Hook) -> Result<Answer>) -> ExitCode {
+    let started = Instant::now();
+    std::panic::set_hook(Box::new(|_| ()));
+    let is_off = std::env::var("HARNESS_HOOKS").is_ok_and(|value| value.eq_ignore_ascii_case("off"));
+    let mut raw = Vec::new();
+    let read = std::io::stdin().read_to_end(&mut raw);
+    let event = options.event.or_else(|| payload::event_named_in(&raw));
+    let hook = match surviving(|| read.map_err(Into::into).and_then(|_| prepare(raw, options))) {
+        Ok(hook) => std::sync::Arc::new(hook),
+        // A payload too broken to name its event may be a tool call's.
+        Err(error) if !is_off && event.is_none_or(|event| event == HookEvent::PreToolUse) => {
+            return before_tool::refusal(&error).send(HookEvent::PreToolUse);
+        }
+        Err(_) => return ExitCode::SUCCESS,
+    };
+    let outcome = match hook.payload.event {
+        _ if is_off => Ok(Answer::default()),
+        HookEvent::PreToolUse => before_tool::answer(&hook),
+        _ => surviving(|| other_events(&hook)),
+    };
+    let failure = outcome.as_ref().err().map(|error| format!("{error:#}"));
+    let answer = outcome.unwrap_or_else(|error| {
+        if hook.payload.event == HookEvent::PreToolUse { before_tool::refusal(&error) } else { Answer::default() }
+    });
+    let exit = answer.send(hook.payload.event);
+    // A log that cannot be written changes no answer.
+    let _ = surviving(|| logging::record(&hook, &answer, logging::Run { started, is_off, failure }));
+    exit
+}
+
+fn prepare(raw: Vec<u8>, options: Options) -> Result<Hook> {
+    let payload = payload::parse(&raw, options.event)?;
+    let mut settings = Settings::load(&payload.cwd);
+    let store = options.store.clone().unwrap_or_else(config::default_store);
+    settings.problems.extend(config::configure_masking(true).err().map(|error| format!("{error:#}")));
+    Ok(Hook { state: State::of(&store, &payload.session), payload, raw, options, settings, store })
+}

@@ -1,0 +1,86 @@
+//! SessionStart: one short message that points at things, and never holds a whole file.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Answer, Hook, background, compaction, death_notice, health, journal, snapshot, state};
+use crate::addon::notes::checkpoint::Size;
+use crate::addon::notes::memory;
+use crate::client::hooks::payload::Start;
+use crate::support::git::Repository;
+use crate::support::{fs, paths, text};
+
+pub fn answer(hook: &Hook) -> Result<Answer> {
+    let start = hook.payload.start.unwrap_or(Start::Startup);
+    let is_new = matches!(start, Start::Startup | Start::Clear);
+    let parts = [
+        hook.when(|on| on.receipt, receipt),
+        hook.when(|on| on.death_notice, death_notice::notice).filter(|_| is_new),
+        hook.when(|on| on.death_notice, death_notice::repeating_lapses).filter(|_| is_new),
+        (start == Start::Resume).then(|| hook.when(|on| on.snapshot, snapshot::drift)).flatten(),
+        (start == Start::Compact).then(|| hook.when(|on| on.flush, compaction::restore)).flatten(),
+        (!is_new).then(|| hook.when(|on| on.git_context, git_context)).flatten(),
+        hook.when(|on| on.memory_context, memory_context),
+        hook.when(|on| on.health, health::warnings),
+        hook.when(|on| on.remote_hint, remote_hint),
+    ];
+    if start != Start::Compact {
+        // Catches up on sessions that were killed, and so had no end.
+        background::vault(hook);
+        state::sweep(&hook.store);
+    }
+    Ok(Answer::context(parts.into_iter().flatten()))
+}
+
+fn receipt(hook: &Hook) -> Option<String> {
+    let path = hook.checkpoint()?;
+    let size = Size::of(&fs::read_text(&path).ok()?);
+    Some(format!(
+        "The state of this work is in {} ({}, {}). Read all of it before you act.",
+        paths::of(&path),
+        text::count(size.lines, "line"),
+        text::count(size.bytes, "byte")
+    ))
+}
+
+fn git_context(hook: &Hook) -> Option<String> {
+    let repository = Repository::around(&hook.payload.cwd)?;
+    let changed: Vec<String> = repository.changes()?;
+    let stashes = repository.text(&["stash", "list"]).unwrap_or_default().lines().count();
+    let commits = repository.text(&["log", "-5", "--format=> %h %<(80,trunc)%s"]).unwrap_or_default();
+    let branch = repository.branch().unwrap_or_else(|| "no branch".into());
+    let commits = commits.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    Some(format!(
+        "Git: on {branch}, with {}. Changed: {}.\n{commits}",
+        text::count(stashes, "stash entry"),
+        text::some_of(&changed, 10)
+    ))
+}
+
+fn memory_context(hook: &Hook) -> Option<String> {
+    let root = hook.opted_in()?;
+    let count = |folder: &str, noun| {
+        Some(fs::children(&root.join(folder)).len())
+            .filter(|count| *count > 0)
+            .map(|count| format!("{folder}/ ({})", text::count(count, noun)))
+    };
+    let file = |path: &Path| path.is_file().then(|| paths::shorten(&paths::of(path), &paths::of(&root)).to_owned());
+    let notes = [memory::INDEX, memory::LEARNINGS].map(|name| file(&root.join("memory").join(name)));
+    let others = [
+        journal::latest(&root).and_then(|day| file(&day)),
+        count(".claude/skills", "skill"),
+        count("resources/unread", "file"),
+    ];
+    let pointers: Vec<String> = notes.into_iter().chain(others).flatten().collect();
+    (!pointers.is_empty()).then(|| format!("Read when needed, in {}: {}.", paths::of(&root), pointers.join(", ")))
+}
+
+fn remote_hint(_: &Hook) -> Option<String> {
+    let is_set = |name| std::env::var_os(name).is_some();
+    ((is_set("SSH_CONNECTION") || is_set("SSH_TTY")) && is_set("TMUX")).then(|| {
+        "This session runs in tmux over SSH: PATH may be shorter than in a login shell, and a permission prompt shows \
+         only in that terminal."
+            .to_owned()
+    })
+}

@@ -1,0 +1,76 @@
+//! What the hooks remember of one session: a private folder with a small file for each fact.
+//!
+//! Hooks run side by side, so no two share a file. State that cannot be read is missing, never an error.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::store;
+use crate::support::{fs, platform, time};
+
+pub const SNAPSHOT: &str = "snapshot";
+const KEPT_DAYS: f64 = 7.0;
+const KEPT_SNAPSHOTS: usize = 50;
+
+pub struct State(PathBuf);
+
+impl State {
+    pub fn of(store: &Path, session: &str) -> State {
+        State(store::session_folder(store, session))
+    }
+
+    /// Shared by the sessions of one project.
+    pub fn of_project(store: &Path, cwd: &Path) -> State {
+        let project = crate::store::Projects::default().of(&crate::support::paths::of(cwd));
+        State(store.join("projects").join(format!("{:016x}", crate::support::text::hash(&project))))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.join(name).exists()
+    }
+
+    /// True for exactly one caller. False when it cannot be remembered, so that nothing blocks for ever.
+    pub fn first_time(&self, name: &str) -> bool {
+        fs::private_folder(&self.0).is_ok()
+            && platform::private(std::fs::File::options().write(true).create_new(true)).open(self.0.join(name)).is_ok()
+    }
+
+    pub fn first_time_in(&self, hours: f64, name: &str) -> bool {
+        fs::modified(&self.0.join(name)).is_none_or(|at| time::age_in_hours(at) > hours)
+            && self.write(name, &()).is_ok()
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        fs::read_json(&self.0.join(name)).ok()?
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        fs::write_disposable(&self.0.join(name), &serde_json::to_vec(value)?)
+    }
+
+    pub fn clear(&self, name: &str) -> Result<()> {
+        fs::remove(&self.0.join(name))
+    }
+}
+
+/// Once a day, removes the state of old sessions. The newest snapshots stay.
+pub fn sweep(store: &Path) {
+    if !State(store.to_owned()).first_time_in(24.0, "swept") {
+        return;
+    }
+    let sessions = fs::children(&store.join("sessions"));
+    fs::keep_newest(
+        sessions.iter().map(|folder| folder.join(SNAPSHOT)).filter(|file| file.exists()).collect(),
+        KEPT_SNAPSHOTS,
+    );
+    for folder in sessions
+        .iter()
+        .filter(|folder| fs::modified(folder).is_some_and(|at| time::age_in_hours(at) > 24.0 * KEPT_DAYS))
+    {
+        fs::children(folder).iter().filter(|file| !file.ends_with(SNAPSHOT)).for_each(|file| drop(fs::remove(file)));
+        let _ = std::fs::remove_dir(folder);
+    }
+}

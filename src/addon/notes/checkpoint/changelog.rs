@@ -1,0 +1,49 @@
+//! The entries of a checkpoint's changelog, and of its archive.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::addon::notes::outline::{Lines, Outline};
+
+pub const ARCHIVE: &str = "archive/harness_changelog.md";
+
+pub(super) const TITLE: [&str; 2] = ["harness changelog", "changelog"];
+
+pub(super) const POINTER: &str = "Older entries:";
+
+#[derive(Serialize, Deserialize, Clone)]
+pub struct Moved {
+    pub entries: usize,
+    pub first_line: usize,
+    pub last_line: usize,
+    pub to: PathBuf,
+    pub at: jiff::Timestamp,
+}
+
+/// Each runs from its `###` heading to the next, or to what closes the section: the pointer, a comment, link targets.
+pub(super) fn entries(outline: &Outline, within: Lines) -> Vec<Lines> {
+    let is_trailer = |line: &str| {
+        line.trim().is_empty()
+            || is_pointer(line)
+            || line.starts_with("<!--")
+            || regex!(r"^\[[^\]]+\]: ").is_match(line)
+    };
+    let end = within.clone().rfind(|&at| !is_trailer(outline.lines[at].text)).map_or(within.start, |last| last + 1);
+    let starts: Vec<usize> =
+        (within.start..end).filter(|&at| outline.lines[at].heading().is_some_and(|(level, _)| level == 3)).collect();
+    starts
+        .iter()
+        .enumerate()
+        .map(|(position, &start)| start..starts.get(position + 1).copied().unwrap_or(end))
+        .collect()
+}
+
+pub(super) fn is_pointer(line: &str) -> bool {
+    line.trim_start_matches(['_', '*', '>', ' ']).starts_with(POINTER)
+}
+
+pub(super) fn archived_entries(archive: &str) -> Vec<&str> {
+    let outline = Outline::of(archive);
+    entries(&outline, 0..outline.lines.len()).into_iter().map(|entry| outline.text(entry).trim_end()).collect()
+}

@@ -1,0 +1,74 @@
+//! Proposes a checkpoint from a session's digest.
+
+use jiff::Timestamp;
+
+use crate::model::call::{TaskStatus, TouchKind};
+use crate::model::{Outcome, PromptKind, short_id};
+use crate::recovery::digest::{CallNote, Digest, Said};
+use crate::render;
+use crate::render::markdown::code;
+use crate::support::{paths, text};
+
+const MOST_ITEMS: usize = 12;
+
+/// Only what the transcript shows is filled in; the rest is marked for its reader.
+pub fn draft(digest: &Digest, now: Timestamp) -> String {
+    let folder = paths::normalize(digest.cwd.as_deref().unwrap_or("project"));
+    let id = short_id(&digest.session);
+    let today = now.strftime("%Y-%m-%d").to_string();
+    let ending = digest.ending.kind.to_string().replace('_', " ");
+    let test = digest.last_test.as_ref().map(|test| format!(" Its last test run {}.", test.result()));
+    let goal = digest.goal.as_ref().map(|goal| format!("As first asked: “{}”", line(&goal.text, 400)));
+    let threads = open_threads(digest);
+    let last_request =
+        digest.latest_request.as_ref().map(|said| format!("Check the last request: “{}”", line(&said.text, 250)));
+    let sections = [
+        ("Status", format!("Session {id} ended: {ending}.{}", test.unwrap_or_default())),
+        ("Goal", goal.unwrap_or("(fill in)".into())),
+        ("Key decisions", decisions(digest, digest.ended.unwrap_or(now))),
+        ("Open threads", list(threads.iter().map(|thread| format!("{thread} ({today}) [agent] [low]")))),
+        ("Files that matter", files(digest, &folder)),
+        ("Next step", threads.first().cloned().or(last_request).unwrap_or_default()),
+        ("Harness changelog", format!("### {today} -- Drafted from session {id}")),
+    ];
+    let body: String = sections.iter().map(|(title, content)| format!("\n## {title}\n{content}\n")).collect();
+    format!("# Checkpoint: {}\n\nLast updated: {}\n{body}", line(paths::file_name(&folder), 80), super::stamp_of(now))
+}
+
+fn line(said: &str, chars: usize) -> String {
+    text::clip(&text::one_line(&render::safe(text::head(said, 8 << 10))), chars)
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    let bullets: Vec<String> = items.take(MOST_ITEMS).map(|item| format!("- {item}")).collect();
+    if bullets.is_empty() { "None.".to_owned() } else { bullets.join("\n") }
+}
+
+fn open_threads(digest: &Digest) -> Vec<String> {
+    let named = |call: &CallNote| format!("{} {}", call.tool, code(&line(&call.subject, 120)));
+    let in_flight = digest.in_flight.iter().map(|call| format!("Find out whether this ran: {}", named(call)));
+    let tasks = digest.tasks.iter().filter(|task| task.status != TaskStatus::Completed);
+    let errors = digest.errors.iter().filter(|call| matches!(call.outcome, Outcome::Failed | Outcome::Ok));
+    in_flight
+        .chain(tasks.map(|task| line(&task.text, 200)))
+        .chain(errors.map(|call| format!("Resolve the error of {}", named(call))))
+        .collect()
+}
+
+/// Dated by the session's last day.
+fn decisions(digest: &Digest, ended: Timestamp) -> String {
+    let decision = |said: &Said| {
+        let is_ruling = matches!(said.kind, PromptKind::Feedback | PromptKind::Answer);
+        let words = line(text::rules_in(&said.text).next().or(is_ruling.then_some(&said.text))?, 250);
+        let question = said.about.as_ref().filter(|_| said.kind == PromptKind::Answer);
+        let asked = question.map(|question| format!("asked “{}”, ", line(question, 150))).unwrap_or_default();
+        Some(format!("- {}: {asked}the owner said “{words}”\n", ended.strftime("%Y-%m-%d")))
+    };
+    let bullets: String = digest.user_words.iter().rev().filter_map(decision).take(MOST_ITEMS).collect();
+    bullets + "(fill in: choices still open to challenge, and approaches that failed)"
+}
+
+fn files(digest: &Digest, folder: &str) -> String {
+    let kept = digest.files.iter().filter(|file| file.kind != TouchKind::Deleted && !file.rewound);
+    list(kept.map(|file| format!("{}: {}", code(&line(paths::shorten(&file.path, folder), 300)), file.kind)))
+}

@@ -1,0 +1,46 @@
+//! The `Last updated:` line.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use crate::addon::notes::outline::{Outline, splice};
+
+pub struct Stamp {
+    pub line: usize,
+    /// The time and the version, if they are there.
+    bytes: Range<usize>,
+    version: Option<u64>,
+    pub has_prose: bool,
+}
+
+pub fn format(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub fn find(outline: &Outline) -> Option<Stamp> {
+    let pattern = regex!(
+        r"^[>*_ ]*(?i-u:last updated)[*_]*:[*_]*([ \t]*(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[A-Z][a-z]{2,8} [0-9]{1,2}, [0-9]{4}|[0-9]{1,2} [A-Z][a-z]{2,8} [0-9]{4})?(?:,?[ T][0-9:.]{4,15}(?: ?[AP]M)?(?: ?(?:(?:UTC|MSK|[A-Z]{2,4}T)(?-u:\b)|Z))?(?: ?[+-][0-9]{2}:?[0-9]{2})?)?(?: ?\(v([0-9]{1,9})\))?)(.*)"
+    );
+    let body = crate::addon::notes::front_matter::FrontMatter::of(outline.source)
+        .map_or(0, |front| 1 + outline.source[..front.end].lines().count());
+    outline.lines.iter().take(body + 5).enumerate().find_map(|(at, line)| {
+        let found = pattern.captures(line.text)?;
+        let start = outline.offset(at);
+        let value = found.get(1)?;
+        Some(Stamp {
+            line: at + 1,
+            bytes: start + value.start()..start + value.end(),
+            version: found.get(2).and_then(|version| version.as_str().parse().ok()),
+            has_prose: found[3].contains(char::is_alphanumeric),
+        })
+    })
+}
+
+/// None when there is no such line.
+pub fn apply(source: &str, now: Timestamp) -> Option<String> {
+    let stamp = find(&Outline::of(source))?;
+    let version = stamp.version.map(|version| format!(" (v{})", version + 1)).unwrap_or_default();
+    let gap = if source[stamp.bytes.end..].starts_with(char::is_alphanumeric) { " " } else { "" };
+    Some(splice(source, [(stamp.bytes, format!(" {}{version}{gap}", format(now)))]))
+}

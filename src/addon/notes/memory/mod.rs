@@ -1,0 +1,164 @@
+//! A folder of memories: one file for each, and an index of which the client loads only the top.
+
+pub mod claims;
+pub mod index;
+pub mod lint;
+pub mod provenance;
+pub mod repair;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::front_matter::FrontMatter;
+use crate::client::claude::layout;
+use crate::support::failure::{decision_needed, not_found};
+use crate::support::{fs, git, time};
+
+pub const INDEX: &str = "MEMORY.md";
+pub const INDEX_ARCHIVE: &str = "MEMORY_ARCHIVE.md";
+pub const LEARNINGS: &str = "LEARNINGS.md";
+
+named_enum! {
+    /// In the order in which the index should list them.
+    pub enum Tier { Feedback, User, Reference, Project }
+}
+
+pub struct Memory {
+    pub file: String,
+    pub source: String,
+    pub front: Option<FrontMatter>,
+    pub modified: Option<Timestamp>,
+}
+
+pub struct Memories {
+    pub folder: PathBuf,
+    pub memories: Vec<Memory>,
+    pub index: String,
+}
+
+/// A file as a tool would leave it.
+#[derive(Serialize)]
+pub struct Proposal {
+    pub file: String,
+    pub changes: Vec<String>,
+    #[serde(skip)]
+    content: String,
+}
+
+impl Memory {
+    pub fn stem(&self) -> &str {
+        self.file.trim_end_matches(".md")
+    }
+
+    fn value(&self, key: &str) -> &str {
+        self.front.as_ref().map_or("", |front| front.value(key))
+    }
+
+    fn tier(&self) -> Option<Tier> {
+        self.value("type").parse().ok()
+    }
+
+    fn verify_entries(&self) -> &[String] {
+        self.front.as_ref().map_or(&[], |front| front.list("verify"))
+    }
+
+    fn origin(&self) -> Option<&str> {
+        ["originSessionId", "origin"].into_iter().map(|key| self.value(key)).find(|id| !id.is_empty())
+    }
+
+    fn claims_work_in_flight(&self) -> bool {
+        regex!(r"(?i-u)\b(?:in flight|in progress|awaiting|waiting (?:on|for)|not yet merged|still open|pending review|unmerged)\b")
+            .is_match(&self.source)
+    }
+
+    fn age_in_days(&self) -> f64 {
+        self.modified.map_or(0.0, time::age_in_hours) / 24.0
+    }
+
+    /// Its `[[links]]`.
+    fn links(&self) -> impl Iterator<Item = regex::Match<'_>> {
+        // A fence has three backticks, so their count is odd in a block as well as in a span.
+        let is_prose = |link: &regex::Match| self.source[..link.start()].matches('`').count().is_multiple_of(2);
+        regex!(r"\[\[([^\]\n|#]+)[^\]\n]*\]\]")
+            .captures_iter(&self.source)
+            .filter_map(|found| found.get(1))
+            .filter(is_prose)
+    }
+}
+
+/// The client's own folder for this project, else the project's `memory`.
+pub fn default_folder(cwd: &Path) -> Result<PathBuf> {
+    let root = git::Repository::around(cwd).map_or(cwd.to_owned(), |repository| repository.main_root());
+    let places = [
+        layout::project_folder(&layout::home(), &root).join("memory"),
+        super::checkpoint::project_around(cwd).join("memory"),
+        root.join("memory"),
+    ];
+    let missing = || {
+        not_found(
+            format!("there is no memory folder at {} or {}", places[0].display(), places[1].display()),
+            "Name one with --dir.",
+        )
+    };
+    places.iter().find(|place| place.is_dir()).cloned().ok_or_else(missing)
+}
+
+impl Memories {
+    pub fn open(folder: &Path) -> Result<Memories> {
+        anyhow::ensure!(folder.is_dir(), "{} is no folder", folder.display());
+        let read = |path: PathBuf| {
+            let file = path
+                .file_name()?
+                .to_str()
+                .filter(|name| name.ends_with(".md") && ![INDEX, INDEX_ARCHIVE, LEARNINGS].contains(name))?
+                .to_owned();
+            let source = fs::read_exact_text(&path).inspect_err(|error| notice!("skipped: {error:#}")).ok()?;
+            let front = FrontMatter::of(&source);
+            let stated = front.as_ref().and_then(|front| {
+                time::start_of(super::dates_in(front.value("modified")).next()?, &jiff::tz::TimeZone::UTC)
+            });
+            Some(Memory { file, source, front, modified: stated.or(fs::modified(&path)) })
+        };
+        let index = folder.join(INDEX).exists().then(|| fs::read_exact_text(&folder.join(INDEX))).transpose()?;
+        Ok(Memories {
+            folder: folder.to_owned(),
+            memories: fs::children(folder).into_iter().filter_map(read).collect(),
+            index: index.unwrap_or_default(),
+        })
+    }
+
+    fn named(&self, stem: &str) -> Option<&Memory> {
+        self.memories.iter().find(|memory| memory.stem() == stem.trim_end_matches(".md"))
+    }
+
+    /// The memory that a link misses only by a hyphen, an underscore or its case, or calls by its stated name.
+    fn meant_by(&self, link: &str) -> Option<&Memory> {
+        let plain = |name: &str| name.trim_end_matches(".md").to_lowercase().replace('_', "-");
+        self.memories
+            .iter()
+            .find(|memory| [memory.stem(), memory.value("name")].map(plain).contains(&plain(link)))
+            .filter(|_| self.named(link).is_none())
+    }
+
+    /// Writes in the order given. Stands aside while the client is consolidating.
+    pub fn apply(&self, proposals: &[Proposal], store: &Path) -> Result<()> {
+        if fs::modified(&self.folder.join(".consolidate-lock")).is_some_and(|at| time::age_in_hours(at) < 1.0) {
+            return Err(decision_needed(
+                "the client is consolidating these memories",
+                "Try again in an hour. Nothing was changed.",
+            ));
+        }
+        let backups = store.join("backups").join(time::file_stamp());
+        for (proposal, path) in proposals.iter().map(|proposal| (proposal, self.folder.join(&proposal.file))) {
+            fs::read_if_present(&path)?
+                .map(|before| fs::write_private(&backups.join(&proposal.file), &before))
+                .transpose()?;
+            fs::write(&path, &proposal.content)?;
+            notice!("the files as they were are in {}", backups.display());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! The task board in TODO.md, and the three roles that work through it.
+
+pub mod cycle;
+mod file;
+mod roles;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+pub use self::file::{State, Task};
+use crate::addon::detect;
+use crate::config::Config;
+use crate::support::failure::{could_not_run, not_found};
+use crate::support::fs::{self, Lock};
+use crate::support::process::{self, End};
+use crate::support::{templates, text};
+
+pub const FILE: &str = "TODO.md";
+const CHECK_MINUTES: f64 = 60.0;
+
+pub struct Board {
+    pub project: PathBuf,
+    runs: PathBuf,
+    checks: Vec<String>,
+}
+
+impl Board {
+    pub fn at(project: &Path, store: &Path, config: &Config) -> Board {
+        let checks = if config.board.checks.is_empty() {
+            detect::detect(project).test.into_iter().collect()
+        } else {
+            config.board.checks.clone()
+        };
+        Board { project: project.to_owned(), runs: super::folder(store, project), checks }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.project.join(FILE)
+    }
+
+    fn source(&self) -> Result<String> {
+        if self.path().exists() {
+            fs::read_exact_text(&self.path())
+        } else {
+            Ok(templates::text("project/TODO.md").to_owned())
+        }
+    }
+
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        file::tasks(&self.source()?).with_context(|| format!("{} is malformed", self.path().display()))
+    }
+
+    fn task(&self, id: &str) -> Result<Task> {
+        let task = self.tasks()?.into_iter().find(|task| task.id.eq_ignore_ascii_case(id));
+        task.ok_or_else(|| {
+            not_found(format!("{} has no task {id}", self.path().display()), "`harness board status` lists them.")
+        })
+    }
+
+    /// Every change reads, edits and writes under the lock.
+    fn change<T>(&self, edit: impl FnOnce(&str) -> Result<(String, T)>) -> Result<T> {
+        let _lock = Lock::take(&self.runs.join("board.lock"), Duration::from_secs(30))?
+            .ok_or_else(|| could_not_run("the board is locked", "Try again."))?;
+        let (source, result) = edit(&self.source()?)?;
+        fs::write(&self.path(), source).map(|()| result)
+    }
+
+    pub fn add(&self, title: &str) -> Result<Task> {
+        anyhow::ensure!(!title.trim().is_empty(), "a task needs a title");
+        self.task(&self.change(|source| Ok(file::add(source, &self.tasks()?, title)))?)
+    }
+
+    fn set(&self, id: &str, state: State, note: Option<&str>) -> Result<Task> {
+        self.change(|source| Ok((file::set(source, &self.task(id)?, state, note), ())))?;
+        self.task(id)
+    }
+
+    /// A move by hand. Done still needs the checks to pass.
+    pub fn move_to(&self, id: &str, state: State, note: Option<&str>) -> Result<Task> {
+        let task = self.task(id)?;
+        match state {
+            _ if task.state == State::Done => {
+                Err(could_not_run(format!("{} is done", task.id), "Add a new task for what remains."))
+            }
+            State::InProgress if task.state == State::InProgress => Err(not_found(
+                format!("{} is claimed already", task.id),
+                "Take another, or move it to available first.",
+            )),
+            State::Rejected => self.reject(id, note.unwrap_or("no reason given")),
+            State::Done => match self.failed_check()? {
+                Some(failure) => Err(not_found(
+                    format!("{} cannot be done: {failure}", task.id),
+                    "Fix that first. The checks are board.checks in the config.",
+                )),
+                None => fs::write_disposable(&self.receipt(&task), b"").and_then(|()| self.set(id, state, note)),
+            },
+            _ => self.set(id, state, note),
+        }
+    }
+
+    /// Left by a move that ran the checks, which an edit of the board cannot fake.
+    fn receipt(&self, task: &Task) -> PathBuf {
+        self.runs.join("moved").join(format!("{:016x}", text::hash_all(&[&task.id, &task.title])))
+    }
+
+    fn was_moved_to_done(&self, task: &Task) -> bool {
+        self.receipt(task).exists()
+    }
+
+    fn reject(&self, id: &str, reason: &str) -> Result<Task> {
+        let task = self.set(id, State::Rejected, Some(reason))?;
+        if task.rejections >= file::MOST_REJECTIONS {
+            self.set(id, State::Blocked, Some("rejected three times"))
+        } else {
+            Ok(task)
+        }
+    }
+
+    fn failed_check(&self) -> Result<Option<String>> {
+        for check in &self.checks {
+            let output = process::shell(check, &self.project, CHECK_MINUTES)?;
+            if output.end != End::Succeeded {
+                let how = if output.end == End::TimedOut { "timed out" } else { "failed" };
+                return Ok(Some(format!(
+                    "`{check}` {how}: {}",
+                    text::one_line(text::tail(&crate::render::safe(&output.text), 400))
+                )));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,11 @@
+//! The loops that keep a client working.
+
+pub mod board;
+pub mod supervisor;
+
+use std::path::{Path, PathBuf};
+
+/// The store's folder for one project's runs.
+fn folder(store: &Path, project: &Path) -> PathBuf {
+    store.join("runs").join(format!("{:016x}", crate::support::text::hash(&project.to_string_lossy())))
+}

@@ -1,0 +1,183 @@
+//! Installing into the clients and out of them again: plan, back up, write, verify, record.
+
+mod claude_only;
+mod plan;
+pub mod record;
+mod request;
+mod wanted;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::plan::{Action, Plan, Step};
+use self::record::Record;
+pub use self::request::{Component, DEFAULT_COMPONENTS, Request, SkillSet};
+use super::{probe, settings_file};
+use crate::client::hooks::host::HookHost;
+use crate::client::hooks::settings;
+use crate::client::list;
+use crate::config::Config;
+use crate::support::failure::could_not_run;
+use crate::support::{fs, platform};
+
+/// Those that have a folder or a program on this machine.
+pub fn present_clients(config: &Config) -> Vec<&'static HookHost> {
+    list::hook_hosts().filter(|host| host.folder().is_dir() || host.find_program(config).is_some()).collect()
+}
+
+pub fn plan(request: &Request, old: &Record, store: &Path) -> Result<Plan> {
+    if request.clients.is_empty() {
+        return Err(could_not_run("found neither Claude Code nor Codex", "Install one, or name one with --agent."));
+    }
+    let mut plan = Plan::default();
+    let mut files = Vec::new();
+    let has = |component| request.components.contains(&component);
+    for &client in &request.clients {
+        let plugins = settings::read(&client.settings_file()).map(|settings| settings.plugins).unwrap_or_default();
+        let has_plugin = |name: &str| plugins.iter().any(|plugin| plugin.starts_with(name));
+        let mut additions = if has_plugin("harness@") { Vec::new() } else { wanted::hooks(request, client)? };
+        plan.notes.extend(has_plugin("harness@").then(|| {
+            "The harness plugin brings all hooks and the core skills, so they are not installed a second time. To \
+             do without some, switch them off in harness's config."
+                .to_owned()
+        }));
+        for (set, _) in
+            request.skills.folders().iter().filter(|(_, plugin)| has(Component::Skills) && !has_plugin(plugin))
+        {
+            files.extend(wanted::skills(set, &client.folder().join("skills")));
+        }
+        if claude_only::applies_to(client) {
+            additions.extend(wanted::settings(request)?);
+            if has(Component::Rules) {
+                files.extend(wanted::rules(&client.folder().join("rules")));
+            }
+        }
+        plan.merge(&client.settings_file(), &additions, old, false)?;
+    }
+    // What was installed for another client stays as it is.
+    let is_other = |path: &PathBuf| !request.clients.iter().any(|&client| path.starts_with(client.folder()));
+    let (others, ours) = old.files.clone().into_iter().partition(|(path, _)| is_other(path));
+    plan.place(files, &Record { files: ours, ..Record::default() })?;
+    plan.record.files.extend::<std::collections::BTreeMap<_, _>>(others);
+    plan.record.settings.extend(old.settings.clone().into_iter().filter(|(path, _)| is_other(path)));
+    plan.record.components = request.components.clone();
+    plan.record.skills = request.skills;
+    plan.notes.extend(advice(request, store));
+    Ok(plan)
+}
+
+fn advice(request: &Request, store: &Path) -> impl Iterator<Item = String> {
+    let notes = [
+        (
+            request.components.contains(&Component::Continuity),
+            format!(
+                "The hooks will keep an unmasked copy of every transcript in {}, readable only by you. store.exclude \
+                 keeps a project out, and `harness forget` erases.",
+                store.display()
+            ),
+        ),
+        (
+            platform::find_program("git").is_none(),
+            "git is not on PATH, so nothing can be compared with a repository.".to_owned(),
+        ),
+        (
+            request.components.contains(&Component::Skills) && platform::find_program("harness").is_none(),
+            "harness is not on PATH, and the skills call it by name.".to_owned(),
+        ),
+    ];
+    claude_only::advice(request)
+        .into_iter()
+        .chain(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)))
+}
+
+pub fn plan_removal() -> Result<Plan> {
+    let old = Record::load()?.unwrap_or_default();
+    let mut plan = Plan::default();
+    // Even without a record, its hooks can be told by their command.
+    let files = crate::support::tally::distinct(
+        old.settings.keys().cloned().chain(list::hook_hosts().map(HookHost::settings_file)),
+    );
+    files.iter().try_for_each(|path| plan.merge(path, &[], &old, true))?;
+    plan.place(Vec::new(), &old).map(|()| plan)
+}
+
+/// Skills and rules for any agent, with no record kept.
+pub fn plan_export(request: &Request, folder: &Path) -> Result<Plan> {
+    let skills = request.skills.folders().iter().flat_map(|(set, _)| wanted::skills(set, folder));
+    let rules = request.components.contains(&Component::Rules).then(|| wanted::rules(&folder.join("rules")));
+    let mut plan = Plan::default();
+    plan.place(skills.chain(rules.into_iter().flatten()).collect(), &Record::default()).map(|()| plan)
+}
+
+fn put(path: &Path, content: Option<&Vec<u8>>) -> Result<()> {
+    let Some(content) = content else {
+        fs::remove(path)?;
+        // Only succeeds for the folders that are now empty.
+        path.ancestors()
+            .skip(1)
+            .take_while(|folder| folder.ancestors().any(|above| above.ends_with("skills") || above.ends_with("rules")))
+            .take(3)
+            .for_each(|folder| drop(std::fs::remove_dir(folder)));
+        return Ok(());
+    };
+    fs::write(path, content)
+}
+
+impl Plan {
+    /// Takes every step and then runs `finish`. If anything fails, the steps are taken back.
+    fn carry_out(&self, config: &Config, finish: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut taken = 0;
+        let outcome = self.steps.iter().try_for_each(|step| {
+            ensure!(fs::read_if_present(&step.path)? == step.before, "{} changed in the meantime", step.path.display());
+            if step.action == Action::Merge {
+                settings_file::back_up(&step.path, config)?;
+            }
+            put(&step.path, step.after.as_ref()).map(|()| taken += 1)
+        });
+        outcome.and_then(|()| finish()).or_else(|error| {
+            self.steps[..taken]
+                .iter()
+                .rev()
+                .try_for_each(|step| put(&step.path, step.before.as_ref()))
+                .with_context(|| format!("{error:#}, and rolling back failed too"))?;
+            Err(could_not_run(format!("{error:#}"), "Every change was rolled back."))
+        })
+    }
+
+    pub fn install(&mut self, config: &Config) -> Result<()> {
+        let mut record = Record {
+            version: record::VERSION,
+            harness: env!("CARGO_PKG_VERSION").into(),
+            at: jiff::Timestamp::now(),
+            ..std::mem::take(&mut self.record)
+        };
+        self.carry_out(config, || {
+            for (path, merged) in &record.settings {
+                let file = settings_file::SettingsFile::open(path)?;
+                ensure!(
+                    merged.additions.iter().all(|addition| file.holds(addition)),
+                    "{} does not hold what was merged",
+                    path.display()
+                );
+                for (event, command) in merged
+                    .additions
+                    .iter()
+                    .filter_map(|addition| addition.keys.get(1).zip(addition.value["hooks"][0]["command"].as_str()))
+                {
+                    probe::probe(event, command).with_context(|| format!("the {event} hook did not pass its check"))?;
+                    record.checks.push(format!("{event} answers in {}", path.display()));
+                }
+            }
+            fs::write_private(&record::location(), &serde_json::to_vec_pretty(&record)?)
+        })
+    }
+
+    pub fn uninstall(&self, config: &Config) -> Result<()> {
+        self.carry_out(config, || fs::remove(&record::location()))
+    }
+
+    pub fn export(&self, config: &Config) -> Result<()> {
+        self.carry_out(config, || Ok(()))
+    }
+}

@@ -1,0 +1,28 @@
+//! What the user asks to have installed.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::client::hooks::host::HookHost;
+
+named_enum! {
+    #[derive(clap::ValueEnum)]
+    pub enum Component { Continuity, Guards, Skills, Rules, Statusline, Profile }
+}
+
+named_enum! {
+    #[derive(clap::ValueEnum, Default)]
+    pub enum SkillSet { #[default] Core, All }
+}
+
+pub const DEFAULT_COMPONENTS: [Component; 3] = [Component::Continuity, Component::Guards, Component::Skills];
+
+pub struct Request {
+    pub clients: Vec<&'static HookHost>,
+    pub components: BTreeSet<Component>,
+    pub skills: SkillSet,
+    pub keep_days: Option<u32>,
+    pub workspace: Option<PathBuf>,
+    /// Only when it is not the usual one.
+    pub store: Option<PathBuf>,
+}

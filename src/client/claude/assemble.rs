@@ -1,0 +1,280 @@
+//! Joins rows into a transcript: results to calls, the rows of one request, copies and rewinds.
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::item::{Item, Row};
+use super::requests::Requests;
+use super::tree::{Role, Tree};
+use crate::model::call::{Call, HookAnswer, Outcome};
+use crate::model::usage::HookRun;
+use crate::model::{Event, EventKind, Mark, Name, Prompt, PromptKind, Transcript};
+use crate::support::text;
+
+/// How many later messages are searched for the delivery of a queued one.
+const DELIVERY_WINDOW: usize = 64;
+
+pub struct Assembler<'t> {
+    transcript: &'t mut Transcript,
+    tree: Tree,
+    /// For each event, the row of the tree that decides whether it was rewound.
+    rows: Vec<Option<usize>>,
+    open_calls: HashMap<u64, Vec<usize>>,
+    seen_calls: HashMap<u64, usize>,
+    requests: Requests,
+    hooks: HashMap<u64, usize>,
+    relayed_rows: HashSet<u64>,
+    queued: HashSet<(Timestamp, u64)>,
+    decided: Vec<(Mark, Box<Call>, Option<Timestamp>)>,
+    hook_answers: Vec<(String, Box<HookAnswer>)>,
+    titled_by_user: bool,
+    last_copied_line: u32,
+    cwd: Option<Name>,
+}
+
+impl<'t> Assembler<'t> {
+    pub fn new(transcript: &'t mut Transcript, expected_rows: usize) -> Self {
+        transcript.events.reserve(expected_rows / 2);
+        let mut requests = Requests::default();
+        requests.all.reserve(expected_rows / 4);
+        Assembler {
+            transcript,
+            tree: Tree::with_capacity(expected_rows),
+            rows: Vec::with_capacity(expected_rows / 2),
+            open_calls: HashMap::default(),
+            seen_calls: HashMap::default(),
+            requests,
+            hooks: HashMap::default(),
+            relayed_rows: HashSet::default(),
+            queued: HashSet::default(),
+            decided: Vec::new(),
+            hook_answers: Vec::new(),
+            titled_by_user: false,
+            last_copied_line: 0,
+            cwd: None,
+        }
+    }
+
+    pub fn add(&mut self, line: u32, mut row: Row) {
+        self.note_context(line, &mut row);
+        let mut mark = Mark { line, at: row.at, cwd: self.cwd.clone(), ..Mark::default() };
+        mark.uid = row.uuid.unwrap_or_else(|| text::hash(&format!("{}:{line}", self.transcript.session)));
+        let repeated = row.uuid.is_some_and(|uuid| self.tree.knows(uuid));
+        if let Some(uuid) = row.uuid.filter(|_| !repeated) {
+            let inline = row.sidechain && self.transcript.subagent.is_none();
+            mark.sidechain = self.tree.add(uuid, row.parent, role(&row.items), inline, row.session.as_ref());
+        }
+        self.add_items(&mark, row.items, repeated);
+    }
+
+    fn note_context(&mut self, line: u32, row: &mut Row) {
+        let transcript = &mut *self.transcript;
+        if let Some(cwd) = row.cwd.take() {
+            transcript.cwd.get_or_insert_with(|| cwd.clone());
+            self.cwd = Some(cwd);
+        }
+        if !row.sidechain || transcript.subagent.is_some() {
+            transcript.branch = row.branch.take().or(transcript.branch.take());
+        }
+        transcript.version = row.version.take().or(transcript.version.take());
+        if transcript.session.is_empty() {
+            transcript.session = row.session.as_deref().unwrap_or_default().to_owned();
+        }
+        if let Some(origin) = row.origin.as_ref().filter(|&origin| Some(origin) != row.session.as_ref()) {
+            transcript.forked_from = Some(origin.to_string());
+            self.last_copied_line = line;
+        }
+    }
+
+    /// A row written twice adds no event.
+    fn add_items(&mut self, mark: &Mark, items: Vec<Item>, repeated: bool) {
+        for (position, item) in (0u64..).zip(items) {
+            let mark = Mark { uid: mark.uid.wrapping_add(position << 32), ..mark.clone() };
+            match item {
+                Item::Request(request, provenance) => self.requests.add(mark, *request, provenance, repeated),
+                Item::Relayed(agent, row) => {
+                    let repeated = row.uuid.is_some_and(|uuid| !self.relayed_rows.insert(uuid));
+                    let uid = row.uuid.unwrap_or(mark.uid);
+                    let at = row.at.or(mark.at);
+                    self.add_items(
+                        &Mark { uid, at, sidechain: Some(agent), relayed: true, ..mark },
+                        row.items,
+                        repeated,
+                    );
+                }
+                _ if repeated => {}
+                Item::Event(kind) => self.add_event(mark, kind),
+                Item::Result(result) => {
+                    self.requests.last_result = mark.line;
+                    let waiting =
+                        self.open_calls.get_mut(&text::hash(&result.call_id)).filter(|waiting| !waiting.is_empty());
+                    let Some(index) = waiting.map(|waiting| waiting.remove(0)) else { continue };
+                    let EventKind::Call(call) = &mut self.transcript.events[index].kind else { continue };
+                    call.result_line = Some(mark.line);
+                    call.finished = mark.at;
+                    for (position, kind) in (1..).zip(result.complete(call)) {
+                        self.add_event(Mark { uid: mark.uid.wrapping_add(position), ..mark.clone() }, kind);
+                    }
+                }
+                Item::Hook(run) => self.add_hook(mark, *run),
+                Item::HookAnswer(id, answer) => self.hook_answers.push((id, answer)),
+                Item::Decided(call, at) => self.decided.push((mark, call, at)),
+                Item::Queued(words) => {
+                    // The queue's rows have no id, so a second copy of the file is told by their time.
+                    if mark.at.is_none_or(|at| self.queued.insert((at, text::hash(&words)))) {
+                        self.add_event(mark, EventKind::Prompt(Prompt::new(PromptKind::Queued, words)));
+                    }
+                }
+                Item::Title { text, by_user } if by_user || !self.titled_by_user => {
+                    self.transcript.title = Some(text);
+                    self.titled_by_user = by_user;
+                }
+                Item::Title { .. } => {}
+                Item::SessionKind(kind) => self.transcript.session_kind = Some(kind),
+                Item::Backup(mut backup) => {
+                    backup.line = mark.line;
+                    self.transcript.backups.push(backup);
+                }
+                Item::Cost(cost) => self.transcript.recorded_cost = Some(cost),
+                Item::Unknown(kind) => *self.transcript.damage.unknown_types.entry(kind).or_default() += 1,
+            }
+        }
+    }
+
+    fn add_event(&mut self, mut mark: Mark, mut kind: EventKind) {
+        let index = self.transcript.events.len();
+        let delegated = mark.sidechain.is_some() || self.transcript.subagent.is_some();
+        if matches!(&kind, EventKind::Prompt(prompt) if prompt.is_delivered_request()) && !mark.relayed {
+            self.requests.last_prompt = mark.line;
+        }
+        match &mut kind {
+            EventKind::Call(call) => {
+                let id = text::hash(&call.id);
+                // Scrubbed transcripts give many calls one placeholder for an id.
+                if call.id.bytes().any(|byte| byte.is_ascii_digit()) {
+                    mark.uid = id;
+                    if self.seen_calls.insert(id, index).is_some() {
+                        return;
+                    }
+                }
+                self.open_calls.entry(id).or_default().push(index);
+            }
+            EventKind::Prompt(prompt) if prompt.kind == PromptKind::Notification => {
+                self.settle_background(&prompt.text)
+            }
+            EventKind::Prompt(prompt) if delegated && prompt.is_request() => prompt.kind = PromptKind::Delegated,
+            _ => {}
+        }
+        self.rows.push(self.tree.latest());
+        self.transcript.events.push(Event { mark, rewound: false, kind });
+    }
+
+    fn settle_background(&mut self, notification: &str) {
+        let outcome = match text::element(notification, "status") {
+            Some("completed") => Outcome::Ok,
+            Some("failed") => Outcome::Failed,
+            _ => return,
+        };
+        if let Some(call) = text::element(notification, "tool-use-id").and_then(|id| self.call(id)) {
+            call.reported_later = call.in_background.then_some(outcome);
+        }
+    }
+
+    /// A Stop hook that prints is recorded twice.
+    fn add_hook(&mut self, mark: Mark, mut run: HookRun) {
+        if run.occasion == 0 {
+            run.occasion = mark.uid;
+        }
+        let hooks = &mut self.transcript.hooks;
+        if &*run.event == "Stop" {
+            let first = *self.hooks.entry(run.occasion ^ text::hash(&run.command)).or_insert(hooks.len());
+            if let Some(known) = hooks.get_mut(first) {
+                known.duration_ms = known.duration_ms.or(run.duration_ms);
+                return;
+            }
+        }
+        run.mark = mark;
+        hooks.push(run);
+    }
+
+    pub fn finish(mut self) {
+        for (event, row) in self.transcript.events.iter_mut().zip(&self.rows) {
+            event.rewound = self.tree.is_rewound(*row);
+        }
+        for (mark, mut call, at) in std::mem::take(&mut self.decided) {
+            match self.call(&call.id) {
+                Some(known) => known.started = at,
+                // Killed while streaming: the tool ran, and this is its only trace.
+                None => {
+                    call.started = at;
+                    self.add_event(mark, EventKind::Call(call));
+                }
+            }
+        }
+        for (id, answer) in std::mem::take(&mut self.hook_answers) {
+            if let Some(call) = self.call(&id) {
+                call.hook_answer.get_or_insert(*answer);
+            }
+        }
+        let transcript = self.transcript;
+        transcript.requests = self.requests.all;
+        if !transcript.events.is_sorted_by_key(|event| event.mark.line) {
+            transcript.events.sort_by_key(|event| event.mark.line);
+        }
+        drop_echoes(&mut transcript.events);
+        let events = transcript
+            .events
+            .iter_mut()
+            .filter(|event| event.prompt().is_none_or(|prompt| prompt.kind != PromptKind::Queued));
+        let marks = (events.map(|event| &mut event.mark))
+            .chain(transcript.requests.iter_mut().map(|request| &mut request.mark))
+            .chain(transcript.hooks.iter_mut().map(|run| &mut run.mark));
+        marks.for_each(|mark| mark.copied = mark.line <= self.last_copied_line);
+    }
+
+    fn call(&mut self, id: &str) -> Option<&mut Call> {
+        let index = *self.seen_calls.get(&text::hash(id))?;
+        match &mut self.transcript.events.get_mut(index)?.kind {
+            EventKind::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+fn role(items: &[Item]) -> Role {
+    let of = |item: &Item| match item {
+        Item::Event(EventKind::Prompt(prompt)) if prompt.is_request() && prompt.kind != PromptKind::MidTurn => {
+            Some(Role::Request)
+        }
+        Item::Event(EventKind::Prompt(prompt)) => (prompt.kind == PromptKind::MidTurn).then_some(Role::Speech),
+        Item::Event(EventKind::Summary(_) | EventKind::Compaction { .. } | EventKind::Interrupt)
+        | Item::Result(_)
+        | Item::Request(..) => Some(Role::Speech),
+        _ => None,
+    };
+    items.iter().find_map(of).unwrap_or(Role::Side)
+}
+
+/// Drops queue entries that were delivered as a message, and repeats of a link to a pull request.
+fn drop_echoes(events: &mut Vec<Event>) {
+    let prompts: Vec<(usize, &Prompt)> =
+        events.iter().enumerate().filter_map(|(index, event)| Some((index, event.prompt()?))).collect();
+    let mut echoes = HashSet::default();
+    for (position, (index, queued)) in
+        prompts.iter().enumerate().filter(|(_, (_, prompt))| prompt.kind == PromptKind::Queued)
+    {
+        let mut later = prompts[position + 1..].iter().take(DELIVERY_WINDOW);
+        if later.any(|(_, prompt)| prompt.text.contains(&queued.text)) {
+            echoes.insert(*index);
+        }
+    }
+    let mut linked = HashSet::default();
+    let mut index = 0;
+    events.retain(|event| {
+        index += 1;
+        match &event.kind {
+            EventKind::PullRequest(request) => linked.insert(request.url.clone()) || request.created,
+            _ => !echoes.contains(&(index - 1)),
+        }
+    });
+}

@@ -1,0 +1,24 @@
+//! Claude Code as a host of hooks.
+
+use super::layout;
+use crate::client::hooks::host::{HookEvent, HookHost};
+use crate::model::ClientId;
+
+pub static HOST: HookHost = HookHost {
+    client: ClientId("claude"),
+    home: layout::home,
+    settings_name: "settings.json",
+    program: |config| &config.run.claude,
+    missing_events: &[],
+    hook_option: |event| match event {
+        HookEvent::PreToolUse => Some(("onFailure", "block".into())),
+        HookEvent::Notification => Some(("async", true.into())),
+        _ => None,
+    },
+    trust_step: None,
+    can_ask: true,
+    records_runs: true,
+    takes_summary_advice: true,
+    has_project_folders: true,
+    unloaded_instructions: None,
+};

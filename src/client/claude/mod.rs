@@ -1,0 +1,116 @@
+//! Claude Code's transcripts, from version 1.0 on.
+//!
+//! `row` turns each line into typed items, in parallel; `assemble` joins them in file order.
+
+mod assemble;
+mod hook_runs;
+pub mod host;
+mod item;
+pub mod layout;
+pub mod permissions;
+pub mod processes;
+mod prompt;
+mod quotes;
+mod read;
+mod reports;
+mod requests;
+mod result;
+mod row;
+pub mod status;
+pub mod stream;
+pub mod tools;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::hooks::host::HookHost;
+use super::interface::{Client, Glimpse, Identity, Job, Landmarks, Piece, ReadSideFile};
+use crate::model::{ClientId, Detail, Transcript};
+
+/// From this version on, it records who approved a call.
+const RECORDS_APPROVALS: [u32; 3] = [2, 1, 296];
+
+pub struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn id(&self) -> ClientId {
+        host::HOST.client
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn roots(&self) -> Vec<PathBuf> {
+        layout::roots()
+    }
+
+    fn landmarks(&self) -> Landmarks {
+        Landmarks {
+            transcripts: &["projects"],
+            config: &["history.jsonl", "settings.json", ".claude.json", "file-history"],
+            skipped: &["tool-results", "memory"],
+        }
+    }
+
+    fn identify<'p>(&self, path: &'p Path) -> Option<Identity<'p>> {
+        layout::identify(path)
+    }
+
+    fn neighbours(&self, transcript: &Path) -> Vec<PathBuf> {
+        layout::subagent_places(transcript)
+    }
+
+    fn glimpse(&self, path: &Path, start: &str, end: &str) -> Glimpse {
+        read::glimpse(path, start, end)
+    }
+
+    fn parse(&self, pieces: &[Piece], detail: Detail, side_file: ReadSideFile) -> Transcript {
+        read::thread(pieces, detail, side_file)
+    }
+
+    fn side_files(&self, transcript: &Path) -> Vec<PathBuf> {
+        layout::side_files(transcript)
+    }
+
+    fn enclosing_folder<'p>(&self, transcript: &'p Path) -> Option<&'p Path> {
+        layout::config_folder(transcript).or(transcript.parent())
+    }
+
+    fn home_of<'p>(&self, transcript: &'p Path) -> Option<&'p Path> {
+        layout::config_folder(transcript)
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CODE_SESSION_ID"]
+    }
+
+    fn running_sessions(&self, home: Option<&Path>) -> HashSet<String> {
+        let claims = home.map(processes::claims).unwrap_or_default();
+        claims.into_iter().filter(processes::Claim::is_alive).map(|claim| claim.session).collect()
+    }
+
+    fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {
+        vec!["claude", "--resume", session]
+    }
+
+    fn retention_days(&self, home: &Path) -> Option<i64> {
+        // A copy of some transcripts is swept by nobody.
+        let is_in_use = home == layout::home() || home.join("history.jsonl").exists();
+        is_in_use.then(|| layout::retention_days(home))
+    }
+
+    fn background_jobs(&self, home: &Path) -> Vec<Job> {
+        processes::jobs(home)
+    }
+
+    fn records_approvals(&self, version: &str) -> bool {
+        version.split('.').map(|part| part.parse().unwrap_or(0)).ge(RECORDS_APPROVALS)
+    }
+
+    fn hook_host(&self) -> Option<&'static HookHost> {
+        Some(&host::HOST)
+    }
+}

@@ -1,0 +1,93 @@
+//! What a call to one of Claude Code's tools asks for. Hook payloads have the same shape.
+
+use crate::client::jsonl::json::Json;
+use crate::client::tool_input::{other, questions, task_list};
+use crate::model::call::{Action, Call, Evidence, FileTouch, Replacement, TaskChange, TouchKind};
+use crate::model::{Detail, Name};
+use crate::support::text;
+
+pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
+    let string = |key| input.get(key).text().to_owned();
+    let path = || input.get("file_path").or(input.get("notebook_path")).text();
+    let mut file = None;
+    let action = match &*tool {
+        "Bash" | "PowerShell" | "Monitor" => Action::Shell { command: string("command"), workdir: None },
+        "Read" | "NotebookRead" => {
+            let partly = input.get("limit").exists() || input.get("offset").count() > 1;
+            file = Some(FileTouch::new(path(), if partly { TouchKind::PartlyRead } else { TouchKind::Read }));
+            Action::Read { first_lines: (input.get("offset").count() <= 1).then(|| input.get("limit").count()) }
+        }
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => {
+            file = Some(change(&tool, path(), input, detail));
+            Action::Change
+        }
+        "Grep" | "Glob" | "LS" => Action::Search {
+            pattern: string("pattern"),
+            path: input.get("path").filled(),
+            glob: input.get("glob").filled(),
+        },
+        "Task" | "Agent" => Action::Delegate {
+            description: string("description"),
+            agent: None,
+            background: input.get("run_in_background").is_true(),
+            report: None,
+        },
+        "AskUserQuestion" => Action::Ask(questions(input)),
+        "ExitPlanMode" | "exit_plan_mode" => Action::Plan(string("plan")),
+        "TodoWrite" => Action::Tasks(task_list(input.get("todos"), "content")),
+        "TaskCreate" => Action::Tasks(TaskChange::Add { id: None, text: string("subject") }),
+        "TaskUpdate" => Action::Tasks(TaskChange::Update {
+            id: input.get("taskId").id().unwrap_or_default(),
+            text: input.get("subject").filled(),
+            status: input.get("status").text().parse().ok(),
+        }),
+        "Skill" | "SlashCommand" => Action::Skill(input.get("skill").or(input.get("command")).text().to_owned()),
+        "WebFetch" | "WebSearch" => Action::Web(input.get("url").or(input.get("query")).text().to_owned()),
+        _ => other(input),
+    };
+    let mut call = Call::new(id, tool, action);
+    call.files.extend(file);
+    if !matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Plan(_)) {
+        call.input = detail.input(|| input.describe());
+    }
+    call
+}
+
+fn change(tool: &str, path: &str, input: Json, detail: Detail) -> FileTouch {
+    let mut file = FileTouch::new(path, TouchKind::Edited);
+    match tool {
+        "Write" => {
+            let content = input.get("content").str();
+            file.kind = TouchKind::Written;
+            file.lines_added = text::line_count(content.unwrap_or_default());
+            file.evidence = detail.evidence(|| Some(Evidence::Content { text: content?.to_owned(), before: None }));
+        }
+        "NotebookEdit" => {
+            let source = input.get("new_source").text();
+            file.evidence =
+                detail.evidence(|| Some(Evidence::Cell { source: source.to_owned(), before: None, after: None }));
+        }
+        _ => {
+            let edits: Vec<Json> = if tool == "Edit" { vec![input] } else { input.get("edits").items().collect() };
+            for edit in &edits {
+                let old = edit.get("old_string").text();
+                let new = edit.get("new_string").text();
+                file.lines_removed += text::line_count(old);
+                file.lines_added += text::line_count(new);
+                file.swap = Some((text::hash(old), text::hash(new)));
+            }
+            let replacement = |edit: &Json| {
+                let everywhere = edit.get("replace_all");
+                Some(Replacement {
+                    old: edit.get("old_string").owned()?,
+                    new: edit.get("new_string").owned()?,
+                    everywhere: everywhere.is_true() || everywhere.text() == "true",
+                })
+            };
+            let replacements = || edits.iter().map(replacement).collect::<Option<_>>();
+            file.evidence =
+                detail.evidence(|| Some(Evidence::Edits { edits: replacements()?, before: None, around: Vec::new() }));
+        }
+    }
+    file
+}

@@ -1,0 +1,27 @@
+//! Codex as a host of hooks.
+
+use super::layout;
+use crate::client::hooks::host::{HookEvent, HookHost};
+use crate::model::ClientId;
+
+pub static HOST: HookHost = HookHost {
+    client: ClientId("codex"),
+    home: layout::home,
+    settings_name: "hooks.json",
+    program: |config| &config.run.codex,
+    missing_events: &[
+        HookEvent::PostToolUseFailure,
+        HookEvent::PermissionDenied,
+        HookEvent::Notification,
+        HookEvent::SubagentStop,
+        HookEvent::ConfigChange,
+        HookEvent::PostModelSwitch,
+    ],
+    hook_option: |_| None,
+    trust_step: Some("/hooks"),
+    can_ask: false,
+    records_runs: false,
+    takes_summary_advice: false,
+    has_project_folders: false,
+    unloaded_instructions: Some("AGENTS.md"),
+};

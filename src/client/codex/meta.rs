@@ -1,0 +1,73 @@
+//! The record that opens a rollout and describes its thread.
+
+use crate::client::jsonl::json::Json;
+use crate::client::jsonl::lines;
+
+/// The record is the first, unless damage comes before it.
+const OPENING_LINES: usize = 8;
+
+#[derive(Clone)]
+pub struct Meta {
+    pub id: Option<String>,
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    pub remote: Option<String>,
+    pub version: Option<String>,
+    pub forked_from: Option<String>,
+    pub base: Option<HistoryBase>,
+    /// The session that this thread is a subagent of.
+    pub parent: Option<String>,
+    pub subagent_type: Option<String>,
+    pub task: Option<String>,
+    pub scripted: bool,
+}
+
+/// Where in an older file this one's history lies.
+#[derive(Clone)]
+pub struct HistoryBase {
+    pub segment: String,
+    pub end_ordinal: usize,
+    pub end_byte: usize,
+}
+
+impl HistoryBase {
+    fn read(base: Json) -> Option<HistoryBase> {
+        Some(HistoryBase {
+            segment: base.get("thread_id").filled()?,
+            end_ordinal: base.get("end_ordinal_exclusive").count() as usize,
+            end_byte: base.get("end_byte_offset").count() as usize,
+        })
+    }
+}
+
+impl Meta {
+    pub fn opening(text: &str) -> Option<Meta> {
+        lines::find_in(lines::each_line(text).take(OPENING_LINES), |record| {
+            (record.get("type").text() == "session_meta").then(|| Meta::read(record.get("payload")))
+        })
+    }
+
+    pub fn read(payload: Json) -> Meta {
+        let id = payload.get("id").filled();
+        let source = payload.get("source");
+        let subagent = source.get("subagent");
+        let spawn = subagent.get("thread_spawn");
+        let root = payload.get("session_id").filled().filter(|root| Some(root) != id.as_ref());
+        let parent = || {
+            root.or_else(|| payload.get("parent_thread_id").or(spawn.get("parent_thread_id")).filled()).or(id.clone())
+        };
+        Meta {
+            parent: (subagent.exists() || source.get("internal").exists()).then(parent).flatten(),
+            id,
+            cwd: payload.get("cwd").filled(),
+            branch: payload.get("git").get("branch").filled(),
+            remote: payload.get("git").get("repository_url").filled(),
+            base: HistoryBase::read(payload.get("history_base")),
+            version: payload.get("cli_version").filled(),
+            forked_from: payload.get("forked_from_id").filled(),
+            subagent_type: spawn.get("agent_role").or(subagent.get("other")).or(subagent).filled(),
+            task: spawn.get("agent_path").str().and_then(|path| path.rsplit('/').next()).map(str::to_owned),
+            scripted: matches!(source.text(), "exec" | "mcp"),
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! One line of a rollout as a typed record. Nothing here looks at another line.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::forms::Form;
+use super::meta::Meta;
+use super::{patch, tools};
+use crate::client::api_error;
+use crate::client::git_output::GitTraces;
+use crate::client::jsonl::json::Json;
+use crate::client::jsonl::lines::Decode;
+use crate::model::call::{Action, Call, Outcome};
+use crate::model::usage::{Speed, Tokens};
+use crate::model::{Detail, EventKind, Name, Names, Stop};
+use crate::support::{paths, text};
+
+/// Record types that are known, and hold nothing that the model has a place for.
+const IGNORED: &[&str] = &[
+    "dynamic_tools_updated",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "realtime_item",
+    "security_risk_score",
+    "world_state",
+];
+
+pub enum Record {
+    Meta(Box<Meta>),
+    Turn {
+        id: Option<String>,
+        cwd: Option<Name>,
+        model: Option<Name>,
+        effort: Option<Name>,
+        speed: Option<Speed>,
+    },
+    /// Conversation is written up to three times; the most telling form is used.
+    Said {
+        form: Form,
+        by_user: bool,
+        text: String,
+        stop: Stop,
+    },
+    Call(Box<tools::Request>),
+    Output(Box<tools::Output>),
+    /// A command or patch that Codex reports as done, which may repeat a call.
+    Done(Box<Call>, GitTraces),
+    Usage {
+        response: String,
+        model: Option<Name>,
+        tokens: Tokens,
+    },
+    RunningTotal {
+        counts: Option<(Tokens, Tokens)>,
+        limit_resets: Option<Timestamp>,
+    },
+    Events(Vec<EventKind>),
+    /// A subagent's final answer. The author is a path that ends in the name of its task.
+    Report {
+        author: String,
+        text: String,
+    },
+    /// The objective of a `/goal`, which Codex repeats whenever its status or its tally changes.
+    Goal(String),
+    RolledBack(u64),
+    Title(String),
+    Unknown(String),
+}
+
+pub struct Decoder {
+    detail: Detail,
+    names: Names,
+}
+
+impl Decode for Decoder {
+    type Record = (Option<Timestamp>, Record);
+    const RECORD_KEYS: &[&str] = &["payload"];
+
+    fn decode(&mut self, line: Json) -> Option<Self::Record> {
+        let at = line.get("timestamp").time();
+        let payload = line.get("payload");
+        let record = match line.get("type").text() {
+            "session_meta" => Record::Meta(Box::new(Meta::read(payload))),
+            "turn_context" => self.turn(payload),
+            "response_item" => self.response_item(payload)?,
+            "event_msg" => self.event(payload, at)?,
+            "token_usage_record" => Record::Usage {
+                response: payload.get("response_id").text().to_owned(),
+                model: self.names.filled(payload.get("model").text()),
+                tokens: tokens(payload.get("usage")),
+            },
+            "compacted" => {
+                let summary = payload.get("message").text();
+                let wrapped = summary.starts_with("Another language model started");
+                let summary = if wrapped { summary.split_once('\n').map_or("", |(_, body)| body) } else { summary };
+                let summary = (!summary.trim().is_empty()).then(|| EventKind::Summary(summary.trim().to_owned()));
+                Record::Events(
+                    std::iter::once(EventKind::Compaction { automatic: true, tokens_before: None })
+                        .chain(summary)
+                        .collect(),
+                )
+            }
+            kind if IGNORED.contains(&kind) => return None,
+            // The first rollouts had no envelope.
+            "" if line.get("id").exists() => Record::Meta(Box::new(Meta::read(line))),
+            "" if line.get("record_type").exists() => return None,
+            "message" | "reasoning" | "function_call" | "function_call_output" | "local_shell_call" => {
+                self.response_item(line)?
+            }
+            other => Record::Unknown(text::head(other, 80).to_owned()),
+        };
+        Some((at, record))
+    }
+}
+
+impl Decoder {
+    pub fn new(detail: Detail) -> Self {
+        Decoder { detail, names: Names::default() }
+    }
+
+    fn turn(&mut self, settings: Json) -> Record {
+        let effort = settings.get("effort").or(settings.get("reasoning_effort"));
+        Record::Turn {
+            id: settings.get("turn_id").filled(),
+            cwd: self.names.filled(settings.get("cwd").text()),
+            model: self.names.filled(settings.get("model").text()),
+            effort: self.names.filled(effort.text()),
+            speed: settings.get("service_tier").str().map(|tier| match tier {
+                "priority" | "fast" => Speed::Priority,
+                "flex" => Speed::Flex,
+                "ultrafast" => Speed::Ultrafast,
+                _ => Speed::Standard,
+            }),
+        }
+    }
+
+    fn response_item(&mut self, item: Json) -> Option<Record> {
+        let kind = item.get("type").text();
+        if let Some(builtin) = kind.strip_suffix("_call") {
+            let mut request =
+                tools::request(item, self.names.of(item.get("name").str().unwrap_or(builtin)), self.detail);
+            // The server runs these itself, and no output follows.
+            if matches!(builtin, "web_search" | "image_generation") {
+                request.call.outcome = Outcome::Ok;
+            }
+            Some(Record::Call(Box::new(request)))
+        } else if kind.ends_with("_output") {
+            Some(Record::Output(Box::new(tools::output(item, self.detail))))
+        } else if kind == "agent_message" {
+            let message = item.get("content").joined_text();
+            let (_, report) = message.strip_prefix("Message Type: FINAL_ANSWER")?.split_once("Payload:")?;
+            Some(Record::Report { author: item.get("author").text().to_owned(), text: report.trim().to_owned() })
+        } else if kind == "message" && matches!(item.get("role").text(), "user" | "assistant") {
+            let by_user = item.get("role").text() == "user";
+            let text = item.get("content").joined_text();
+            let injected = by_user && (text.starts_with('<') || text.starts_with("# AGENTS.md"));
+            (!injected).then(|| said(Form::ModelInput, by_user, &text, item))
+        } else {
+            None
+        }
+    }
+
+    fn event(&mut self, event: Json, at: Option<Timestamp>) -> Option<Record> {
+        let failure = |error: Json, gave_up| {
+            let code = error.get("codex_error_info").describe();
+            EventKind::ApiError(api_error::classify(error.get("message").text(), &code, None, gave_up, at))
+        };
+        Some(match event.get("type").text() {
+            "user_message" => said(Form::Event, true, event.get("message").text(), event),
+            "agent_message" => said(Form::Event, false, event.get("message").text(), event),
+            "agent_reasoning" => Record::Events(vec![EventKind::Thinking(self.detail.aside(event.get("text").text()))]),
+            "task_started" | "turn_started" => self.turn(event),
+            "thread_settings_applied" => self.turn(event.get("thread_settings")),
+            "task_complete" | "turn_complete" => {
+                let error = event.get("error").is_object().then(|| failure(event.get("error"), true));
+                Record::Events(error.into_iter().chain([EventKind::TurnEnd]).collect())
+            }
+            "turn_aborted" => Record::Events(vec![EventKind::Interrupt]),
+            "error" => Record::Events(vec![failure(event, true)]),
+            "stream_error" => Record::Events(vec![failure(event, false)]),
+            "thread_goal_updated" => Record::Goal(event.get("goal").get("objective").filled()?),
+            "thread_rolled_back" => Record::RolledBack(event.get("num_turns").count()),
+            "thread_name_updated" => Record::Title(event.get("thread_name").filled()?),
+            "token_count" => {
+                let info = event.get("info");
+                let windows = event.get("rate_limits").fields().map(|(_, window)| window);
+                let used_up = windows.filter(|window| window.get("used_percent").count() >= 100);
+                Record::RunningTotal {
+                    counts: info
+                        .is_object()
+                        .then(|| (tokens(info.get("total_token_usage")), tokens(info.get("last_token_usage")))),
+                    limit_resets: used_up
+                        .filter_map(|window| Timestamp::from_second(window.get("resets_at").int()?).ok())
+                        .max(),
+                }
+            }
+            "patch_apply_end" => self.finished_patch(event.get("call_id"), event),
+            "item_completed" => self.completed_item(event)?,
+            _ => return None,
+        })
+    }
+
+    fn completed_item(&mut self, event: Json) -> Option<Record> {
+        let item = event.get("item");
+        Some(match item.get("type").text() {
+            "UserMessage" => said(Form::CompletedItem, true, &item.get("content").joined_text(), item),
+            "AgentMessage" => said(Form::CompletedItem, false, &item.get("content").joined_text(), item),
+            "Plan" => {
+                Record::Events(vec![EventKind::Reply { text: item.get("text").filled()?, stop: Stop::Unrecorded }])
+            }
+            "FileChange" => self.finished_patch(item.get("id"), item),
+            "CommandExecution" => {
+                let mut call =
+                    Call::new(item.get("id").text(), self.names.of("exec_command"), Action::Other(String::new()));
+                let workdir = item.get("cwd").str().map(folder);
+                tools::shell(&mut call, item.get("command"), workdir, self.detail);
+                let output = item.get("aggregated_output").text();
+                call.outcome = outcome(item);
+                call.exit_code = item.get("exit_code").int();
+                call.output = self.detail.output(output, false);
+                let ran = SignedDuration::new(
+                    item.get("duration").get("secs").count() as i64,
+                    item.get("duration").get("nanos").count().min(999_999_999) as i32,
+                );
+                let finished = event.get("completed_at_ms").int().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+                call.started = finished.and_then(|finished| finished.checked_sub(ran).ok());
+                Record::Done(Box::new(call), GitTraces::scan(output))
+            }
+            _ => return None,
+        })
+    }
+
+    fn finished_patch(&mut self, id: Json, report: Json) -> Record {
+        let mut call = Call::new(id.text(), self.names.of("apply_patch"), Action::Change);
+        call.files = patch::recorded(report.get("changes"), self.detail);
+        call.outcome = outcome(report);
+        call.output = self.detail.output(&[report.get("stdout").text(), report.get("stderr").text()].concat(), false);
+        Record::Done(Box::new(call), GitTraces::default())
+    }
+}
+
+/// Recent versions give a command's folder as a URL.
+fn folder(given: &str) -> String {
+    let Some(path) = given.strip_prefix("file://") else { return given.to_owned() };
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    match path.strip_prefix('/') {
+        Some(on_windows) if paths::has_drive(on_windows) => on_windows.to_owned(),
+        Some(_) => path.into_owned(),
+        // It begins with a host.
+        None => format!("//{path}"),
+    }
+}
+
+fn outcome(report: Json) -> Outcome {
+    match report.get("status").text() {
+        "declined" => Outcome::Rejected,
+        "failed" => Outcome::Failed,
+        _ if report.get("success").bool() == Some(false)
+            || report.get("exit_code").int().is_some_and(|code| code != 0) =>
+        {
+            Outcome::Failed
+        }
+        _ => Outcome::Ok,
+    }
+}
+
+fn said(form: Form, by_user: bool, text: &str, holder: Json) -> Record {
+    let stop = match holder.get("phase").text() {
+        "commentary" => Stop::MoreToCome,
+        "final_answer" => Stop::EndOfTurn,
+        _ => Stop::Unrecorded,
+    };
+    Record::Said { form, by_user, text: text.to_owned(), stop }
+}
+
+/// Unlike Anthropic's, this input count includes what was read from the cache and written to it.
+fn tokens(usage: Json) -> Tokens {
+    let cache_read = usage.get("cached_input_tokens").count();
+    let cache_write = usage.get("cache_write_input_tokens").count();
+    Tokens {
+        input: usage.get("input_tokens").count().saturating_sub(cache_read).saturating_sub(cache_write),
+        output: usage.get("output_tokens").count(),
+        cache_read,
+        cache_write,
+        cache_write_1h: 0,
+    }
+}

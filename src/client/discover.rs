@@ -1,0 +1,116 @@
+//! Finds the transcripts below a set of sources.
+
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::list::{self, ALL};
+use crate::support::fs::Stamp;
+
+const NEVER_ENTERED: [&str; 2] = [".git", "node_modules"];
+
+#[derive(Default)]
+pub struct Listing {
+    /// Canonical paths, sorted.
+    pub files: Vec<(PathBuf, Stamp)>,
+    /// The folders that links led to.
+    pub linked: Vec<PathBuf>,
+    pub unreadable: Vec<(PathBuf, std::io::Error)>,
+}
+
+/// `sources` are canonical. A file stands for itself and the subagents in the folder named after it.
+pub fn list(sources: &[PathBuf]) -> Listing {
+    let walk = Walk::default();
+    for source in sources {
+        match std::fs::metadata(source) {
+            Ok(metadata) if metadata.is_dir() => walk.folder(source),
+            Ok(metadata) => {
+                let mut found = transcripts_in(source, Stamp::of(&metadata));
+                if found.is_empty() {
+                    found.push((source.clone(), Stamp::of(&metadata)));
+                }
+                walk.with(|listing| listing.files.extend(found));
+                let own_folder = source.with_extension("");
+                let neighbours = own_folder.is_dir().then(|| list::identify_named(source).0.neighbours(source));
+                neighbours
+                    .iter()
+                    .flatten()
+                    .filter(|place| place.starts_with(&own_folder))
+                    .for_each(|place| walk.folder(place));
+            }
+            Err(_) => {}
+        }
+    }
+    let mut listing = walk.listing.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    listing.files.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
+    listing.files.dedup_by(|a, b| a.0.as_os_str() == b.0.as_os_str());
+    listing
+}
+
+fn transcripts_in(file: &Path, stamp: Stamp) -> Vec<(PathBuf, Stamp)> {
+    ALL.iter().map(|client| client.discover(file, stamp)).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+#[derive(Default)]
+struct Walk {
+    listing: Mutex<Listing>,
+    followed: Mutex<HashSet<PathBuf>>,
+}
+
+impl Walk {
+    fn with(&self, change: impl FnOnce(&mut Listing)) {
+        change(&mut self.listing.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
+    }
+
+    fn folder(&self, folder: &Path) {
+        let mut entries: Vec<_> = match std::fs::read_dir(folder) {
+            Ok(entries) => entries.flatten().map(|entry| (entry.file_name(), entry)).collect(),
+            Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
+                return;
+            }
+            Err(error) => return self.with(|listing| listing.unreadable.push((folder.to_owned(), error))),
+        };
+        let has = |names: &[&str]| entries.iter().any(|(name, _)| names.iter().any(|wanted| name == wanted));
+        let landmarks = || ALL.iter().map(|client| client.landmarks());
+        if landmarks().any(|client| has(client.transcripts) && has(client.config)) {
+            entries.retain(|(name, _)| landmarks().flat_map(|client| client.transcripts).any(|wanted| name == wanted));
+        }
+        let skipped: Vec<&str> = landmarks().flat_map(|client| client.skipped).copied().chain(NEVER_ENTERED).collect();
+        entries.retain(|(name, _)| skipped.iter().all(|never| name != never));
+        let found =
+            entries.par_iter().with_min_len(8).flat_map_iter(|(_, entry)| self.entry(entry).unwrap_or_default());
+        let files: Vec<_> = found.collect();
+        self.with(|listing| listing.files.extend(files));
+    }
+
+    fn entry(&self, entry: &DirEntry) -> Option<Vec<(PathBuf, Stamp)>> {
+        let kind = entry.file_type().ok()?;
+        if kind.is_symlink() {
+            self.link(&entry.path())
+        } else if kind.is_dir() {
+            self.folder(&entry.path());
+            None
+        } else if kind.is_file() {
+            Some(transcripts_in(&entry.path(), Stamp::of(&entry.metadata().ok()?)))
+        } else {
+            None
+        }
+    }
+
+    fn link(&self, link: &Path) -> Option<Vec<(PathBuf, Stamp)>> {
+        let target = dunce::canonicalize(link).ok()?;
+        let metadata = std::fs::metadata(&target).ok()?;
+        let is_new = !link.starts_with(&target) && self.followed.lock().ok()?.insert(target.clone());
+        let is_transcript = metadata.is_file() && list::identify(link).is_some();
+        if is_new && (metadata.is_dir() || is_transcript) {
+            self.with(|listing| listing.linked.push(target.clone()));
+        }
+        if is_new && metadata.is_dir() {
+            self.folder(&target);
+        }
+        is_transcript.then(|| vec![(target, Stamp::of(&metadata))])
+    }
+}

@@ -1,0 +1,5 @@
+//! The clients' side of hooks: what they send, how hooks are wired into them, and how they differ.
+
+pub mod host;
+pub mod payload;
+pub mod settings;

@@ -1,0 +1,190 @@
+//! One run of Claude Code. Permissions stay as the user's settings and arguments have them.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::analytics::prices::Prices;
+use crate::client;
+use crate::client::claude::stream::{self, Stream};
+use crate::client::claude::{layout, processes};
+use crate::config::Config;
+use crate::model::ending::{self, Ending};
+use crate::model::{Detail, Session, Transcript};
+use crate::recovery::digest;
+use crate::support::failure::could_not_run;
+use crate::support::platform::{self, Force};
+use crate::support::process::{self, End};
+use crate::support::{fs, tally, text};
+
+pub struct Launcher {
+    program: PathBuf,
+    pub prices: Prices,
+}
+
+pub struct Launch<'a> {
+    pub cwd: &'a Path,
+    pub prompt: &'a str,
+    pub args: &'a [String],
+    /// Where its stream-json goes. Without one, it takes over the terminal.
+    pub log: Option<PathBuf>,
+    pub max_minutes: f64,
+    pub max_usd: Option<f64>,
+}
+
+pub struct Run {
+    pub id: String,
+    pub end: End,
+    pub stream: Stream,
+    /// None when the client wrote no transcript.
+    pub session: Option<Session>,
+    pub cost_usd: f64,
+    stderr: String,
+}
+
+/// A version 4 UUID. Chosen here, so that the transcript is known from the start.
+fn session_id() -> String {
+    let hex = [0, 1].map(|half| format!("{:016x}", std::hash::RandomState::new().hash_one(half))).concat();
+    format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+fn read(path: &Path) -> Option<Transcript> {
+    client::read_file(path, Detail::Outline)
+}
+
+pub fn read_session(id: &str) -> Option<Session> {
+    let path = layout::find_transcript(&layout::home(), id)?;
+    let subagents = fs::files_below(&path.with_extension("").join("subagents"))
+        .filter(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    Some(Session { main: read(&path)?, subagents: subagents.filter_map(|file| read(&file)).collect() })
+}
+
+pub fn digest_of(session: &Session) -> String {
+    let replayed = || {
+        let main = client::read_file(&session.main.path, Detail::Files)?;
+        Some(crate::recovery::replay::replay(&Session { main, subagents: Vec::new() }, None, |path| {
+            fs::read(path).ok()
+        }))
+    };
+    digest::markdown::for_successor(&digest::of(session).compared_with_now(replayed))
+}
+
+impl Launcher {
+    pub fn find(config: &Config) -> Result<Launcher> {
+        let hint = "Install Claude Code, or give its path as run.claude in the config or as HARNESS_RUN_CLAUDE.";
+        let program = platform::find_program(&config.run.claude)
+            .ok_or_else(|| could_not_run(format!("cannot find the client `{}`", config.run.claude), hint))?;
+        Ok(Launcher { program, prices: Prices::load(config) })
+    }
+
+    fn cost_of(&self, session: &Session) -> f64 {
+        let estimate = || {
+            let estimate = self.prices.estimate(session.transcripts().flat_map(|thread| &thread.requests));
+            if estimate.is_guess {
+                notice!("a model has no known price, so the cost of a session that was cut off is a guess");
+            }
+            estimate.usd
+        };
+        session.main.recorded_cost.as_ref().map_or_else(estimate, |recorded| recorded.usd)
+    }
+
+    /// `watcher` sees the transcript whenever it has grown, and may end the run.
+    pub fn run(&self, launch: &Launch, watcher: impl Fn(&Transcript) -> Option<Force>) -> Result<Run> {
+        process::go_on()?;
+        let id = session_id();
+        let mut command = Command::new(&self.program);
+        // Inherited from a session that started this one, they would make the new client take itself for a part of it.
+        command.current_dir(launch.cwd).env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_SESSION_ID");
+        command.args(launch.args).args(["--session-id", &id]);
+        match &launch.log {
+            Some(log) => {
+                command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+                command.args(
+                    launch
+                        .max_usd
+                        .iter()
+                        .flat_map(|usd| ["--max-budget-usd".to_owned(), format!("{:.4}", usd.max(0.0001))]),
+                );
+                platform::own_group(&mut command)
+                    .stdin(process::as_input(launch.prompt)?)
+                    .stdout(fs::open_log(log)?)
+                    .stderr(fs::open_log(&log.with_extension("stderr"))?);
+            }
+            None => {
+                command.args(["--", launch.prompt]);
+            }
+        }
+        let terminal = launch.log.is_none().then(platform::Terminal::save);
+        let mut child = command.spawn().with_context(|| format!("cannot start {}", self.program.display()))?;
+        let mut ids = vec![id];
+        let mut path = None;
+        let mut size = 0;
+        let pid = child.id();
+        let end = process::wait(&mut child, launch.max_minutes, || {
+            // After /clear, the same process writes another session.
+            let claims = terminal.iter().flat_map(|_| processes::claims(&layout::home()));
+            if let Some(claim) = claims.into_iter().find(|claim| claim.pid == pid && !ids.contains(&claim.session)) {
+                ids.push(claim.session);
+                path = None;
+            }
+            path = path.take().or_else(|| layout::find_transcript(&layout::home(), ids.last()?));
+            let now = path.as_ref()?.metadata().ok()?.len();
+            (std::mem::replace(&mut size, now) != now).then(|| watcher(&read(path.as_ref()?)?))?
+        })?;
+        if let Some(terminal) = terminal.filter(|_| end != End::Succeeded) {
+            terminal.restore();
+        }
+        let logged = |extension| {
+            launch.log.as_ref().and_then(|log| fs::read(&log.with_extension(extension)).ok()).unwrap_or_default()
+        };
+        let stream = stream::read(&logged("jsonl"));
+        let mut sessions = ids.iter().filter_map(|id| read_session(id)).collect::<Vec<_>>();
+        let cost_usd = stream
+            .closing
+            .as_ref()
+            .and_then(|closing| closing.cost_usd)
+            .unwrap_or_else(|| tally::sum(sessions.iter().map(|session| self.cost_of(session))));
+        let id = sessions.last().map_or_else(|| ids.swap_remove(0), |session| session.main.session.clone());
+        Ok(Run {
+            id,
+            end,
+            stream,
+            session: sessions.pop(),
+            cost_usd,
+            stderr: text::decode(&logged("stderr")).into_owned(),
+        })
+    }
+}
+
+impl Run {
+    pub fn ending(&self) -> Option<Ending> {
+        self.session.as_ref().map(|session| ending::of(&session.main))
+    }
+
+    /// The agent's final words, if it got to the end.
+    pub fn answer(&self) -> Option<&str> {
+        self.stream
+            .closing
+            .as_ref()
+            .filter(|closing| !closing.is_error && self.end == End::Succeeded)
+            .map(|closing| closing.text.as_str())
+    }
+
+    /// Why it did not get to the end.
+    pub fn trouble(&self) -> String {
+        let told = self.ending().filter(|ending| ending.kind.is_death()).map(|ending| ending.evidence);
+        let closing = self.stream.closing.as_ref().map(|closing| closing.text.clone());
+        let cause = [
+            (self.end == End::TimedOut).then(|| "it ran out of time".to_owned()),
+            told,
+            closing,
+            Some(self.stderr.clone()),
+        ]
+        .into_iter()
+        .flatten()
+        .find(|cause| !cause.trim().is_empty());
+        text::clip(&text::one_line(&cause.unwrap_or_else(|| "it exited without a word".to_owned())), 300)
+    }
+}

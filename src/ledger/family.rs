@@ -1,0 +1,43 @@
+//! Lapses of one kind, and whether their fix helped.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Fix, Lapse};
+use crate::support::rates::{self, Effect};
+
+#[derive(Serialize)]
+pub struct Family<'l> {
+    pub name: String,
+    pub lapses: Vec<&'l Lapse>,
+    pub fixes: Vec<&'l Fix>,
+}
+
+#[derive(Serialize)]
+pub struct FamilyEffect {
+    pub family: String,
+    pub fix: String,
+    #[serde(flatten)]
+    pub effect: Effect,
+}
+
+impl Family<'_> {
+    /// Around its latest fix. Lapses from before the oldest known prompt have nothing to be counted against.
+    pub fn effect(&self, prompts: &[Timestamp], until: Option<Timestamp>) -> Option<FamilyEffect> {
+        let is_in_time = |at: &Timestamp| until.is_none_or(|until| *at < until);
+        let (fix, fixed_at) = self.fixes.iter().rev().find_map(|fix| Some((fix, fix.at().filter(is_in_time)?)))?;
+        let oldest = prompts.iter().min().map_or(0, |oldest| oldest.as_second() - 86_400);
+        let lapses: Vec<Timestamp> = self
+            .lapses
+            .iter()
+            .filter_map(|lapse| lapse.at())
+            .filter(|at| is_in_time(at) && at.as_second() >= oldest)
+            .collect();
+        Some(FamilyEffect {
+            family: self.name.clone(),
+            fix: fix.note.clone(),
+            // Stamps count whole seconds, and a lapse is recorded before its fix.
+            effect: rates::around(fixed_at + jiff::SignedDuration::from_millis(999), &lapses, prompts),
+        })
+    }
+}

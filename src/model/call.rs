@@ -1,0 +1,278 @@
+//! A tool call: what was asked, how it ended, and what it shows of files.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::Name;
+
+pub struct Call {
+    pub id: String,
+    pub tool: Name,
+    pub action: Action,
+    /// The whole input as text, where `action` does not hold it and the detail asks for it.
+    pub input: String,
+    pub outcome: Outcome,
+    pub output: String,
+    /// Where the client saved output that was too long for the transcript.
+    pub saved_output: Option<PathBuf>,
+    pub exit_code: Option<i64>,
+    /// Its result came while the command went on running.
+    pub in_background: bool,
+    /// How it then ended, if the client said.
+    pub reported_later: Option<Outcome>,
+    pub result_line: Option<u32>,
+    /// When hooks and any permission dialog were over.
+    pub started: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+    pub approval: Option<Approval>,
+    pub hook_answer: Option<HookAnswer>,
+    pub files: Vec<FileTouch>,
+    /// The client refused the edit because something else had changed the file.
+    pub found_file_changed: bool,
+    /// The client put its shell back into the project's folder afterwards.
+    pub reset_shell: bool,
+}
+
+impl Call {
+    pub fn new(id: &str, tool: Name, action: Action) -> Self {
+        Call {
+            id: id.to_owned(),
+            tool,
+            action,
+            input: String::new(),
+            outcome: Outcome::Pending,
+            output: String::new(),
+            saved_output: None,
+            exit_code: None,
+            in_background: false,
+            reported_later: None,
+            result_line: None,
+            started: None,
+            finished: None,
+            approval: None,
+            hook_answer: None,
+            files: Vec::new(),
+            found_file_changed: false,
+            reset_shell: false,
+        }
+    }
+
+    pub fn command(&self) -> Option<&str> {
+        if let Action::Shell { command, .. } = &self.action { Some(command) } else { None }
+    }
+
+    /// What the call was aimed at: its command, path, pattern or description.
+    pub fn subject(&self) -> &str {
+        match &self.action {
+            Action::Shell { command, .. } => command,
+            Action::Search { pattern, .. } => pattern,
+            Action::Delegate { description, .. } => description,
+            Action::Ask(text) | Action::Plan(text) | Action::Skill(text) | Action::Web(text) | Action::Other(text) => {
+                text
+            }
+            Action::Read { .. } | Action::Change => self.files.first().map_or("", |file| &file.path),
+            Action::Tasks(TaskChange::Add { text, .. } | TaskChange::Update { id: text, .. }) => text,
+            Action::Tasks(TaskChange::Replace(_)) => "",
+        }
+    }
+
+    /// The changes that really happened.
+    pub fn changes(&self) -> impl Iterator<Item = &FileTouch> {
+        let ran = self.outcome == Outcome::Ok || self.command().is_some();
+        self.files.iter().filter(move |file| ran && file.kind.is_change())
+    }
+}
+
+pub enum Action {
+    Shell {
+        command: String,
+        workdir: Option<String>,
+    },
+    Read {
+        /// The limit of a read that starts at the top.
+        first_lines: Option<u64>,
+    },
+    Search {
+        pattern: String,
+        path: Option<String>,
+        glob: Option<String>,
+    },
+    Change,
+    Delegate {
+        description: String,
+        agent: Option<String>,
+        background: bool,
+        /// What the subagent answered, as it reached this thread.
+        report: Option<String>,
+    },
+    Ask(String),
+    Plan(String),
+    Tasks(TaskChange),
+    Skill(String),
+    /// A URL or a query.
+    Web(String),
+    Other(String),
+}
+
+pub enum TaskChange {
+    Replace(Vec<Task>),
+    Add { id: Option<String>, text: String },
+    Update { id: String, text: Option<String>, status: Option<TaskStatus> },
+}
+
+#[derive(Clone, serde::Serialize)]
+pub struct Task {
+    pub text: String,
+    pub status: TaskStatus,
+}
+
+named_enum! {
+    pub enum TaskStatus { Pending, InProgress, Completed, Deleted }
+}
+
+named_enum! {
+    pub enum Outcome {
+        /// No result was written.
+        Pending,
+        Ok,
+        Failed,
+        /// A person said no.
+        Rejected,
+        /// A person stopped it while it ran.
+        Interrupted,
+        /// Dropped because a call beside it failed.
+        Cancelled,
+        /// The client died, and on resuming could not tell.
+        Unknown,
+        DeniedByRule,
+        DeniedByHook,
+        DeniedByClassifier,
+        ClassifierUnavailable,
+        /// It needed an answer and nobody was there to give one.
+        Unattended,
+        RefusedByClient,
+    }
+}
+
+impl Outcome {
+    /// Whether the tool may have had an effect.
+    pub fn may_have_run(self) -> bool {
+        use Outcome::*;
+        matches!(self, Pending | Ok | Failed | Interrupted | Cancelled | Unknown)
+    }
+}
+
+named_enum! {
+    /// Who let a call run. Only recent clients record it.
+    pub enum Approval { Person, Config, Hook }
+}
+
+/// A PreToolUse hook that asked or denied.
+pub struct HookAnswer {
+    pub asked: bool,
+    pub command: String,
+    pub reason: String,
+}
+
+pub struct FileTouch {
+    pub path: String,
+    pub kind: TouchKind,
+    pub lines_added: u32,
+    pub lines_removed: u32,
+    /// Hashes of the text replaced and of its replacement; an edit that swaps them undoes this one.
+    pub swap: Option<(u64, u64)>,
+    /// Kept only when the detail asks for it.
+    pub evidence: Option<Box<Evidence>>,
+}
+
+impl FileTouch {
+    pub fn new(path: impl Into<String>, kind: TouchKind) -> Self {
+        FileTouch { path: path.into(), kind, lines_added: 0, lines_removed: 0, swap: None, evidence: None }
+    }
+
+    /// The text that the call would put into the file.
+    pub fn new_text(&self) -> String {
+        match self.evidence.as_deref() {
+            Some(Evidence::Content { text, .. } | Evidence::Cell { source: text, .. }) => text.clone(),
+            Some(Evidence::Edits { edits, .. }) => edits.iter().map(|edit| format!("{}\n", edit.new)).collect(),
+            Some(Evidence::Patch { hunks, .. }) => {
+                let lines = hunks.iter().flat_map(|hunk| &hunk.lines);
+                lines.filter_map(|line| line.strip_prefix('+')).map(|line| format!("{line}\n")).collect()
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+named_enum! {
+    pub enum TouchKind { Read, PartlyRead, Created, Written, Edited, Deleted }
+}
+
+impl TouchKind {
+    pub fn is_change(self) -> bool {
+        !matches!(self, TouchKind::Read | TouchKind::PartlyRead)
+    }
+}
+
+/// What a record proves about a file's content.
+pub enum Evidence {
+    /// The whole file as the model saw it, with CRLF shown as LF.
+    Seen(String),
+    /// Some lines, numbered from 1.
+    Lines {
+        lines: Vec<(usize, String)>,
+        /// How many the file had, if that was stated.
+        total: Option<usize>,
+        changed_outside: bool,
+    },
+    Content {
+        text: String,
+        before: Option<String>,
+    },
+    Edits {
+        edits: Vec<Replacement>,
+        before: Option<String>,
+        /// Numbered lines near the edits, as they were before. Their indentation may be wrong.
+        around: Vec<(usize, String)>,
+    },
+    /// `for_display` hunks may show leading tabs as spaces.
+    Patch {
+        hunks: Vec<Hunk>,
+        for_display: bool,
+        moved_from: Option<String>,
+    },
+    Cell {
+        source: String,
+        before: Option<String>,
+        after: Option<String>,
+    },
+    Removed {
+        before: Option<String>,
+    },
+}
+
+pub struct Replacement {
+    pub old: String,
+    pub new: String,
+    pub everywhere: bool,
+}
+
+#[derive(Default)]
+pub struct Hunk {
+    /// The first old line, from 1; patches as the model writes them have none.
+    pub old_start: Option<usize>,
+    /// A line that comes before the hunk.
+    pub after: Option<String>,
+    /// Each begins with a space, `+`, `-` or `\`.
+    pub lines: Vec<String>,
+}
+
+impl Hunk {
+    /// Lines added and removed by all of them.
+    pub fn tally(hunks: &[Hunk]) -> (u32, u32) {
+        let count =
+            |sign| hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.starts_with(sign)).count() as u32;
+        (count('+'), count('-'))
+    }
+}

@@ -1,0 +1,104 @@
+//! How a transcript stops. Whether its writer still runs is a separate question, for `liveness`.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::call::Outcome;
+use super::{ApiError, ApiErrorKind, Event, EventKind, Prompt, Stop, Transcript};
+use crate::support::text;
+
+named_enum! {
+    #[derive(clap::ValueEnum)]
+    #[clap(rename_all = "snake_case")]
+    pub enum EndingKind { Completed, Interrupted, Killed, RateLimited, ApiError, ContextFull, Running }
+}
+
+impl EndingKind {
+    /// It stopped without anybody wanting it to.
+    pub fn is_death(self) -> bool {
+        !matches!(self, EndingKind::Completed | EndingKind::Interrupted | EndingKind::Running)
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Ending {
+    pub kind: EndingKind,
+    pub evidence: String,
+    pub line: Option<u32>,
+    pub resets_at: Option<Timestamp>,
+}
+
+pub fn of(transcript: &Transcript) -> Ending {
+    let mut events: Vec<&Event> = transcript.live().collect();
+    // A call is placed where its result is, except that one without a result has the last word on its turn.
+    events.sort_by_cached_key(|event| event.settled().0);
+    let verdict = (0..events.len()).rev().find_map(|at| judge(&events[..at], events[at]));
+    let nothing =
+        || Ending { kind: EndingKind::Completed, evidence: "nothing was asked".into(), line: None, resets_at: None };
+    verdict.unwrap_or_else(nothing)
+}
+
+fn judge(before: &[&Event], last: &Event) -> Option<Ending> {
+    let ending = |kind, evidence: &str| {
+        Some(Ending { kind, evidence: evidence.to_owned(), line: Some(last.mark.line), resets_at: None })
+    };
+    let killed = |evidence: &str| match pending_in_turn(before, last) {
+        Some((line, tool)) => {
+            let evidence = format!("a call to {tool} never got its result");
+            Some(Ending { kind: EndingKind::Killed, evidence, line: Some(line), resets_at: None })
+        }
+        None => ending(EndingKind::Killed, evidence),
+    };
+    match &last.kind {
+        EventKind::ApiError(error) => Some(api_failure(before, error, last.mark.line)),
+        EventKind::Interrupt => ending(EndingKind::Interrupted, "the user interrupted the last turn"),
+        // Clients also close a turn that failed or was stopped.
+        EventKind::TurnEnd => match before.iter().rev().find(|event| is_decisive(event)).map(|event| &event.kind) {
+            Some(EventKind::ApiError(ApiError { gave_up: true, .. }) | EventKind::Interrupt) => None,
+            _ => ending(EndingKind::Completed, "the agent finished its turn"),
+        },
+        EventKind::Reply { stop: Stop::EndOfTurn, .. } => ending(EndingKind::Completed, "the agent finished its turn"),
+        EventKind::Reply { text, stop: Stop::Unrecorded } if !text.trim_end().ends_with(':') => ending(
+            EndingKind::Completed,
+            "probably: it stops on a reply, and this client does not mark the end of a turn",
+        ),
+        EventKind::Reply { .. } | EventKind::Thinking(_) => killed("it stops in the middle of a reply"),
+        EventKind::Call(call) => match call.outcome {
+            Outcome::Rejected => ending(EndingKind::Interrupted, &format!("the user rejected a call to {}", call.tool)),
+            Outcome::Interrupted => {
+                ending(EndingKind::Interrupted, &format!("the user stopped a call to {}", call.tool))
+            }
+            _ => killed(&format!("it stops after the result of a call to {}, with no reply", call.tool)),
+        },
+        EventKind::Compaction { automatic: true, .. } => killed("it stops right after an automatic compaction"),
+        EventKind::Prompt(prompt) if prompt.is_delivered_request() => killed("the last request got no reply"),
+        _ => None,
+    }
+}
+
+fn is_decisive(event: &Event) -> bool {
+    matches!(event.kind, EventKind::ApiError(_) | EventKind::Interrupt | EventKind::Reply { .. } | EventKind::Call(_))
+}
+
+fn pending_in_turn<'a>(before: &[&'a Event], last: &'a Event) -> Option<(u32, &'a str)> {
+    let events = std::iter::once(last).chain(before.iter().rev().copied());
+    let mut turn = events.take_while(|event| !event.prompt().is_some_and(Prompt::is_delivered_request));
+    turn.find_map(|event| {
+        event.call().filter(|call| call.outcome == Outcome::Pending).map(|call| (event.mark.line, &*call.tool))
+    })
+}
+
+fn api_failure(before: &[&Event], error: &ApiError, line: u32) -> Ending {
+    let earlier = before.iter().rev().filter(|event| is_decisive(event));
+    let repeats = 1 + earlier.take_while(|event| matches!(event.kind, EventKind::ApiError(_))).count();
+    let mut evidence = text::one_line(&error.text);
+    if repeats > 1 {
+        evidence += &format!(" ({repeats} failed requests in a row)");
+    }
+    let kind = match error.kind {
+        ApiErrorKind::RateLimit => EndingKind::RateLimited,
+        ApiErrorKind::ContextFull => EndingKind::ContextFull,
+        ApiErrorKind::Other => EndingKind::ApiError,
+    };
+    Ending { kind, evidence, line: Some(line), resets_at: error.resets_at }
+}

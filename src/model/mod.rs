@@ -1,0 +1,20 @@
+//! What happened in a session, in terms that belong to no client.
+
+pub mod call;
+pub mod damage;
+pub mod detail;
+pub mod ending;
+mod event;
+mod mark;
+mod reference;
+mod session;
+pub mod usage;
+
+pub use self::call::{Action, Call, Outcome};
+pub use self::damage::Damage;
+pub use self::detail::Detail;
+pub use self::ending::EndingKind;
+pub use self::event::{ApiError, ApiErrorKind, Commit, Event, EventKind, Prompt, PromptKind, PullRequest, Stop};
+pub use self::mark::{Mark, Name, Names};
+pub use self::reference::{Ref, short_id};
+pub use self::session::{Backup, ClientId, FileSpan, RecordedCost, Session, Transcript};

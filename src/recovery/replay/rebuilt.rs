@@ -1,0 +1,48 @@
+//! What a replay says of a file.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::Ref;
+
+named_enum! {
+    /// From the best down.
+    pub enum Grade { Exact, Stale, Partial, Unknown }
+}
+
+named_enum! {
+    pub enum Disk { Same, Different, Missing, Present }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Version {
+    #[serde(rename = "ref")]
+    pub reference: Ref,
+    pub at: Option<Timestamp>,
+    pub what: &'static str,
+    /// None when this state is not known whole.
+    pub bytes: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Rebuilt {
+    pub path: String,
+    pub session: String,
+    pub grade: Grade,
+    pub reason: String,
+    /// The session removed it; this is what it held before.
+    pub deleted: bool,
+    /// `present` when there is no whole copy to compare with.
+    pub disk: Disk,
+    pub bytes: Option<usize>,
+    pub changed_at: Option<Timestamp>,
+    pub versions: Vec<Version>,
+    #[serde(skip)]
+    pub content: Option<String>,
+    /// When the session last did anything to it.
+    #[serde(skip)]
+    pub touched_at: Option<Timestamp>,
+    /// False for a file that the session only read.
+    #[serde(skip)]
+    pub changed: bool,
+}

@@ -1,0 +1,49 @@
+//! How wide the terminal is, and whether it wants colour.
+
+use std::io::IsTerminal;
+
+use unicode_width::UnicodeWidthStr;
+
+#[derive(Clone, Copy)]
+pub struct Screen {
+    /// None for a pipe, which takes lines of any length.
+    pub width: Option<usize>,
+    pub colour: bool,
+}
+
+impl Screen {
+    pub fn of_stdout() -> Screen {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let stated = variable("COLUMNS").and_then(|columns| columns.parse().ok());
+        let width = stated.or_else(|| comfy_table::Table::new().width()).filter(|width| *width >= 20).map(usize::from);
+        let colour = std::io::stdout().is_terminal()
+            && variable("NO_COLOR").is_none()
+            && variable("TERM").as_deref() != Some("dumb");
+        Screen { width, colour }
+    }
+
+    pub(super) fn paint(self, code: &str, text: &str) -> String {
+        if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+    }
+
+    pub(super) fn wrap(self, text: &str, indent: &str) -> String {
+        let Some(width) = self.width else { return text.to_owned() };
+        let (mut out, mut used) = (String::new(), 0);
+        // A command must survive being pasted, so a code span is one word.
+        let mut in_code = false;
+        let is_gap = |character: char| {
+            in_code ^= character == '`' && text.matches('`').count().is_multiple_of(2);
+            character == ' ' && !in_code
+        };
+        for word in text.split(is_gap) {
+            if used > 0 && used + 1 + word.width() > width - indent.len() {
+                (out, used) = (out + "\n" + indent, 0);
+            } else if !out.is_empty() {
+                (out, used) = (out + " ", used + 1);
+            }
+            out += word;
+            used = word.rsplit_once('\n').map_or(used + word.width(), |(_, last)| last.width());
+        }
+        out
+    }
+}

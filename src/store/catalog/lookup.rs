@@ -1,0 +1,177 @@
+//! Finds sessions by what the user called them or by a filter, without an index.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::{Catalog, SessionEntry, ThreadEntry};
+use crate::client::Liveness;
+use crate::model::{Detail, short_id};
+use crate::store::Filter;
+use crate::support::failure::{could_not_run, not_found};
+use crate::support::{paths, text};
+
+const LISTED_CANDIDATES: usize = 10;
+/// Sessions are looked at this many at a time, newest first, until the answer is sure.
+const BATCH: usize = 32;
+
+pub const LATEST: &str = "latest";
+
+/// Whether a SESSION argument is meant as a file.
+pub fn is_path(name: &str) -> bool {
+    crate::client::list::identify(Path::new(name)).is_some()
+        || (name.contains(['/', '\\', '.']) && Path::new(name).is_file())
+}
+
+impl Catalog {
+    /// A main thread stands for its session, and a subagent for itself.
+    fn matching(&self, is_meant: impl Fn(&ThreadEntry) -> bool) -> Vec<SessionEntry> {
+        let mut found = Vec::new();
+        for session in &self.sessions {
+            if is_meant(session.main()) {
+                found.push(session.clone());
+            }
+            found.extend(session.threads[1..].iter().filter(|agent| is_meant(agent)).map(SessionEntry::of));
+        }
+        found
+    }
+
+    pub fn at_path(&self, path: &Path) -> Result<SessionEntry> {
+        self.matching(|thread| thread.files.iter().any(|file| file.path == path)).pop().ok_or_else(|| {
+            could_not_run(
+                format!("{} is no file, and the vault has no copy of it", path.display()),
+                "Give a transcript's path, or an id from `harness sessions --all`.",
+            )
+        })
+    }
+
+    pub fn with_id(&self, id: &str) -> Option<SessionEntry> {
+        self.matching(|thread| &*thread.name == id).into_iter().max_by_key(|session| session.main().size())
+    }
+
+    /// By id, by a unique prefix of one, or by title.
+    pub fn find(&self, name: &str) -> Result<SessionEntry> {
+        let mut found = Vec::from_iter(self.with_id(name));
+        if found.is_empty() && !name.is_empty() {
+            let prefix = name.to_lowercase();
+            found = self.matching(|thread| thread.name.starts_with(&prefix));
+        }
+        if found.is_empty() && !name.is_empty() {
+            found = self.titled(name);
+        }
+        if found.len() > 1 {
+            let listed: String = found.iter().take(LISTED_CANDIDATES).map(|session| self.describe(session)).collect();
+            let cause = format!("`{name}` fits {}:{listed}", text::count(found.len(), "session"));
+            return Err(could_not_run(cause, "Give more of the id."));
+        }
+        found.pop().ok_or_else(|| {
+            not_found(
+                format!("no session has the id or title `{name}` in {}", self.files.describe_sources()),
+                "`harness sessions --all` lists them, and `harness search WORDS` finds one by what was said.",
+            )
+        })
+    }
+
+    fn describe(&self, session: &SessionEntry) -> String {
+        let transcript = self.read(session.main(), Detail::Usage).unwrap_or_default();
+        let heading = crate::render::mask::sample(transcript.heading().unwrap_or_default());
+        format!("\n  {}  {}", session.id(), text::clip(&heading, 60))
+    }
+
+    /// Whole titles win over parts. Only threads that hold the words at all are parsed.
+    fn titled(&self, title: &str) -> Vec<SessionEntry> {
+        let wanted = text::one_line(title).to_lowercase();
+        let plain_run = wanted
+            .split(|character: char| !character.is_ascii_alphanumeric() && character != ' ')
+            .max_by_key(|run| run.len());
+        let Ok(sieve) = regex::bytes::Regex::new(&format!("(?i-u){}", plain_run.unwrap_or_default())) else {
+            return Vec::new();
+        };
+        let judge = |session: &SessionEntry| {
+            let loaded = self.load(session.main()).ok()?;
+            if !loaded.pieces().iter().any(|piece| sieve.is_match(piece.text.as_bytes())) {
+                return None;
+            }
+            let heading = text::one_line(loaded.parse(Detail::Usage).heading()?).to_lowercase();
+            text::head(&heading, 300).contains(&wanted).then(|| (heading == wanted, session.clone()))
+        };
+        let found: Vec<(bool, SessionEntry)> =
+            self.sessions.par_iter().filter(|session| session.main().parent.is_none()).filter_map(judge).collect();
+        let any_whole = found.iter().any(|(whole, _)| *whole);
+        found.into_iter().filter(|(whole, _)| *whole == any_whole).map(|(_, session)| session).collect()
+    }
+
+    fn last_active(&self, session: &SessionEntry) -> Timestamp {
+        self.glimpse(session.main()).last_at.unwrap_or(session.main().modified())
+    }
+
+    /// A session is judged by its last activity, and by every folder that it worked in.
+    pub fn passes(&self, session: &SessionEntry, filter: &Filter) -> bool {
+        filter.agent.is_none_or(|wanted| wanted == self.glimpse(session.main()).client)
+            && filter.admits_time(Some(self.last_active(session)))
+            && self.worked_in(session, filter)
+    }
+
+    /// Up to `count` sessions that are wanted and not running, the last active first.
+    pub fn recent(&self, count: usize, is_wanted: impl Fn(&SessionEntry) -> bool + Sync) -> Vec<&SessionEntry> {
+        let mut candidates: Vec<&SessionEntry> =
+            self.sessions.iter().filter(|session| session.main().parent.is_none()).collect();
+        candidates.sort_by_cached_key(|session| Reverse(session.main().modified()));
+        let liveness = Liveness::default();
+        let mut found: Vec<&SessionEntry> = Vec::new();
+        for batch in candidates.chunks(BATCH) {
+            // No file holds anything later than its own last change, so older files cannot get ahead.
+            let to_beat = found.get(count.saturating_sub(1)).map(|session| self.last_active(session));
+            if to_beat >= Some(batch[0].main().modified()) {
+                break;
+            }
+            let may_count = |session: &&SessionEntry| {
+                self.glimpse(session.main()).cwd.is_some()
+                    && Some(self.last_active(session)) > to_beat
+                    && is_wanted(session)
+            };
+            for session in batch.par_iter().copied().filter(may_count).collect::<Vec<_>>() {
+                if !liveness.is_running(
+                    self.glimpse(session.main()).client,
+                    &session.main().newest().path,
+                    session.id(),
+                ) {
+                    found.push(session);
+                }
+            }
+            found.sort_by_key(|session| Reverse(self.last_active(session)));
+        }
+        found.truncate(count);
+        found
+    }
+
+    /// Passes over sessions in which nothing was asked, such as one that only ran `/model`.
+    pub fn latest(&self, filter: &Filter) -> Result<SessionEntry> {
+        const WORTH_CHECKING: u64 = 256 << 10;
+        let is_real = |session: &SessionEntry| {
+            session.main().size() > WORTH_CHECKING
+                || self.read(session.main(), Detail::Usage).is_ok_and(|read| read.has_conversation())
+        };
+        // Worked out once here, and not by every core at the same time.
+        self.projects();
+        if let Some(latest) = self.recent(1, |session| self.passes(session, filter) && is_real(session)).pop() {
+            return Ok(latest.clone());
+        }
+        let describe = |session: &SessionEntry| {
+            let folder = self.glimpse(session.main()).cwd.as_deref().unwrap_or_default();
+            format!("\n  {}  {}", short_id(session.id()), paths::normalize(folder))
+        };
+        let others: String = self.recent(3, |_| true).into_iter().map(describe).collect();
+        let hint = format!(
+            "`harness sessions --all` lists every project's. The latest anywhere:{}",
+            if others.is_empty() { " none" } else { &others }
+        );
+        Err(not_found(
+            format!("no session that has ended{} in {}", filter.describe(), self.files.describe_sources()),
+            hint,
+        ))
+    }
+}

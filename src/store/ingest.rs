@@ -1,0 +1,132 @@
+//! The one pass over what has changed. Each thread is loaded and parsed once, for every part of the store that lacks it.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::catalog::Loaded;
+use super::forgotten::Forgotten;
+use super::{Catalog, Progress, SessionEntry, ThreadEntry};
+use crate::model::{Detail, Transcript};
+
+/// The sinks are flushed after this many bytes of transcripts, which bounds the memory of a pass.
+pub const BATCH_BYTES: u64 = 512 << 20;
+
+/// A part of the store that is made from transcripts. Whoever makes one holds its lock.
+pub trait Sink: Sync {
+    /// How closely it needs the thread read. None when it has the thread as it now stands.
+    fn needs(&self, thread: &ThreadEntry) -> Option<Detail>;
+
+    /// Called on all cores at once. What goes wrong is reported by the next `flush`.
+    fn take(&self, loaded: &Loaded, transcript: &Transcript);
+
+    /// For a thread that `store.exclude` keeps out.
+    fn leave_out(&self, thread: &ThreadEntry);
+
+    fn flush(&mut self) -> Result<()>;
+
+    /// Makes all that was flushed visible to readers.
+    fn finish(&mut self) -> Result<()>;
+}
+
+/// A sink that fails drops out and the others go on, so that a broken index cannot keep anything out of the vault.
+pub fn run(catalog: &Catalog, mut sinks: Vec<&mut dyn Sink>, progress: Progress) -> Result<()> {
+    // Something may have been forgotten while this process waited for its locks.
+    let forgotten = Forgotten::load(&catalog.store)?;
+    let is_admitted = |thread: &ThreadEntry| catalog.admits(thread.id) && !forgotten.covers(thread);
+    let mut due = Vec::new();
+    for session in &catalog.sessions {
+        let admitted = session.threads.iter().map(|thread| &**thread).filter(|thread| is_admitted(thread));
+        let (stale, current): (Vec<_>, Vec<_>) = admitted.partition(|thread| detail_for(thread, &sinks).is_some());
+        progress(current.iter().map(|thread| thread.size()).sum());
+        if !stale.is_empty() {
+            due.push(Due { session, stale });
+        }
+    }
+    if catalog.store.has_exclusions() {
+        catalog.projects();
+    }
+
+    let mut errors = Vec::new();
+    for batch in batches(&due) {
+        batch.par_iter().with_max_len(1).for_each(|due| due.feed(catalog, &sinks, progress));
+        sinks.retain_mut(|sink| sink.flush().map_err(|error| errors.push(error)).is_ok());
+    }
+    errors.extend(sinks.into_iter().filter_map(|sink| sink.finish().err()));
+    if due.is_empty() {
+        catalog.remember_if_unknown()
+    } else {
+        catalog.remember()
+    }
+    errors.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// A session, with those of its threads that some sink lacks.
+struct Due<'c> {
+    session: &'c SessionEntry,
+    stale: Vec<&'c ThreadEntry>,
+}
+
+impl<'c> Due<'c> {
+    fn feed(&self, catalog: &'c Catalog, sinks: &[&mut dyn Sink], progress: Progress) {
+        let read = |thread: &&'c ThreadEntry| {
+            let loaded = catalog.load(thread).inspect_err(|error| notice!("skipped a transcript: {error:#}")).ok()?;
+            let transcript = loaded.parse_and_learn(detail_for(thread, sinks)?);
+            progress(thread.size());
+            Some((loaded, transcript))
+        };
+        let hand_over = |(loaded, transcript): (Loaded, Transcript)| {
+            for sink in sinks.iter().filter(|sink| sink.needs(loaded.thread).is_some()) {
+                sink.take(&loaded, &transcript);
+            }
+        };
+        if !catalog.store.has_exclusions() {
+            return self.stale.par_iter().filter_map(read).for_each(hand_over);
+        }
+        // One thread in an excluded folder keeps the whole session out, so all are read before any is stored.
+        let threads: Vec<_> = self.stale.par_iter().filter_map(read).collect();
+        if catalog.is_excluded(self.session) {
+            for thread in &self.session.threads {
+                sinks.iter().for_each(|sink| sink.leave_out(thread));
+            }
+        } else {
+            threads.into_par_iter().for_each(hand_over);
+        }
+    }
+}
+
+fn detail_for(thread: &ThreadEntry, sinks: &[&mut dyn Sink]) -> Option<Detail> {
+    sinks.iter().filter_map(|sink| sink.needs(thread)).max()
+}
+
+fn batches<'d, 'c>(due: &'d [Due<'c>]) -> impl Iterator<Item = &'d [Due<'c>]> {
+    let mut bytes = 0;
+    due.split_inclusive(move |due| {
+        bytes += due.stale.iter().map(|thread| thread.size()).sum::<u64>();
+        let is_full = bytes >= BATCH_BYTES;
+        if is_full {
+            bytes = 0;
+        }
+        is_full
+    })
+}
+
+/// What a sink gathers from all cores between two flushes.
+pub struct Gathered<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Gathered<T> {
+    fn default() -> Self {
+        Gathered(Default::default())
+    }
+}
+
+impl<T> Gathered<T> {
+    pub fn push(&self, item: T) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(item);
+    }
+
+    pub fn take(&mut self) -> Vec<T> {
+        std::mem::take(self).0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,247 @@
+//! Everything that differs between operating systems.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+#[cfg(unix)]
+use std::os::unix::{fs::DirBuilderExt, fs::OpenOptionsExt, fs::PermissionsExt, process::CommandExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use jiff::Timestamp;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+/// The programs that the client's sandbox runs on.
+pub const SANDBOX_NEEDS: &[&str] = if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] };
+/// The system itself refuses some folders to a program until the user allows it.
+pub const HAS_PRIVACY_PROMPTS: bool = cfg!(target_os = "macos");
+
+pub fn create_private_folder(folder: &Path) -> std::io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    builder.mode(0o700);
+    builder.recursive(true).create(folder)
+}
+
+pub fn private(options: &mut OpenOptions) -> &mut OpenOptions {
+    #[cfg(unix)]
+    options.mode(0o600);
+    options
+}
+
+pub fn set_ordinary_permissions(file: &File) -> std::io::Result<()> {
+    #[cfg(unix)]
+    file.set_permissions(std::fs::Permissions::from_mode(0o644))?;
+    file.metadata().map(drop)
+}
+
+/// Files that a library creates for us, such as the text index's, become owner-only too.
+pub fn with_private_files<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: umask only swaps a number of the process.
+    #[cfg(unix)]
+    let before = unsafe { libc::umask(0o077) };
+    let result = work();
+    #[cfg(unix)]
+    unsafe {
+        libc::umask(before)
+    };
+    result
+}
+
+/// Turns the SIGBUS of a mapped file that shrank into an ordinary error, and a file-size limit into a failed write.
+pub fn explain_truncation() {
+    #[cfg(unix)]
+    {
+        extern "C" fn truncated(_: libc::c_int) {
+            let message =
+                b"error: a file shrank while it was being read\nThe store is unharmed. Run the command again.\n";
+            // SAFETY: both calls are allowed in a signal handler.
+            unsafe {
+                libc::write(2, message.as_ptr().cast(), message.len());
+                libc::_exit(2)
+            }
+        }
+        // SAFETY: the handler touches no state of the program.
+        unsafe {
+            libc::signal(libc::SIGBUS, truncated as *const () as libc::sighandler_t);
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        }
+    }
+}
+
+/// The start time that Claude Code records on Linux: field 22 of the process's `stat`.
+pub fn process_start_ticks(pid: u32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    Some(if *fields.first()? == "Z" { "ended" } else { fields.get(19)? }.to_string())
+}
+
+pub fn process_start(pid: u32) -> Option<Timestamp> {
+    let mut system = System::new();
+    let pid = Pid::from_u32(pid);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
+    Timestamp::from_second(system.process(pid)?.start_time().try_into().ok()?).ok()
+}
+
+pub struct Process {
+    pub pid: u32,
+    pub words: Vec<String>,
+    pub resident_bytes: u64,
+}
+
+pub fn processes() -> Vec<Process> {
+    let mut system = System::new();
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let describe = |process: &sysinfo::Process| Process {
+        pid: process.pid().as_u32(),
+        words: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        resident_bytes: process.memory(),
+    };
+    system.processes().values().map(describe).collect()
+}
+
+pub fn machine_name() -> String {
+    System::host_name().unwrap_or_else(|| "unknown".into())
+}
+
+/// The files with this extension that a process holds open. Only outside Linux must it be one of `program`.
+pub fn files_open_for_writing(program: &str, extension: &str) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| path.extension().is_some_and(|found| found == extension);
+    if !cfg!(target_os = "linux") {
+        // Without -n and -P, lsof would look up the names of the program's connections.
+        let listed = Command::new("lsof").args(["-nP", "-Fn", "-c", program]).stderr(Stdio::null()).output();
+        let listed = String::from_utf8_lossy(&listed.map(|done| done.stdout).unwrap_or_default()).into_owned();
+        return listed.lines().filter_map(|line| line.strip_prefix('n')).map(PathBuf::from).filter(is_wanted).collect();
+    }
+    let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_writable =
+        |descriptor: &Path| descriptor.symlink_metadata().is_ok_and(|link| !link.permissions().readonly());
+    entries("/proc".into())
+        .flat_map(|process| entries(process.join("fd")))
+        .filter_map(|descriptor| descriptor.read_link().ok().filter(|path| is_wanted(path) && is_writable(&descriptor)))
+        .collect()
+}
+
+pub fn shell(script: &str) -> Command {
+    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let mut command = Command::new(program);
+    command.args([flag, script]);
+    command
+}
+
+/// The child leads a process group of its own, which `end_group` can end without touching anything else.
+pub fn own_group(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    command.process_group(0);
+    command
+}
+
+/// Starts a program that outlives this one and holds none of its pipes.
+pub fn detach(command: &mut Command) -> std::io::Result<()> {
+    own_group(command).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    Ask,
+    Kill,
+}
+
+/// Signals a child, with its group if it leads one.
+pub fn end_group(child: &mut Child, force: Force) {
+    #[cfg(unix)]
+    {
+        let pid = child.id() as libc::pid_t;
+        let signal = if force == Force::Kill { libc::SIGKILL } else { libc::SIGTERM };
+        // SAFETY: a child that has not been reaped keeps its id, so the signal reaches nobody else.
+        unsafe {
+            if libc::kill(-pid, signal) != 0 && child.try_wait().is_ok_and(|status| status.is_none()) {
+                libc::kill(pid, signal);
+            }
+        }
+    }
+    if !cfg!(unix) {
+        let _ = (force, child.kill());
+    }
+}
+
+/// Like `detach`, with something for it to read.
+pub fn detach_with_input(command: &mut Command, input: &[u8]) -> std::io::Result<()> {
+    let child = own_group(command).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    child.stdin.map_or(Ok(()), |mut stdin| std::io::Write::write_all(&mut stdin, input))
+}
+
+/// From now on, Ctrl-C, a closed terminal or a request to end only raises the flag.
+pub fn catch_interrupts() -> Arc<AtomicBool> {
+    let flag = Arc::default();
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&flag));
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+    }
+    flag
+}
+
+/// The terminal's settings from before a full-screen program took it over.
+pub struct Terminal(#[cfg(unix)] Option<libc::termios>);
+
+impl Terminal {
+    pub fn save() -> Terminal {
+        Terminal(
+            // SAFETY: a termios is plain data, which tcgetattr fills in.
+            #[cfg(unix)]
+            unsafe {
+                let mut settings = std::mem::zeroed();
+                (libc::tcgetattr(0, &mut settings) == 0).then_some(settings)
+            },
+        )
+    }
+
+    /// A program that was killed leaves it raw, on the other screen, and reporting the mouse.
+    pub fn restore(self) {
+        #[cfg(unix)]
+        if let Some(settings) = self.0 {
+            // SAFETY: these are the settings that tcgetattr gave.
+            unsafe { libc::tcsetattr(0, libc::TCSAFLUSH, &settings) };
+            eprint!("\x1b[?1049l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[?25h");
+        }
+    }
+}
+
+pub fn open_in_browser(page: &Path) -> std::io::Result<()> {
+    let opener = match std::env::consts::OS {
+        "macos" => "open",
+        "windows" => "explorer",
+        _ => "xdg-open",
+    };
+    detach(Command::new(opener).arg(page))
+}
+
+pub fn desktop_alert(title: &str, message: &str) -> std::io::Result<()> {
+    if cfg!(target_os = "macos") {
+        let script = [
+            "-e",
+            "on run words",
+            "-e",
+            "display notification (item 2 of words) with title (item 1 of words)",
+            "-e",
+            "end run",
+        ];
+        return detach(Command::new("osascript").args(script).args(["--", title, message]));
+    }
+    detach(Command::new("notify-send").args(["--", title, message]))
+}
+
+/// Where a program named without a folder would be found.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    if name.contains(['/', '\\']) {
+        return Some(crate::support::paths::resolve(Path::new(name))).filter(|path| path.is_file());
+    }
+    let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+    let folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    folders
+        .iter()
+        .flat_map(|folder| suffixes.iter().map(move |suffix| folder.join(format!("{name}{suffix}"))))
+        .find(|path| path.is_file())
+}
