@@ -16,6 +16,7 @@ mod reader;
 mod recovery;
 mod replay;
 mod setup;
+mod snapshots;
 mod store;
 mod support;
 mod trials;
