@@ -5,13 +5,16 @@
 mod analytics;
 mod board;
 mod clients;
+mod endings;
 mod faults;
+mod forks;
 mod formats;
 mod guards;
 mod hooks;
 mod layers;
 mod ledger;
 mod notes;
+mod prices;
 mod reader;
 mod recovery;
 mod replay;
