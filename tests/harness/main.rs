@@ -14,6 +14,7 @@ mod hooks;
 mod layers;
 mod ledger;
 mod notes;
+mod present_day;
 mod prices;
 mod projects;
 mod reader;
