@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{CHECKPOINT, ParseBudget};
-use crate::model::{Call, Event, EventKind, Outcome, Transcript};
+use crate::model::{Call, Event, EventKind, Transcript};
 use crate::support::paths;
 
 const PARSED_COMMANDS: usize = 50;
@@ -37,7 +37,7 @@ fn is_a_note(path: &str) -> bool {
 }
 
 fn ran(call: &Call, words: &str) -> bool {
-    call.outcome == Outcome::Ok && call.command().is_some_and(|command| command.contains(words))
+    call.seems_ok() && call.command().is_some_and(|command| command.contains(words))
 }
 
 fn writes_checkpoint(call: &Call) -> bool {

@@ -94,7 +94,7 @@ pub fn all() -> Vec<Table> {
         let requests = source.tables.requests(source.filter)?;
         let priced = vec![
             of("total_tokens", requests.iter().map(Request::total_tokens)),
-            of("cost_usd", source.prices.of(&requests).iter().map(|cost| cost.map(|cost| cost.usd))),
+            of("cost_usd", source.prices.of(&requests, source.tables)?.iter().map(|cost| cost.map(|cost| cost.usd))),
         ];
         source.frame(&requests.iter().collect::<Vec<_>>(), priced)
     });

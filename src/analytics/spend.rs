@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::prices::{self, Cost, Prices};
+use super::prices::{self, Basis, Cost, Prices};
 use super::turns::Turns;
 use crate::model::{ClientId, Name, Ref};
 use crate::render;
@@ -46,11 +46,15 @@ pub struct Sums {
     pub unpriced_tokens: u64,
     /// Requests whose output count, and so whose cost, is a lower bound.
     pub lower_bound_requests: u64,
+    /// The part of `cost_usd` that is the client's own figure, for models with no listed price.
+    pub client_recorded_cost_usd: f64,
+    /// Requests in a faster tier that has no listed price. They are priced as standard, which is a lower bound.
+    pub unpriced_speed_requests: u64,
 }
 
 impl Sums {
     fn add(&mut self, request: &Request, cost: Option<Cost>, is_away: Option<bool>) {
-        let Cost { usd, cache_write_usd } = cost.unwrap_or_default();
+        let Cost { usd, cache_write_usd, basis } = cost.unwrap_or_default();
         self.requests += 1;
         self.input_tokens += request.input_tokens;
         self.output_tokens += request.output_tokens;
@@ -67,6 +71,8 @@ impl Sums {
         self.largest_context_tokens = self.largest_context_tokens.max(request.context_tokens);
         self.unpriced_tokens += if cost.is_none() { request.total_tokens() } else { 0 };
         self.lower_bound_requests += u64::from(!request.output_final);
+        self.client_recorded_cost_usd += if basis == Basis::ClientRecord { usd } else { 0.0 };
+        self.unpriced_speed_requests += u64::from(basis == Basis::StandardSpeed);
     }
 
     pub fn write_share_pct(&self) -> Option<f64> {
@@ -141,8 +147,8 @@ impl<'t> Bill<'t> {
         let (requests, turns) = rayon::join(|| tables.requests(filter), || Turns::load(tables, filter, tick_text));
         let (requests, turns) = (requests?, turns?);
         let away = || requests.par_iter().map(|request| turns.is_away(&request.place)).collect();
-        let (costs, away) = rayon::join(|| prices.of(&requests), away);
-        Ok(Bill { tables, filter, requests, costs, away, turns, prices_as_of: prices.as_of })
+        let (costs, away) = rayon::join(|| prices.of(&requests, tables), away);
+        Ok(Bill { tables, filter, requests, costs: costs?, away, turns, prices_as_of: prices.as_of })
     }
 
     pub fn usd(&self, index: usize) -> f64 {

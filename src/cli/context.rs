@@ -155,6 +155,16 @@ impl Context {
         Ok((catalog, entry?))
     }
 
+    /// Like `session`, for the commands that can make do with the prompts that are left of a deleted one.
+    pub fn session_or_remnant(&self, name: &str, filter: &Filter) -> Result<(Catalog, SessionEntry)> {
+        self.session(name, filter).or_else(|error| {
+            let catalog = self.any_catalog()?;
+            let is_ambiguous = catalog.threads().any(|thread| thread.name.starts_with(name));
+            let remnant = catalog.remnant(name).filter(|_| !is_ambiguous).ok_or(error)?;
+            Ok((catalog, remnant))
+        })
+    }
+
     pub fn this_project(&self) -> Filter {
         Filter { zone: self.zone.clone(), ..Filter::project(&self.here()) }
     }

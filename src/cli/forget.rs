@@ -32,13 +32,16 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         .until
         .or(args.before.map(|before| time::parse(&before, time::Edge::Start, &context.zone)).transpose()?);
     let (catalog, named) = match &args.session {
-        Some(name) => context.session(name, &context.this_project()).map(|(catalog, entry)| (catalog, Some(entry)))?,
+        Some(name) => {
+            context.session_or_remnant(name, &context.this_project()).map(|(catalog, entry)| (catalog, Some(entry)))?
+        }
         None if filter.describe().is_empty() => {
             return Err(could_not_run("nothing was named to forget", "Give a session, --project or --before."));
         }
         None => (context.any_catalog()?, None),
     };
-    let sessions: Vec<SessionEntry> = named.map_or_else(|| forget::select(&catalog, &filter), |entry| vec![entry]);
+    let sessions: Vec<SessionEntry> =
+        named.map_or_else(|| forget::select(&catalog, &filter), |entry| Ok(vec![entry]))?;
     if sessions.is_empty() {
         return Err(not_found("nothing to forget", filters::nothing("session", &filter)));
     }

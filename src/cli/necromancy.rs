@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve_in_project(context, false)?;
-    let (catalog, entry) = context.session(&args.session, &filter)?;
+    let (catalog, entry) = context.session_or_remnant(&args.session, &filter)?;
     let mut digest = digest::examine(&catalog, &entry)?;
     if args.session == LATEST {
         digest.other_deaths = digest::other_deaths(&catalog, &filter, &entry);

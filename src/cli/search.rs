@@ -42,7 +42,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         limit: filters::limit(args.limit),
     };
     // Freeing the list of files would take a tenth of the time, just before the process ends.
-    let catalog = ManuallyDrop::new(context.catalog()?);
+    let catalog = context.any_catalog()?;
+    let catalog = ManuallyDrop::new(if catalog.prompt_logs().is_empty() { catalog.require_any()? } else { catalog });
+    catalog.warn_of_expiry();
     let found = search::search(&catalog, &query)?;
     let reach = format!(
         "Of a long tool input or output, the first and last {} KiB are indexed; of a file that was read, {} KiB.",
@@ -88,7 +90,8 @@ fn title(hit: &Hit, context: &Context) -> String {
     let project = hit.project.as_ref().map(|project| paths::file_name(project).to_owned());
     let copies = (hit.copies > 1).then(|| format!("×{}", hit.copies));
     let archived = hit.archived.then(|| "archived".to_owned());
-    [Some(hit.reference.short().to_string()), when, project, Some(kind), copies, archived]
+    let orphaned = hit.only_prompts.then(|| "transcript gone".to_owned());
+    [Some(hit.reference.short().to_string()), when, project, Some(kind), copies, archived, orphaned]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()

@@ -63,11 +63,14 @@ fn list(args: &Args, tables: &Tables, context: &Context, footer: &[&str]) -> Res
             if args.all { "Try fewer filters." } else { "`harness sessions --all` lists every project's." }
         )
     });
+    let hidden = found.iter().any(|session| session.ending == EndingKind::Unknown).then_some(
+        "Other processes cannot be seen from here, so a session whose ending is unknown was killed or is still running.",
+    );
     let more = (total > found.len()).then(|| {
         format!("{} more; `harness sessions{}` lists them.", total - found.len(), if args.all { " --all" } else { "" })
     });
     context.print(&json!({ "sessions": found }), || {
-        table(&found, args.all).notes(empty).notes(more).notes(died).notes(footer.iter().copied())
+        table(&found, args.all).notes(empty).notes(more).notes(hidden).notes(died).notes(footer.iter().copied())
     })?;
     Ok(Exit::no_if(found.is_empty()))
 }

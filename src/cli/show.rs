@@ -43,7 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             })
             .ok_or(error)
     };
-    let (catalog, entry) = context.session(name, &context.this_project()).or_else(orphan)?;
+    let (catalog, entry) = context.session_or_remnant(name, &context.this_project()).or_else(orphan)?;
     let session = catalog.read_session(&entry, Detail::Full)?;
     let thread = show::thread(&session, subagent)?;
     let events = match &wanted {

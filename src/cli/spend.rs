@@ -172,6 +172,14 @@ pub fn caveats(spend: &Spend) -> Vec<String> {
                 text::count(totals.unpriced_tokens, "token")
             )
         }),
+        (totals.client_recorded_cost_usd > 0.0).then(|| {
+            let usd = dollars(totals.client_recorded_cost_usd);
+            format!("{usd} of the cost is the client's own record, for models that have no listed price.")
+        }),
+        (totals.unpriced_speed_requests > 0).then(|| {
+            let requests = text::count(totals.unpriced_speed_requests, "request");
+            format!("The cost is a lower bound: {requests} ran in a faster tier that has no listed price.")
+        }),
         (totals.lower_bound_requests > 0).then(|| {
             format!(
                 "Output and cost are lower bounds: the client wrote no final count for {}.",

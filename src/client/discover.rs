@@ -18,6 +18,8 @@ pub struct Listing {
     pub files: Vec<(PathBuf, Stamp)>,
     /// The folders that links led to.
     pub linked: Vec<PathBuf>,
+    /// The clients' config folders that the walk came through.
+    pub config_folders: Vec<PathBuf>,
     pub unreadable: Vec<(PathBuf, std::io::Error)>,
 }
 
@@ -76,6 +78,7 @@ impl Walk {
         let has = |names: &[&str]| entries.iter().any(|(name, _)| names.iter().any(|wanted| name == wanted));
         let landmarks = || ALL.iter().map(|client| client.landmarks());
         if landmarks().any(|client| has(client.transcripts) && has(client.config)) {
+            self.with(|listing| listing.config_folders.push(folder.to_owned()));
             entries.retain(|(name, _)| landmarks().flat_map(|client| client.transcripts).any(|wanted| name == wanted));
         }
         let skipped: Vec<&str> = landmarks().flat_map(|client| client.skipped).copied().chain(NEVER_ENTERED).collect();

@@ -33,7 +33,7 @@ impl GitTraces {
                 _ => {}
             }
         }
-        traces.pull_request = pull_request_url(output);
+        traces.pull_request = pull_request_url(output).filter(|_| !output.contains("already exists"));
         traces
     }
 

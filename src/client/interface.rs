@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -70,14 +70,29 @@ pub trait Client: Sync {
         &[]
     }
 
-    /// The ids of the sessions that a live process is writing. A fresh modification time proves nothing.
-    fn running_sessions(&self, home: Option<&Path>) -> HashSet<String>;
+    /// Which sessions a live process is writing. A fresh modification time proves nothing.
+    fn writers(&self, home: Option<&Path>) -> Writers;
+
+    /// The file in which it keeps the name that a user gave to this transcript's thread, if that is not the transcript.
+    fn title_list(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// The titles in that file, by thread.
+    fn titles(&self, _list: &str) -> HashMap<String, String> {
+        HashMap::default()
+    }
+
+    /// Reads one record of its prompt log.
+    fn logged_prompt(&self, _record: Json) -> Option<LoggedPrompt> {
+        None
+    }
 
     /// The words of the command that continues a session.
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str>;
 
     /// After how many days without a change it deletes a transcript. None when it does not.
-    fn retention_days(&self, _home: &Path) -> Option<i64> {
+    fn retention_days(&self, _home: &Path, _from_desktop: bool) -> Option<i64> {
         None
     }
 
@@ -118,6 +133,8 @@ pub struct Landmarks {
     pub config: &'static [&'static str],
     /// Folders that never hold a transcript.
     pub skipped: &'static [&'static str],
+    /// The file in its config folder that lists everything typed, and outlives the transcripts.
+    pub prompt_log: Option<&'static str>,
 }
 
 pub struct Identity<'p> {
@@ -151,6 +168,31 @@ pub struct Glimpse {
     /// The segment whose history this file carries on from, without repeating it.
     pub base: Option<String>,
     pub last_at: Option<Timestamp>,
+    /// The client's desktop app began it or last wrote to it.
+    pub from_desktop: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Presence {
+    #[default]
+    Gone,
+    /// A sandbox keeps its process, if it has one, out of sight.
+    Hidden,
+    Alive,
+}
+
+#[derive(Default)]
+pub struct Writers {
+    pub by_session: HashMap<String, Presence>,
+    pub of_the_rest: Presence,
+}
+
+pub struct LoggedPrompt {
+    /// Old versions do not say.
+    pub session: Option<String>,
+    pub at: Option<Timestamp>,
+    pub cwd: Option<Name>,
+    pub text: String,
 }
 
 /// A sign of which repository a session worked in, as `git::repository_name` gives it.

@@ -12,6 +12,7 @@ pub mod jsonl;
 pub mod list;
 mod liveness;
 mod preamble;
+pub mod prompt_log;
 mod read;
 mod tool_input;
 

@@ -17,10 +17,12 @@ pub struct Call {
     /// Where the client saved output that was too long for the transcript.
     pub saved_output: Option<PathBuf>,
     pub exit_code: Option<i64>,
-    /// Its result came while the command went on running.
+    /// It came back, and the transcript does not hold how it ended. Its outcome is then unknown.
+    pub exit_unrecorded: bool,
+    /// The agent went on while it ran. Its outcome is pending until the client tells of its end.
     pub in_background: bool,
-    /// How it then ended, if the client said.
-    pub reported_later: Option<Outcome>,
+    /// Where the client told of that.
+    pub ended_line: Option<u32>,
     pub result_line: Option<u32>,
     /// When hooks and any permission dialog were over.
     pub started: Option<Timestamp>,
@@ -46,7 +48,8 @@ impl Call {
             saved_output: None,
             exit_code: None,
             in_background: false,
-            reported_later: None,
+            exit_unrecorded: false,
+            ended_line: None,
             result_line: None,
             started: None,
             finished: None,
@@ -75,6 +78,11 @@ impl Call {
             Action::Tasks(TaskChange::Add { text, .. } | TaskChange::Update { id: text, .. }) => text,
             Action::Tasks(TaskChange::Replace(_)) => "",
         }
+    }
+
+    /// It came back, and nothing on record says that it failed.
+    pub fn seems_ok(&self) -> bool {
+        self.outcome == Outcome::Ok || self.exit_unrecorded
     }
 
     /// The changes that really happened.
@@ -133,7 +141,7 @@ named_enum! {
 
 named_enum! {
     pub enum Outcome {
-        /// No result was written.
+        /// No result was written, or it still ran when it was last heard of.
         Pending,
         Ok,
         Failed,
@@ -141,9 +149,9 @@ named_enum! {
         Rejected,
         /// A person stopped it while it ran.
         Interrupted,
-        /// Dropped because a call beside it failed.
+        /// The client or the agent ended it, as when a call beside it failed.
         Cancelled,
-        /// The client died, and on resuming could not tell.
+        /// The client could not tell after a crash, or did not record it.
         Unknown,
         DeniedByRule,
         DeniedByHook,

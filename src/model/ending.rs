@@ -3,20 +3,20 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::call::Outcome;
-use super::{ApiError, ApiErrorKind, Event, EventKind, Prompt, Stop, Transcript};
+use super::call::{Action, Call, Outcome};
+use super::{ApiError, ApiErrorKind, Event, EventKind, GoalStatus, Prompt, Stop, Transcript, short_id};
 use crate::support::text;
 
 named_enum! {
     #[derive(clap::ValueEnum)]
     #[clap(rename_all = "snake_case")]
-    pub enum EndingKind { Completed, Interrupted, Killed, RateLimited, ApiError, ContextFull, Running }
+    pub enum EndingKind { Completed, Interrupted, Killed, RateLimited, ApiError, ContextFull, Running, Continued, Unknown }
 }
 
 impl EndingKind {
     /// It stopped without anybody wanting it to.
     pub fn is_death(self) -> bool {
-        !matches!(self, EndingKind::Completed | EndingKind::Interrupted | EndingKind::Running)
+        matches!(self, EndingKind::Killed | EndingKind::RateLimited | EndingKind::ApiError | EndingKind::ContextFull)
     }
 }
 
@@ -29,13 +29,42 @@ pub struct Ending {
 }
 
 pub fn of(transcript: &Transcript) -> Ending {
+    let unplaced = |kind, evidence| Ending { kind, evidence, line: None, resets_at: None };
+    if transcript.has_only_prompts {
+        return unplaced(
+            EndingKind::Unknown,
+            "its transcript is gone, and only the client's log of prompts is left".into(),
+        );
+    }
+    if let Some(successor) = &transcript.continued_in {
+        return unplaced(EndingKind::Continued, format!("the client moved it to session {}", short_id(successor)));
+    }
     let mut events: Vec<&Event> = transcript.live().collect();
     // A call is placed where its result is, except that one without a result has the last word on its turn.
     events.sort_by_cached_key(|event| event.settled().0);
     let verdict = (0..events.len()).rev().find_map(|at| judge(&events[..at], events[at]));
-    let nothing =
-        || Ending { kind: EndingKind::Completed, evidence: "nothing was asked".into(), line: None, resets_at: None };
-    verdict.unwrap_or_else(nothing)
+    let ending = verdict.unwrap_or_else(|| unplaced(EndingKind::Completed, "nothing was asked".into()));
+    if ending.kind == EndingKind::Completed { with_work_left(ending, &events, transcript.goal_status) } else { ending }
+}
+
+/// An agent can finish its turn in order to wait for a subagent, or be stopped short of its goal.
+fn with_work_left(completed: Ending, events: &[&Event], goal: Option<GoalStatus>) -> Ending {
+    let awaited = last_turn(events.iter().copied()).find(|(_, call)| {
+        call.outcome == Outcome::Pending && call.in_background && matches!(call.action, Action::Delegate { .. })
+    });
+    if let Some((line, call)) = awaited {
+        let evidence = format!("it stops while waiting for \"{}\", which ran in the background", call.subject());
+        return Ending { kind: EndingKind::Killed, evidence, line: Some(line), resets_at: None };
+    }
+    let (kind, state) = match goal {
+        None | Some(GoalStatus::Complete) => return completed,
+        Some(GoalStatus::UsageLimited) => (EndingKind::RateLimited, "was stopped by a usage limit"),
+        Some(GoalStatus::BudgetLimited) => (completed.kind, "has used up its budget"),
+        Some(GoalStatus::Blocked) => (completed.kind, "is blocked"),
+        Some(GoalStatus::Paused) => (completed.kind, "is paused"),
+        Some(GoalStatus::Active) => (completed.kind, "is still open"),
+    };
+    Ending { kind, evidence: format!("{}, but its goal {state}", completed.evidence), ..completed }
 }
 
 fn judge(before: &[&Event], last: &Event) -> Option<Ending> {
@@ -43,8 +72,9 @@ fn judge(before: &[&Event], last: &Event) -> Option<Ending> {
         Some(Ending { kind, evidence: evidence.to_owned(), line: Some(last.mark.line), resets_at: None })
     };
     let killed = |evidence: &str| match pending_in_turn(before, last) {
-        Some((line, tool)) => {
-            let evidence = format!("a call to {tool} never got its result");
+        Some((line, call)) => {
+            let fate = if call.in_background { "was still running" } else { "never got its result" };
+            let evidence = format!("a call to {} {fate}", call.tool);
             Some(Ending { kind: EndingKind::Killed, evidence, line: Some(line), resets_at: None })
         }
         None => ending(EndingKind::Killed, evidence),
@@ -80,12 +110,17 @@ fn is_decisive(event: &Event) -> bool {
     matches!(event.kind, EventKind::ApiError(_) | EventKind::Interrupt | EventKind::Reply { .. } | EventKind::Call(_))
 }
 
-fn pending_in_turn<'a>(before: &[&'a Event], last: &'a Event) -> Option<(u32, &'a str)> {
-    let events = std::iter::once(last).chain(before.iter().rev().copied());
-    let mut turn = events.take_while(|event| !event.prompt().is_some_and(Prompt::is_delivered_request));
-    turn.find_map(|event| {
-        event.call().filter(|call| call.outcome == Outcome::Pending).map(|call| (event.mark.line, &*call.tool))
-    })
+/// The calls since the last request, each with its line. The last first.
+fn last_turn<'a>(events: impl DoubleEndedIterator<Item = &'a Event>) -> impl Iterator<Item = (u32, &'a Call)> {
+    let turn = events.rev().take_while(|event| !event.prompt().is_some_and(Prompt::is_delivered_request));
+    turn.filter_map(|event| Some((event.mark.line, event.call()?)))
+}
+
+/// What runs in the background, such as a server, is no cause of death once the agent has turned to something else.
+fn pending_in_turn<'a>(before: &[&'a Event], last: &'a Event) -> Option<(u32, &'a Call)> {
+    let mut calls = last_turn(before.iter().copied().chain([last])).enumerate();
+    let pending = calls.find(|(age, (_, call))| call.outcome == Outcome::Pending && (*age == 0 || !call.in_background));
+    pending.map(|(_, found)| found)
 }
 
 fn api_failure(before: &[&Event], error: &ApiError, line: u32) -> Ending {

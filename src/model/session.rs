@@ -71,14 +71,22 @@ pub struct Transcript {
     pub session: String,
     pub subagent: Option<String>,
     pub subagent_type: Option<String>,
+    /// The run that a subagent is one of, when one call started many.
+    pub workflow: Option<String>,
     pub forked_from: Option<String>,
+    /// The session that the client moved the conversation to, as when a turn is sent to the background.
+    pub continued_in: Option<String>,
+    /// It was put together from the client's log of prompts, since its own file is gone.
+    pub has_only_prompts: bool,
     pub title: Option<String>,
-    /// The folder in which the session started.
+    /// The folder in which the session started, or to which the user moved it.
     pub cwd: Option<Name>,
     pub branch: Option<Name>,
     pub version: Option<Name>,
     /// How the client was run when it was not in a terminal, such as `bg`.
     pub session_kind: Option<String>,
+    /// The last state of an objective that the client pursues over many turns.
+    pub goal_status: Option<GoalStatus>,
     pub events: Vec<Event>,
     pub requests: Vec<Request>,
     pub hooks: Vec<HookRun>,
@@ -162,6 +170,10 @@ impl Transcript {
     }
 }
 
+named_enum! {
+    pub enum GoalStatus { Active, Paused, Blocked, UsageLimited, BudgetLimited, Complete }
+}
+
 /// A copy of a file that the client took before changing it.
 pub struct Backup {
     pub path: String,
@@ -171,8 +183,21 @@ pub struct Backup {
     pub line: u32,
 }
 
-#[derive(Clone, Copy)]
 pub struct RecordedCost {
     pub usd: f64,
     pub tokens: u64,
+    /// Without the models whose price the client only guessed.
+    pub by_model: Vec<ModelCost>,
+    /// When the last request that it covers was made.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct ModelCost {
+    pub model: String,
+    pub usd: f64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
 }

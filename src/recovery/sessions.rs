@@ -61,11 +61,7 @@ pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
         ended: thread.ended,
         prompts: thread.prompts,
         calls: thread.calls,
-        ending: if liveness.is_running(thread.agent, Path::new(&thread.path), &thread.session) {
-            EndingKind::Running
-        } else {
-            thread.ending
-        },
+        ending: liveness.presence(thread.agent, Path::new(&thread.path), &thread.session).correct(thread.ending),
         calls_after_checkpoint: thread.calls_after_checkpoint,
         unsaved_files: thread.unsaved_files + unsaved_below(thread),
         branch: thread.branch.clone(),

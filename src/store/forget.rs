@@ -14,7 +14,7 @@ use crate::client::{Role, list};
 use crate::support::fs;
 
 /// The sessions that pass the filter, except those of which nothing is left to forget.
-pub fn select(catalog: &Catalog, filter: &Filter) -> Vec<SessionEntry> {
+pub fn select(catalog: &Catalog, filter: &Filter) -> Result<Vec<SessionEntry>> {
     let is_held = |session: &&SessionEntry| {
         catalog.admits(session.main().id) || session.files().any(|file| catalog.files.vault.copy_of(file.id).is_some())
     };
@@ -23,6 +23,7 @@ pub fn select(catalog: &Catalog, filter: &Filter) -> Vec<SessionEntry> {
         .sessions
         .par_iter()
         .filter(is_held)
+        .chain(&catalog.remnants()?)
         .filter(|session| catalog.passes(session, filter))
         .cloned()
         .collect();
@@ -33,7 +34,7 @@ pub fn select(catalog: &Catalog, filter: &Filter) -> Vec<SessionEntry> {
             notice!("kept {}, since a newer fork has its earlier turns only there", kept.id());
         }
     }
-    selected
+    Ok(selected)
 }
 
 /// The other sessions whose history begins in a file of these.

@@ -13,6 +13,12 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// The programs that the client's sandbox runs on.
 pub const SANDBOX_NEEDS: &[&str] = if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] };
+/// Where an organisation puts its settings for Claude Code.
+pub const CLAUDE_POLICY_FOLDER: &str = match () {
+    _ if cfg!(target_os = "macos") => "/Library/Application Support/ClaudeCode",
+    _ if cfg!(windows) => r"C:\Program Files\ClaudeCode",
+    _ => "/etc/claude-code",
+};
 /// The system itself refuses some folders to a program until the user allows it.
 pub const HAS_PRIVACY_PROMPTS: bool = cfg!(target_os = "macos");
 
@@ -81,6 +87,29 @@ pub fn process_start(pid: u32) -> Option<Timestamp> {
     let pid = Pid::from_u32(pid);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
     Timestamp::from_second(system.process(pid)?.start_time().try_into().ok()?).ok()
+}
+
+/// Whether a process that began at this time may be running where this one cannot see it, as from a client's sandbox.
+pub fn may_hide_process(pid: u32, started: Timestamp) -> bool {
+    // Linux gives a sandbox its own list of processes, which cannot hold one that is older than the sandbox.
+    if has_own_process_list() {
+        return process_start(1).is_some_and(|first| first > started);
+    }
+    // macOS refuses to describe a process, and still admits that there is one.
+    #[cfg(target_os = "macos")]
+    if process_start(pid).is_none() && pid > 0 && pid <= i32::MAX as u32 {
+        // SAFETY: signal 0 sends nothing.
+        return unsafe { libc::kill(pid as i32, 0) } == 0
+            || std::io::Error::last_os_error().raw_os_error() == Some(libc::EPERM);
+    }
+    let _ = pid;
+    false
+}
+
+/// In a Linux sandbox or container.
+pub fn has_own_process_list() -> bool {
+    const OF_THE_MACHINE: &str = "pid:[4026531836]";
+    std::fs::read_link("/proc/self/ns/pid").is_ok_and(|namespace| namespace != Path::new(OF_THE_MACHINE))
 }
 
 pub struct Process {

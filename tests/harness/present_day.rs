@@ -181,17 +181,71 @@ fn sed_on_a_mac_changes_only_its_files() {
 }
 
 #[test]
-fn the_session_that_asks_is_running_though_its_process_is_hidden() {
+fn a_thread_has_the_last_name_that_it_was_given() {
     let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("dead").at("2026-03-01T10:00:00Z").prompt("go"));
-    let asked_by = |variable: &str, caller: &str| {
-        let mut command = sandbox.harness("necromancy --json");
-        command.env(variable, caller);
-        sandbox.feed(command, "").json()["session"].clone()
-    };
-    sandbox.save(&sandbox.log("caller").at("2026-03-02T09:00:00Z").prompt("what happened?"));
-    assert_eq!(asked_by("CLAUDE_CODE_SESSION_ID", "caller"), "dead");
-    let rollout = sandbox.rollout(1).prompt("what happened?");
+    let rollout = sandbox.rollout(1).prompt("hi there").reply("Hello.");
     sandbox.save_rollout(&rollout);
-    assert_eq!(asked_by("CODEX_THREAD_ID", &rollout.thread), "caller");
+    let mut index = String::new();
+    for (name, title) in [("first try", "first try"), ("billing", "billing"), ("", "hi there")] {
+        index += &format!("{}\n", json!({ "id": rollout.thread, "thread_name": name }));
+        sandbox.write("../.codex/session_index.jsonl", &index);
+        assert_eq!(column(&sandbox.json("sessions")["sessions"], "title"), [title]);
+        assert_eq!(sandbox.json(&format!("necromancy '{title}'"))["session"], rollout.thread.as_str());
+    }
+}
+
+#[test]
+fn a_session_that_went_on_in_another_did_not_die() {
+    let sandbox = Sandbox::new();
+    let mut moved = sandbox.log("old").prompt("Refactor it").write("a.py", "x\n");
+    moved.text += &format!("{}\n", json!({ "type": "continued-in", "continuedInSessionId": "new" }));
+    sandbox.save(&moved);
+    sandbox.save(&sandbox.log("new").wait(60).prompt("Refactor it").reply("Done."));
+    let old = sandbox.json("sessions")["sessions"][1].clone();
+    assert_eq!([&old["ending"], &old["newer"], &old["unsaved_files"]], [&json!("continued"), &json!("new"), &json!(0)]);
+    assert_has(&sandbox.ok("necromancy old"), &["The rest is in `harness necromancy new`"]);
+    sandbox.save(&moved.prompt("Back here"));
+    assert_eq!(sandbox.json("necromancy old")["ending"]["kind"], "killed");
+}
+
+#[test]
+fn a_session_that_was_moved_is_resumed_in_its_new_folder() {
+    let sandbox = Sandbox::new();
+    let mut log = Log::new("s1", "/elsewhere").prompt("hello").reply("Hi.");
+    log.text += &format!("{}\n", json!({ "type": "relocated", "relocatedCwd": sandbox.project }));
+    sandbox.save(&log);
+    assert_eq!(column(&sandbox.json("sessions")["sessions"], "id"), ["s1"]);
+    assert_has(&sandbox.ok("necromancy"), &[&format!("cd {} &&", sandbox.project.display())]);
+}
+
+#[test]
+fn only_what_the_client_will_delete_is_said_to_expire() {
+    let managed = ("remote-settings.json", json!({ "cleanupPeriodDays": 7 }));
+    let ceiling = |days: u32| ("settings.json", json!({ "desktopSessionCleanupPeriodDays": days }));
+    let cases: [(_, &str, &[&str]); 5] = [
+        (ceiling(0), "28 days ago", &["cli"]),
+        (ceiling(10), "28 days ago", &["claude-desktop", "cli"]),
+        (ceiling(10), "9 days ago", &[]),
+        (ceiling(90), "28 days ago", &["cli"]),
+        (managed, "4 days ago", &["claude-desktop", "cli"]),
+    ];
+    for ((file, settings), age, expected) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.write(format!("../.claude/{file}"), settings.to_string());
+        for app in ["cli", "claude-desktop"] {
+            sandbox.save(&sandbox.log(app).row("user", json!({ "entrypoint": app, "message": { "content": "go" } })));
+        }
+        sandbox.sh(&format!("touch -d '{age}' ../.claude/projects/app/*")).exits(0);
+        assert_eq!(sandbox.json("index --status")["expiring"], json!(expected), "{settings} {age}");
+    }
+}
+
+#[test]
+fn memories_are_found_where_the_settings_put_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../notes/MEMORY.md", "");
+    sandbox.write(".claude/settings.json", r#"{"autoMemoryDirectory": "~/notes"}"#);
+    assert_has(&sandbox.run("memory lint").err, &["there is no memory folder"]);
+    sandbox.write("../.claude/settings.json", r#"{"autoMemoryDirectory": "~/notes"}"#);
+    assert_has(&sandbox.run("memory lint").out, &["home/notes"]);
 }

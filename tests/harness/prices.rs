@@ -90,3 +90,70 @@ fn codexs_input_count_includes_cache_writes() {
     assert_eq!(sandbox.total_tokens(), 101_000);
     assert_cost(&sandbox, "cache writes", 0.01 * 2.0 + 0.06 * 0.1 + 0.03 * 2.5 + 0.001 * 10.0);
 }
+
+/// A reply of a model that has no listed price.
+fn unlisted(log: Log, number: u32, input: u64) -> Log {
+    let message = json!({ "id": format!("msg_{number}"), "model": "claude-new-9", "stop_reason": "end_turn", "usage": { "input_tokens": input } });
+    log.prompt("go").row("assistant", json!({ "message": message }))
+}
+
+fn recorded(log: Log, input: u64, usd: f64, basis: &str) -> Log {
+    let usage = json!({ "claude-new-9[1m]": { "inputTokens": input, "costUSD": usd, "costBasis": basis } });
+    log.row("cost-state", json!({ "totalCostUSD": usd, "modelUsage": usage }))
+}
+
+#[test]
+fn a_model_with_no_price_costs_what_the_client_recorded_and_no_more() {
+    let start = || unlisted(Log::new("s1", "/app"), 1, 1_000);
+    let both = || unlisted(start(), 2, 3_000);
+    let cases = [
+        ("all on record", recorded(both(), 4_000, 8.0, "list"), 8.0, 0),
+        ("with a compaction", recorded(both(), 5_000, 10.0, "list"), 8.0, 0),
+        ("the client guessed", recorded(both(), 4_000, 8.0, "unknown"), 0.0, 4_000),
+        ("killed after it", unlisted(recorded(start(), 1_000, 2.0, "list"), 2, 3_000), 2.0, 3_000),
+        ("killed before it", recorded(both(), 3_000, 6.0, "list"), 6.0, 1_000),
+    ];
+    for (case, log, usd, unpriced) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.save(&log);
+        assert_cost(&sandbox, case, usd);
+        let totals = &sandbox.json("spend")["totals"];
+        assert_eq!(
+            (&totals["client_recorded_cost_usd"], &totals["unpriced_tokens"]),
+            (&json!(usd), &json!(unpriced)),
+            "{case}"
+        );
+    }
+
+    let sandbox = Sandbox::new();
+    let parent = recorded(both(), 4_000, 8.0, "list");
+    sandbox.save(&parent);
+    sandbox.save(&recorded(unlisted(parent.fork("s2"), 3, 500), 4_500, 9.0, "list"));
+    assert_cost(&sandbox, "a fork", 9.0);
+    assert_has(&sandbox.ok("spend"), &["$9.00 of the cost is the client's own record"]);
+}
+
+#[test]
+fn a_tier_with_no_price_makes_the_cost_a_lower_bound() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[prices.gpt-new]\ninput = 2.0\noutput = 10.0");
+    let turn = sandbox.rollout(1).turn(json!({ "model": "gpt-new", "service_tier": "priority" }));
+    sandbox.save_rollout(&turn.usage(json!({ "input_tokens": 100_000, "output_tokens": 0 })));
+    assert_cost(&sandbox, "as standard", 0.2);
+    assert_has(&sandbox.ok("spend"), &["lower bound: 1 request ran in a faster tier"]);
+}
+
+#[test]
+fn a_web_search_costs_a_cent() {
+    let cost_with = |searches: u64| {
+        let sandbox = Sandbox::new();
+        let log = sandbox.log("s1").prompt("go").start("WebSearch", json!({ "query": "tapir" }));
+        sandbox.save(&log.result("Found", false, json!({ "toolUseResult": { "searchCount": searches } })));
+        let search = json!({ "type": "web_search_call", "action": { "type": "search", "query": "tapir" } });
+        let rollout = (0..searches)
+            .fold(sandbox.rollout(1).prompt("go"), |so_far, _| so_far.record("response_item", search.clone()));
+        sandbox.save_rollout(&rollout.usage(json!({ "input_tokens": 10, "output_tokens": 10 })));
+        sandbox.json("spend")["totals"]["cost_usd"].as_f64().unwrap()
+    };
+    assert!((cost_with(3) - cost_with(0) - 0.06).abs() < 1e-9);
+}

@@ -76,7 +76,7 @@ fn a_test_run_in_the_background_has_no_result() {
     let sandbox = Sandbox::new();
     let log = sandbox.log("s1").prompt("go").start("Bash", json!({ "command": "corepack pnpm test" }));
     sandbox.save(&log.result("Command running in background with ID: b1", false, json!({})));
-    assert_has(&sandbox.ok("necromancy"), &["Last test run went to the background"]);
+    assert_has(&sandbox.ok("necromancy"), &["Last test run had not finished"]);
 }
 
 #[test]
@@ -88,22 +88,6 @@ fn a_session_that_cannot_be_found_gets_a_clear_error() {
     assert_has(&sandbox.run("necromancy zzz").exits(1).err, &["no session has the id or title"]);
     sandbox.write("other.jsonl", "{\"a\": 1}\n");
     assert_has(&sandbox.run("necromancy other.jsonl").exits(2).err, &["not a Claude Code or Codex transcript"]);
-}
-
-#[test]
-fn a_live_process_makes_a_session_running() {
-    let sandbox = Sandbox::new();
-    sandbox.save(&sandbox.log("s1").prompt("go").start("Bash", json!({ "command": "make" })));
-    assert_eq!(sandbox.json("sessions")["sessions"][0]["ending"], "killed");
-    let mut process = sandbox.command("sleep").arg("60").spawn().unwrap();
-    sandbox.write(
-        "../.claude/sessions/1.json",
-        json!({ "pid": process.id(), "sessionId": "s1", "startedAt": jiff::Timestamp::now().as_millisecond() })
-            .to_string(),
-    );
-    let ending = sandbox.json("sessions")["sessions"][0]["ending"].clone();
-    process.kill().and_then(|()| process.wait()).unwrap();
-    assert_eq!(ending, "running");
 }
 
 #[test]
@@ -162,7 +146,7 @@ fn a_test_in_the_background_gets_its_reported_result() {
     let sandbox = Sandbox::new();
     let log = sandbox.log("s1").prompt("go").bash("pytest", "Command running in background");
     sandbox.save(&log);
-    assert_has(&sandbox.ok("necromancy s1"), &["its result is not known"]);
+    assert_has(&sandbox.ok("necromancy s1"), &["Last test run had not finished"]);
     sandbox.save(&log.prompt("<task-notification><tool-use-id>call-s1-2</tool-use-id><status>failed</status>"));
     assert_has(&sandbox.ok("necromancy s1"), &["Last test run failed"]);
 }

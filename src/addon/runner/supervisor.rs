@@ -237,7 +237,7 @@ fn is_progress(call: &Call) -> bool {
             .iter()
             .all(|command| family::is_test_run(command) || !effects::may_change_state(script, command))
     };
-    call.outcome == Outcome::Ok
+    call.seems_ok()
         && parsed.acts()
         && !matches!(call.action, Action::Web(_))
         && !parsed.script.as_ref().is_some_and(only_tests)

@@ -3,12 +3,14 @@
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::background::{self, News};
 use super::item::{Item, Row};
 use super::requests::Requests;
+use super::result::ToolResult;
 use super::tree::{Role, Tree};
-use crate::model::call::{Call, HookAnswer, Outcome};
+use crate::model::call::{Call, HookAnswer};
 use crate::model::usage::HookRun;
-use crate::model::{Event, EventKind, Mark, Name, Prompt, PromptKind, Transcript};
+use crate::model::{Event, EventKind, Mark, Name, Prompt, PromptKind, RecordedCost, Transcript};
 use crate::support::text;
 
 /// How many later messages are searched for the delivery of a queued one.
@@ -21,6 +23,8 @@ pub struct Assembler<'t> {
     rows: Vec<Option<usize>>,
     open_calls: HashMap<u64, Vec<usize>>,
     seen_calls: HashMap<u64, usize>,
+    /// The calls that started jobs in the background, by the id of the job.
+    jobs: HashMap<String, usize>,
     requests: Requests,
     hooks: HashMap<u64, usize>,
     relayed_rows: HashSet<u64>,
@@ -30,6 +34,7 @@ pub struct Assembler<'t> {
     titled_by_user: bool,
     last_copied_line: u32,
     cwd: Option<Name>,
+    latest: Option<Timestamp>,
 }
 
 impl<'t> Assembler<'t> {
@@ -43,6 +48,7 @@ impl<'t> Assembler<'t> {
             rows: Vec::with_capacity(expected_rows / 2),
             open_calls: HashMap::default(),
             seen_calls: HashMap::default(),
+            jobs: HashMap::default(),
             requests,
             hooks: HashMap::default(),
             relayed_rows: HashSet::default(),
@@ -52,6 +58,7 @@ impl<'t> Assembler<'t> {
             titled_by_user: false,
             last_copied_line: 0,
             cwd: None,
+            latest: None,
         }
     }
 
@@ -69,6 +76,7 @@ impl<'t> Assembler<'t> {
 
     fn note_context(&mut self, line: u32, row: &mut Row) {
         let transcript = &mut *self.transcript;
+        self.latest = self.latest.max(row.at);
         if let Some(cwd) = row.cwd.take() {
             transcript.cwd.get_or_insert_with(|| cwd.clone());
             self.cwd = Some(cwd);
@@ -104,18 +112,8 @@ impl<'t> Assembler<'t> {
                 }
                 _ if repeated => {}
                 Item::Event(kind) => self.add_event(mark, kind),
-                Item::Result(result) => {
-                    self.requests.last_result = mark.line;
-                    let waiting =
-                        self.open_calls.get_mut(&text::hash(&result.call_id)).filter(|waiting| !waiting.is_empty());
-                    let Some(index) = waiting.map(|waiting| waiting.remove(0)) else { continue };
-                    let EventKind::Call(call) = &mut self.transcript.events[index].kind else { continue };
-                    call.result_line = Some(mark.line);
-                    call.finished = mark.at;
-                    for (position, kind) in (1..).zip(result.complete(call)) {
-                        self.add_event(Mark { uid: mark.uid.wrapping_add(position), ..mark.clone() }, kind);
-                    }
-                }
+                Item::Result(result) => self.add_result(mark, *result),
+                Item::Ended(news) => self.settle_job(*news, mark.line),
                 Item::Hook(run) => self.add_hook(mark, *run),
                 Item::HookAnswer(id, answer) => self.hook_answers.push((id, answer)),
                 Item::Decided(call, at) => self.decided.push((mark, call, at)),
@@ -135,9 +133,29 @@ impl<'t> Assembler<'t> {
                     backup.line = mark.line;
                     self.transcript.backups.push(backup);
                 }
-                Item::Cost(cost) => self.transcript.recorded_cost = Some(cost),
+                Item::ContinuedIn(successor) => self.transcript.continued_in = Some(successor),
+                Item::Relocated(folder) => self.transcript.cwd = Some(folder),
+                Item::Cost(cost) => self.transcript.recorded_cost = Some(RecordedCost { until: self.latest, ..*cost }),
                 Item::Unknown(kind) => *self.transcript.damage.unknown_types.entry(kind).or_default() += 1,
             }
+        }
+    }
+
+    fn add_result(&mut self, mark: Mark, mut result: ToolResult) {
+        self.requests.last_result = mark.line;
+        let waiting = self.open_calls.get_mut(&text::hash(&result.call_id)).filter(|waiting| !waiting.is_empty());
+        let Some(index) = waiting.map(|waiting| waiting.remove(0)) else { return };
+        let EventKind::Call(call) = &mut self.transcript.events[index].kind else { return };
+        call.result_line = Some(mark.line);
+        call.finished = mark.at;
+        self.jobs.extend(result.job.take().map(|job| (job, index)));
+        self.requests.add_web_searches(result.web_searches, &mark);
+        let events = result.complete(call);
+        if let Some(news) = background::from_call(call) {
+            self.settle_job(news, mark.line);
+        }
+        for (position, kind) in (1..).zip(events) {
+            self.add_event(Mark { uid: mark.uid.wrapping_add(position), ..mark.clone() }, kind);
         }
     }
 
@@ -146,6 +164,8 @@ impl<'t> Assembler<'t> {
         let delegated = mark.sidechain.is_some() || self.transcript.subagent.is_some();
         if matches!(&kind, EventKind::Prompt(prompt) if prompt.is_delivered_request()) && !mark.relayed {
             self.requests.last_prompt = mark.line;
+            // The user came back to it after all.
+            self.transcript.continued_in = None;
         }
         match &mut kind {
             EventKind::Call(call) => {
@@ -160,7 +180,7 @@ impl<'t> Assembler<'t> {
                 self.open_calls.entry(id).or_default().push(index);
             }
             EventKind::Prompt(prompt) if prompt.kind == PromptKind::Notification => {
-                self.settle_background(&prompt.text)
+                background::notification(&prompt.text).into_iter().for_each(|news| self.settle_job(news, mark.line));
             }
             EventKind::Prompt(prompt) if delegated && prompt.is_request() => prompt.kind = PromptKind::Delegated,
             _ => {}
@@ -169,14 +189,13 @@ impl<'t> Assembler<'t> {
         self.transcript.events.push(Event { mark, rewound: false, kind });
     }
 
-    fn settle_background(&mut self, notification: &str) {
-        let outcome = match text::element(notification, "status") {
-            Some("completed") => Outcome::Ok,
-            Some("failed") => Outcome::Failed,
-            _ => return,
-        };
-        if let Some(call) = text::element(notification, "tool-use-id").and_then(|id| self.call(id)) {
-            call.reported_later = call.in_background.then_some(outcome);
+    fn settle_job(&mut self, news: News, line: u32) {
+        let by_task = news.task.as_ref().and_then(|task| self.jobs.get(task));
+        let index = by_task.or_else(|| self.seen_calls.get(&text::hash(news.call_id.as_ref()?)));
+        if let Some(Event { kind: EventKind::Call(call), .. }) =
+            index.and_then(|index| self.transcript.events.get_mut(*index))
+        {
+            news.settle(call, line);
         }
     }
 

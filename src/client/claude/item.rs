@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::background::News;
 use super::requests::Provenance;
 use super::result::ToolResult;
 use crate::model::call::{Call, HookAnswer};
@@ -32,6 +33,8 @@ pub enum Item {
     /// The call passed hooks and permissions, or was declined, at this time.
     Decided(Box<Call>, Option<Timestamp>),
     Queued(String),
+    /// A job in the background has ended.
+    Ended(Box<News>),
     /// A subagent's row, repeated as a progress report.
     Relayed(Name, Box<Row>),
     Title {
@@ -39,7 +42,10 @@ pub enum Item {
         by_user: bool,
     },
     SessionKind(String),
+    ContinuedIn(String),
+    /// The user moved the session to this folder.
+    Relocated(Name),
     Backup(Backup),
-    Cost(RecordedCost),
+    Cost(Box<RecordedCost>),
     Unknown(String),
 }

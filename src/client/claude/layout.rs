@@ -62,6 +62,12 @@ pub fn enclosing_session(path: &Path) -> Option<&str> {
     std::str::from_utf8(folders.next()?).ok()
 }
 
+/// The run whose agent wrote this file: `subagents/workflows/RUN/agent-ID.jsonl`.
+pub fn workflow_run(subagent: &Path) -> Option<&str> {
+    let run = subagent.parent().filter(|run| run.parent().is_some_and(|all| all.ends_with("subagents/workflows")))?;
+    run.file_name()?.to_str()
+}
+
 /// The client's config folder, if the transcript still lies in one.
 pub fn config_folder(transcript: &Path) -> Option<&Path> {
     transcript.ancestors().skip(1).take(7).find(|folder| folder.ends_with("projects"))?.parent()
@@ -140,13 +146,4 @@ pub fn subagent_notes(subagent: &Path) -> PathBuf {
 pub fn read_subagent_notes(bytes: &[u8]) -> (Option<String>, Option<String>) {
     let read = |notes: Json| (notes.get("agentType").filled(), notes.get("description").filled());
     Json::within(&text::decode(bytes), read).unwrap_or_default()
-}
-
-/// After how many days without a change the client deletes a transcript.
-pub fn retention_days(config: &Path) -> i64 {
-    let settings = fs::read_text(&config.join("settings.json")).unwrap_or_default();
-    Json::within(&settings, |settings| settings.get("cleanupPeriodDays").int())
-        .flatten()
-        .filter(|days| *days > 0)
-        .unwrap_or(30)
 }

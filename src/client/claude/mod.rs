@@ -3,6 +3,7 @@
 //! `row` turns each line into typed items, in parallel; `assemble` joins them in file order.
 
 mod assemble;
+mod background;
 mod hook_runs;
 pub mod host;
 mod item;
@@ -16,6 +17,7 @@ mod reports;
 mod requests;
 mod result;
 mod row;
+pub mod settings;
 pub mod status;
 pub mod stream;
 pub mod tools;
@@ -23,10 +25,9 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
-
 use super::hooks::host::HookHost;
-use super::interface::{Client, Glimpse, Identity, Job, Landmarks, Piece, ReadSideFile};
+use super::interface::{Client, Glimpse, Identity, Job, Landmarks, LoggedPrompt, Piece, ReadSideFile, Writers};
+use super::jsonl::json::Json;
 use crate::model::{ClientId, Detail, Transcript};
 
 /// From this version on, it records who approved a call.
@@ -52,6 +53,7 @@ impl Client for ClaudeCode {
             transcripts: &["projects"],
             config: &["history.jsonl", "settings.json", ".claude.json", "file-history"],
             skipped: &["tool-results", "memory"],
+            prompt_log: Some("history.jsonl"),
         }
     }
 
@@ -87,19 +89,26 @@ impl Client for ClaudeCode {
         &["CLAUDE_CODE_SESSION_ID"]
     }
 
-    fn running_sessions(&self, home: Option<&Path>) -> HashSet<String> {
-        let claims = home.map(processes::claims).unwrap_or_default();
-        claims.into_iter().filter(processes::Claim::is_alive).map(|claim| claim.session).collect()
+    fn writers(&self, home: Option<&Path>) -> Writers {
+        home.map(processes::writers).unwrap_or_default()
+    }
+
+    fn logged_prompt(&self, record: Json) -> Option<LoggedPrompt> {
+        prompt::logged(record)
     }
 
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {
         vec!["claude", "--resume", session]
     }
 
-    fn retention_days(&self, home: &Path) -> Option<i64> {
+    fn retention_days(&self, home: &Path, from_desktop: bool) -> Option<i64> {
         // A copy of some transcripts is swept by nobody.
         let is_in_use = home == layout::home() || home.join("history.jsonl").exists();
-        is_in_use.then(|| layout::retention_days(home))
+        match from_desktop {
+            _ if !is_in_use => None,
+            true => settings::desktop_retention_days(home),
+            false => Some(settings::retention_days(home)),
+        }
     }
 
     fn background_jobs(&self, home: &Path) -> Vec<Job> {

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::client::interface::Job;
+use jiff::Timestamp;
+
+use crate::client::interface::{Job, Presence, Writers};
 use crate::client::jsonl::json::Json;
 use crate::support::platform;
 
@@ -27,6 +29,26 @@ impl Claim {
             }
         }
     }
+
+    fn presence(&self) -> Presence {
+        let started = self.started_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+        match started {
+            _ if self.is_alive() => Presence::Alive,
+            Some(started) if platform::may_hide_process(self.pid, started) => Presence::Hidden,
+            _ => Presence::Gone,
+        }
+    }
+}
+
+/// A clean exit takes its claim back. A session that was killed and then resumed has two.
+pub fn writers(config: &Path) -> Writers {
+    let mut writers = Writers::default();
+    for claim in claims(config) {
+        let presence = claim.presence();
+        let known = writers.by_session.entry(claim.session).or_default();
+        *known = presence.max(*known);
+    }
+    writers
 }
 
 pub fn claims(config: &Path) -> Vec<Claim> {

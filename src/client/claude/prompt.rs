@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::client::interface::LoggedPrompt;
 use crate::client::jsonl::json::Json;
 use crate::client::preamble;
 use crate::model::{Detail, EventKind, Prompt, PromptKind};
@@ -118,4 +119,17 @@ fn unwrap_summary(text: &str) -> &str {
     let body = body.split_once("\nSummary:").map_or(body, |(_, summary)| summary);
     let end = SUMMARY_CLOSINGS.iter().filter_map(|closing| body.rfind(closing)).min();
     body[..end.unwrap_or(body.len())].trim()
+}
+
+/// A record of `history.jsonl`. What was pasted is put back in the place of its label, where the record holds it.
+pub fn logged(record: Json) -> Option<LoggedPrompt> {
+    let pasted = |label: &regex::Captures| {
+        record.get("pastedContents").get(&label[1]).get("content").str().unwrap_or(&label[0]).to_owned()
+    };
+    Some(LoggedPrompt {
+        session: record.get("sessionId").filled(),
+        at: record.get("timestamp").int().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok()),
+        cwd: record.get("project").filled().map(Into::into),
+        text: regex!(r"\[Pasted text #([0-9]+)[^\]]*\]").replace_all(record.get("display").str()?, pasted).into_owned(),
+    })
 }

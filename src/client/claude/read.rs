@@ -6,6 +6,7 @@ use super::assemble::Assembler;
 use super::row::{self, Decoder};
 use super::{layout, reports};
 use crate::client::interface::{Glimpse, Piece, ReadSideFile, Remote};
+use crate::client::jsonl::json::Json;
 use crate::client::jsonl::lines::{self, Position};
 use crate::model::{Detail, Event, EventKind, FileSpan, Outcome, PromptKind, Transcript};
 use crate::support::git;
@@ -15,6 +16,7 @@ pub fn thread(pieces: &[Piece], detail: Detail, side_file: ReadSideFile) -> Tran
     let Some(path) = pieces.last().map(|newest| newest.path) else { return Transcript::default() };
     let mut transcript = Transcript::default();
     transcript.subagent = layout::subagent_id(path).map(str::to_owned);
+    transcript.workflow = layout::workflow_run(path).map(str::to_owned);
     transcript.session = match transcript.subagent {
         Some(_) => layout::enclosing_session(path).unwrap_or_default().to_owned(),
         None => path.file_stem().and_then(|stem| stem.to_str()).unwrap_or("unnamed").to_owned(),
@@ -87,14 +89,24 @@ pub fn glimpse(path: &Path, start: &str, end: &str) -> Glimpse {
             cwd: Some(record.get("cwd").filled()?.into()),
             in_git: record.get("gitBranch").str().is_some_and(row::is_branch),
             parent: layout::subagent_id(path).and(record.get("sessionId").filled()),
+            from_desktop: is_from_desktop(record) == Some(true),
             ..Glimpse::default()
         })
     });
     // The client repeats the link near the end of the file, so that it can list sessions without reading them.
     let pull_request = lines::last_holding(end, "\"pr-link\"", |record| record.get("prUrl").filled());
+    let opening = opening.unwrap_or_default();
+    let moved_to = lines::last_holding(end, "\"relocatedCwd\"", |record| record.get("relocatedCwd").filled());
     Glimpse {
         remote: pull_request.and_then(|url| git::repository_name(&url)).map(|name| Remote::PullRequest(name.into())),
         last_at: lines::find_in(end.rsplit('\n'), |record| record.get("timestamp").time()),
-        ..opening.unwrap_or_default()
+        from_desktop: opening.from_desktop || lines::last_holding(end, "\"entrypoint\"", is_from_desktop) == Some(true),
+        in_git: opening.in_git && moved_to.is_none(),
+        cwd: moved_to.map(Into::into).or(opening.cwd),
+        ..opening
     }
+}
+
+fn is_from_desktop(record: Json) -> Option<bool> {
+    record.get("entrypoint").str().map(|app| app.starts_with("claude-desktop") || app == "local-agent")
 }

@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::model::Mark;
+use crate::client::jsonl::json::Json;
 use crate::model::usage::Request;
+use crate::model::{Mark, ModelCost, RecordedCost};
 
 /// What a row says of its request, besides the id of its message.
 #[derive(Clone, Copy)]
@@ -29,6 +30,7 @@ pub struct Requests {
 }
 
 /// The last request whose message had some id.
+#[derive(Clone, Copy)]
 struct Latest {
     index: usize,
     first_row: u64,
@@ -41,24 +43,35 @@ impl Requests {
         let message = if request.mark.uid == 0 { row.uid } else { request.mark.uid };
         let (first_row, last_line) = (row.uid, row.line);
         request.mark = Mark { uid: message, ..row };
-        // An id that is not unique cannot tell the copies of a request in other files. Its first row's id can.
-        if let Some(latest) = self.by_message.get(&message) {
-            let index = latest.index;
-            if repeated && self.all[index].mark.uid != message && latest.first_row != first_row {
-                // It may be a row of any earlier request with this id.
+        let mut is_unique = !matches!(provenance, Provenance::Gateway { is_placeholder: true, .. });
+        if let Some(&latest) = self.by_message.get(&message) {
+            let known = &self.all[latest.index];
+            let may_be_of_an_earlier_one = repeated && known.mark.uid != message && latest.first_row != first_row;
+            if may_be_of_an_earlier_one {
                 return;
             }
-            if repeated || !self.opens_another(latest, &request, provenance) {
-                self.by_message.entry(message).and_modify(|latest| latest.last_line = last_line);
-                return merge(&mut self.all[index], request);
+            if repeated || !self.opens_another(&latest, &request, provenance) {
+                self.by_message.insert(message, Latest { last_line, ..latest });
+                return merge(&mut self.all[latest.index], request);
             }
-            self.all[index].mark.uid = latest.first_row;
-            request.mark.uid = first_row;
-        } else if matches!(provenance, Provenance::Gateway { is_placeholder: true, .. }) {
+            is_unique = false;
+            self.all[latest.index].mark.uid = latest.first_row;
+        }
+        // An id that is not unique cannot tell the copies of a request in other files. Its first row's id can.
+        if !is_unique {
             request.mark.uid = first_row;
         }
         self.by_message.insert(message, Latest { index: self.all.len(), first_row, last_line });
         self.all.push(request);
+    }
+
+    /// The client searches in a request of its own, which leaves no row. The fee goes to the request that asked.
+    pub fn add_web_searches(&mut self, searches: u64, result: &Mark) {
+        if searches > 0
+            && let Some(asking) = self.all.iter_mut().rfind(|request| request.mark.sidechain == result.sidechain)
+        {
+            asking.web_searches += searches;
+        }
     }
 
     fn opens_another(&self, latest: &Latest, request: &Request, provenance: Provenance) -> bool {
@@ -88,4 +101,24 @@ fn merge(known: &mut Request, later: Request) {
         known.us_only |= later.us_only;
         known.output_final |= later.output_final;
     }
+}
+
+/// The client's own running total. It prices a model that it does not know like its default one, which is no record.
+pub fn recorded_cost(record: Json) -> Option<RecordedCost> {
+    let (mut tokens, mut by_model) = (0, Vec::new());
+    for (model, usage) in record.get("modelUsage").fields() {
+        let counts = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+        let counts = counts.map(|kind| usage.get(kind).count());
+        tokens += counts.iter().sum::<u64>();
+        let is_guess = usage
+            .get("costBasis")
+            .str()
+            .map_or(record.get("hasUnknownModelCost").is_true(), |basis| basis == "unknown");
+        if let Some(usd) = usage.get("costUSD").float().filter(|usd| *usd > 0.0 && !is_guess) {
+            let [input_tokens, output_tokens, cache_read_tokens, cache_write_tokens] = counts;
+            let model = model.to_owned();
+            by_model.push(ModelCost { model, usd, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens });
+        }
+    }
+    Some(RecordedCost { usd: record.get("totalCostUSD").float()?, tokens, by_model, until: None })
 }

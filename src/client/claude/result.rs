@@ -11,6 +11,8 @@ use crate::support::text;
 /// What went well needs less quoting, and is most of what an outline would hold.
 const OUTLINED_SUCCESS_BYTES: usize = 1200;
 
+const JOB_STATUS_BYTES: usize = 300;
+
 pub struct ToolResult {
     pub call_id: String,
     outcome: Outcome,
@@ -22,7 +24,12 @@ pub struct ToolResult {
     words: Vec<Prompt>,
     /// The id of the task or subagent that the call made.
     made: Option<String>,
-    background: bool,
+    /// The id under which it goes on in the background.
+    pub job: Option<String>,
+    in_background: bool,
+    /// A teammate also works in the background, but has no end that the client tells of.
+    is_teammate: bool,
+    pub web_searches: u64,
     /// A plan as the user edited it before approving it.
     edited_plan: Option<String>,
     file: FileResult,
@@ -57,6 +64,7 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
         if is_file || data.get("numFiles").exists() { GitTraces::default() } else { GitTraces::scan(&output) };
     let commit = data.get("gitOperation").get("commit");
     git.confirmed = git_output::commit(commit.get("sha").text(), commit.get("branch").str(), "");
+    let job = job(data, &output);
     ToolResult {
         call_id: block.get("tool_use_id").text().to_owned(),
         outcome,
@@ -68,17 +76,17 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
         } else {
             answers(data, &output)
         },
-        made: data.get("agentId").or(data.get("name")).or(data.get("task").get("id")).id().or_else(|| made_id(&output)),
-        background: data.get("isAsync").is_true()
-            || data.get("backgroundTaskId").exists()
-            || data.get("status").text() == "teammate_spawned"
-            || ["Async agent launched", "Command running in background"]
-                .iter()
-                .any(|opening| output.starts_with(opening)),
+        made: made(data, &output),
+        in_background: job.is_some() || output.starts_with("Command running in background"),
+        job,
+        is_teammate: data.get("status").text() == "teammate_spawned",
+        web_searches: data.get("searchCount").count(),
         edited_plan: data.get("plan").filled().filter(|_| data.get("planWasEdited").is_true()),
         file: file_result(row, data, &output, detail),
         shell_edits: shell_edits(data.get("bashEditDiff"), detail),
         output: match detail {
+            // What became of a job decides how a session ended.
+            Detail::Usage if output.starts_with('<') => text::head(&output, JOB_STATUS_BYTES).to_owned(),
             Detail::Usage => String::new(),
             Detail::Outline if outcome == Outcome::Ok => text::both_ends(&output, OUTLINED_SUCCESS_BYTES).into_owned(),
             _ => detail
@@ -175,12 +183,24 @@ fn saved_path(output: &str) -> Option<String> {
     rest.lines().next().map(|path| path.trim().to_owned())
 }
 
-/// Results inside subagents lack the structured part, so the id is taken from the text.
-fn made_id(output: &str) -> Option<String> {
-    let rest = output
-        .strip_prefix("Task #")
-        .or_else(|| Some(output.strip_prefix("Async agent")?.split_once("agentId: ")?.1))?;
-    rest.split_whitespace().next().map(str::to_owned)
+/// Results inside subagents lack the structured part, so ids are also taken from the text.
+fn made(data: Json, output: &str) -> Option<String> {
+    let stated = data.get("runId").or(data.get("agentId")).or(data.get("name")).or(data.get("task").get("id"));
+    stated.id().or_else(|| id_after(output, "Task #", "#")).or_else(|| id_after(output, "Async agent", "agentId: "))
+}
+
+fn job(data: Json, output: &str) -> Option<String> {
+    let is_launch = data.get("isAsync").is_true() || data.get("status").text() == "async_launched";
+    let launched = || data.get("taskId").or(data.get("agentId")).id().filter(|_| is_launch);
+    (data.get("backgroundTaskId").id().or_else(launched))
+        .or_else(|| id_after(output, "Command running in background", "ID: "))
+        .or_else(|| id_after(output, "Monitor started", "task "))
+        .or_else(|| id_after(output, "Async agent", "agentId: "))
+}
+
+fn id_after(output: &str, opening: &str, label: &str) -> Option<String> {
+    let (_, rest) = Some(output).filter(|output| output.starts_with(opening))?.split_once(label)?;
+    rest.split_whitespace().next().map(|id| id.trim_end_matches(['.', ',']).to_owned())
 }
 
 fn file_result(row: Json, data: Json, output: &str, detail: Detail) -> FileResult {
@@ -276,9 +296,9 @@ fn shell_edits(diff: Json, detail: Detail) -> Vec<FileTouch> {
 impl ToolResult {
     /// Completes the call, and returns the events that the result holds besides.
     pub fn complete(mut self, call: &mut Call) -> Vec<EventKind> {
-        call.outcome = self.outcome;
+        call.in_background = self.in_background && self.outcome == Outcome::Ok;
+        call.outcome = if call.in_background { Outcome::Pending } else { self.outcome };
         call.approval = self.approval;
-        call.in_background = self.background && call.command().is_some();
         call.saved_output = self.saved_output.map(Into::into);
         call.found_file_changed = self.outcome == Outcome::Failed && self.output.contains("modified since");
         call.reset_shell = text::tail(&self.output, 1000).contains("Shell cwd was reset");
@@ -287,7 +307,9 @@ impl ToolResult {
         match &mut call.action {
             Action::Tasks(TaskChange::Add { id, .. }) => *id = self.made,
             Action::Plan(plan) => *plan = self.edited_plan.unwrap_or_else(|| std::mem::take(plan)),
-            Action::Delegate { agent, background, .. } => (*agent, *background) = (self.made, self.background),
+            Action::Delegate { agent, background, .. } => {
+                (*agent, *background) = (self.made, self.in_background || self.is_teammate)
+            }
             Action::Read { .. } | Action::Change if self.outcome == Outcome::Ok => {
                 call.files
                     .iter_mut()

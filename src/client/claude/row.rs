@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 
 use super::item::{Item, Row};
-use super::requests::Provenance;
+use super::requests::{self, Provenance};
 use super::result::{self};
-use super::{hook_runs, prompt, tools};
+use super::{background, hook_runs, prompt, tools};
 use crate::client::api_error;
 use crate::client::jsonl::json::Json;
 use crate::client::jsonl::lines::Decode;
 use crate::model::call::{Call, Evidence, FileTouch, TouchKind};
 use crate::model::usage::{Request, Speed, Tokens};
-use crate::model::{Backup, Detail, EventKind, Mark, Names, PromptKind, PullRequest, RecordedCost, Stop};
+use crate::model::{Backup, Detail, EventKind, Mark, Names, PromptKind, PullRequest, Stop};
 use crate::support::text;
 
 /// Record types that are understood, and hold nothing that another record does not.
@@ -265,7 +265,9 @@ impl Decoder {
                 items.push(Item::Decided(self.call(call.get("id"), call), call.get("at").time()));
             }
             "queue-operation" if record.get("operation").text() == "enqueue" => {
-                items.extend(prompt::queued_words(&record.get("content").joined_text()).map(Item::Queued));
+                let content = record.get("content").joined_text();
+                items.extend(prompt::queued_words(&content).map(Item::Queued));
+                items.extend(background::notification(&content).map(|news| Item::Ended(Box::new(news))));
             }
             "ai-title" => items.extend(record.get("aiTitle").filled().map(|text| Item::Title { text, by_user: false })),
             "custom-title" => {
@@ -275,12 +277,9 @@ impl Decoder {
                 let linked = record.get("prUrl").filled().map(|url| PullRequest { url, created: false });
                 items.extend(linked.map(|linked| Item::Event(EventKind::PullRequest(linked))));
             }
-            "cost-state" => {
-                let kinds = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-                let models = record.get("modelUsage").fields();
-                let tokens = models.flat_map(|(_, usage)| kinds.map(|kind| usage.get(kind).count())).sum();
-                items.extend(record.get("totalCostUSD").float().map(|usd| Item::Cost(RecordedCost { usd, tokens })));
-            }
+            "cost-state" => items.extend(requests::recorded_cost(record).map(|cost| Item::Cost(Box::new(cost)))),
+            "continued-in" => items.extend(record.get("continuedInSessionId").filled().map(Item::ContinuedIn)),
+            "relocated" => items.extend(self.names.filled(record.get("relocatedCwd").text()).map(Item::Relocated)),
             "file-history-snapshot" if self.detail.keeps_files() => {
                 items.extend(
                     record

@@ -32,6 +32,17 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
             background: input.get("run_in_background").is_true(),
             report: None,
         },
+        "Workflow" => {
+            let named = regex!(r#"(?-u)\bname: *["']([a-zA-Z0-9 _.-]+)"#).captures(input.get("script").text());
+            let name = input.get("name").str().or(named.and_then(|found| found.get(1)).map(|name| name.as_str()));
+            let description = format!("workflow {}", name.unwrap_or(input.get("scriptPath").text()));
+            Action::Delegate {
+                description: description.trim_end().to_owned(),
+                agent: None,
+                background: true,
+                report: None,
+            }
+        }
         "AskUserQuestion" => Action::Ask(questions(input)),
         "ExitPlanMode" | "exit_plan_mode" => Action::Plan(string("plan")),
         "TodoWrite" => Action::Tasks(task_list(input.get("todos"), "content")),

@@ -1,13 +1,17 @@
 //! Joins a rollout's records into a transcript, keeping one of each thing that Codex writes twice.
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::calls::Calls;
+use super::cells::Scripts;
 use super::forms::{Saying, drop_repeats};
 use super::meta::Meta;
+use super::output::{Body, Output};
 use super::record::Record;
-use super::tools::Output;
-use crate::client::git_output::GitTraces;
+use super::report::Report;
+use super::tools::{self, Purpose};
 use crate::client::preamble;
 use crate::model::call::{Action, Call, Outcome};
 use crate::model::usage::{Request, Speed, Tokens};
@@ -27,7 +31,6 @@ pub enum Standing {
 pub struct Assembler<'t> {
     pub standing: Standing,
     transcript: &'t mut Transcript,
-    detail: Detail,
     meta: Option<Box<Meta>>,
     /// With the turn, this makes a record's identity the same in a fork that replays it under new timestamps.
     family: String,
@@ -39,12 +42,10 @@ pub struct Assembler<'t> {
     /// One for each event. None for those that are not conversation.
     forms: Vec<Option<Saying>>,
     rollbacks: Vec<(u32, u64)>,
-    calls: HashMap<String, usize>,
-    /// Calls that Codex has reported on itself, which beats reading their output.
-    reported: HashSet<usize>,
-    open_script: Option<usize>,
-    running: HashMap<String, usize>,
-    polls: HashMap<String, usize>,
+    calls: Calls,
+    scripts: Scripts,
+    /// Searches that the next request pays for.
+    web_searches: u64,
     questions: HashMap<String, String>,
     occurrences: HashMap<u64, u64>,
     /// Requests as the running totals tell them, each with its turn. Old versions wrote nothing better.
@@ -62,7 +63,6 @@ impl<'t> Assembler<'t> {
             standing: Standing::Own,
             family: transcript.session.clone(),
             transcript,
-            detail,
             meta: None,
             turn: None,
             cwd: None,
@@ -71,11 +71,9 @@ impl<'t> Assembler<'t> {
             speed: Speed::Standard,
             forms: Vec::new(),
             rollbacks: Vec::new(),
-            calls: HashMap::default(),
-            reported: HashSet::default(),
-            open_script: None,
-            running: HashMap::default(),
-            polls: HashMap::default(),
+            calls: Calls::new(detail),
+            scripts: Scripts::default(),
+            web_searches: 0,
             questions: HashMap::default(),
             occurrences: HashMap::default(),
             from_totals: Vec::new(),
@@ -107,18 +105,19 @@ impl<'t> Assembler<'t> {
                 let turn = text::hash(self.turn.as_deref().unwrap_or_default());
                 self.forms[index] = Some(Saying { by_user, form, turn });
             }
-            Record::Call(request) => {
-                self.questions.extend(request.questions);
-                self.agent_set_goal |= request.sets_goal;
-                if let Some(&command) = request.polls.and_then(|id| self.running.get(&id)) {
-                    self.polls.insert(request.call.id.clone(), command);
-                }
-                let is_script = &*request.call.tool == "exec";
-                let index = self.push_call(mark, Box::new(request.call));
-                self.open_script = is_script.then_some(index).or(self.open_script);
+            Record::Call(request) => self.add_call(mark, *request),
+            Record::ServerCall { request, is_search } => {
+                self.web_searches += u64::from(is_search && self.standing != Standing::Inherited);
+                self.add_server_call(mark, *request);
             }
             Record::Output(output) => self.add_output(mark, *output),
-            Record::Done(call, git) => self.add_report(mark, call, git),
+            Record::Done(report) => self.add_report(mark, *report),
+            Record::Spawned { call_id, thread } => {
+                let spawn = self.calls.find(&call_id).map(|index| &mut self.calls.all[index].call.action);
+                if let Some(Action::Delegate { agent, .. }) = spawn {
+                    *agent = Some(thread);
+                }
+            }
             Record::Usage { .. } | Record::RunningTotal { .. } | Record::Title(_) | Record::Unknown(_)
                 if self.standing == Standing::Inherited => {}
             Record::Usage { response, model, tokens } => {
@@ -138,8 +137,10 @@ impl<'t> Assembler<'t> {
                 }
             }
             Record::Events(events) => {
-                self.agent_set_goal &=
-                    !events.iter().any(|kind| matches!(kind, EventKind::TurnEnd | EventKind::Interrupt));
+                if events.iter().any(|kind| matches!(kind, EventKind::TurnEnd | EventKind::Interrupt)) {
+                    self.agent_set_goal = false;
+                    self.calls.end_turn();
+                }
                 for mut kind in events {
                     if let EventKind::ApiError(error) = &mut kind
                         && error.kind == ApiErrorKind::RateLimit
@@ -149,8 +150,11 @@ impl<'t> Assembler<'t> {
                     self.push(mark.clone(), "event", kind);
                 }
             }
-            Record::Report { author, text } => self.add_subagent_report(mark, author, text),
-            Record::Goal(objective) => self.add_goal(mark, objective),
+            Record::Answer { author, text } => self.add_subagent_report(mark, author, text),
+            Record::Goal(objective, status) => {
+                self.transcript.goal_status = status;
+                self.add_goal(mark, objective);
+            }
             Record::RolledBack(turns) => self.rollbacks.push((line, turns)),
             Record::Title(title) => self.transcript.title = Some(title),
             Record::Unknown(kind) => *self.transcript.damage.unknown_types.entry(kind).or_default() += 1,
@@ -213,14 +217,14 @@ impl<'t> Assembler<'t> {
         Prompt::new(kind, if words.is_empty() { "[attachment]" } else { words })
     }
 
-    fn request(&self, mark: Mark, model: Option<Name>, tokens: Tokens) -> Request {
+    fn request(&mut self, mark: Mark, model: Option<Name>, tokens: Tokens) -> Request {
         Request {
             mark,
             model: model.or(self.model.clone()).unwrap_or_else(|| "unknown".into()),
             effort: self.effort.clone(),
             tokens,
             context: tokens.context(),
-            web_searches: 0,
+            web_searches: std::mem::take(&mut self.web_searches),
             speed: self.speed,
             us_only: false,
             output_final: true,
@@ -235,77 +239,65 @@ impl<'t> Assembler<'t> {
         self.forms.len() - 1
     }
 
-    fn push_call(&mut self, mark: Mark, call: Box<Call>) -> usize {
-        let id = call.id.clone();
-        let index = self.push(mark, &id, EventKind::Call(call));
-        self.calls.insert(id, index);
-        index
+    fn identified(&mut self, mark: &Mark, call: &Call) -> Mark {
+        Mark { uid: self.identify(&call.id), ..mark.clone() }
     }
 
-    fn call(&mut self, index: usize) -> Option<&mut Call> {
-        if let EventKind::Call(call) = &mut self.transcript.events[index].kind { Some(call) } else { None }
+    fn add_call(&mut self, mark: Mark, mut request: tools::Request) {
+        self.agent_set_goal |= request.sets_goal();
+        match &mut request.purpose {
+            Purpose::Ask(questions) => self.questions.extend(questions.drain(..)),
+            Purpose::Wait { cell } if self.scripts.wait(cell, &request.call.id) => return,
+            _ => {}
+        }
+        let mark = self.identified(&mark, &request.call);
+        self.scripts.open(request, mark, self.standing == Standing::Withdrawn, &mut self.calls);
+    }
+
+    /// A report of it may have come just before. Old versions give the call no id.
+    fn add_server_call(&mut self, mark: Mark, request: tools::Request) {
+        let is_its_report = |last: &Call| last.tool == request.call.tool && last.result_line == Some(mark.line - 1);
+        let is_known = match request.call.id.as_str() {
+            "" => self.calls.all.last().is_some_and(|last| last.is_reported && is_its_report(&last.call)),
+            id => self.calls.find(id).is_some(),
+        };
+        if !is_known {
+            let mark = self.identified(&mark, &request.call);
+            let index = self.calls.open(request, mark, self.standing == Standing::Withdrawn);
+            self.calls.all[index].call.outcome = Outcome::Ok;
+        }
     }
 
     fn add_output(&mut self, mark: Mark, output: Output) {
-        let Some(&index) = self.calls.get(&output.call_id) else { return };
-        self.open_script.take_if(|script| *script == index);
-        if let Some(id) = &output.still_running {
-            self.running.entry(id.clone()).or_insert(index);
-        }
-        // What a poll brings belongs to the command that it polls.
-        let target = self.polls.get(&output.call_id).copied().unwrap_or(index);
-        let detail = self.detail;
-        let reported = self.reported.contains(&target);
-        if let Some(poll) = self.call(index).filter(|_| target != index) {
-            poll.outcome = Outcome::Ok;
-            poll.result_line = Some(mark.line);
-            poll.finished = mark.at;
-        }
-        let Some(call) = self.call(target).filter(|_| !reported) else { return };
-        call.outcome = output.outcome;
-        call.exit_code = output.exit_code;
-        call.result_line = Some(mark.line);
-        call.finished = mark.at;
-        call.output = detail.output(&(std::mem::take(&mut call.output) + &output.text), false);
-        let mut events = output.git.events(call.command().unwrap_or(&call.tool), output.outcome == Outcome::Ok);
         for (id, text) in output.answers {
-            events.push(EventKind::Prompt(Prompt {
-                kind: PromptKind::Answer,
-                text,
-                about: self.questions.get(&id).cloned(),
-            }));
+            let about = self.questions.get(&id).cloned();
+            self.calls.found.push(EventKind::Prompt(Prompt { kind: PromptKind::Answer, text, about }));
         }
-        for kind in events {
-            self.push(mark.clone(), &output.call_id, kind);
+        if self.scripts.awaits(&output.call_id) {
+            self.scripts.receive(&output.call_id, output.body, &mut self.calls, &mark);
+        } else if let (Body::Tool(printed), Some(index)) = (output.body, self.calls.find(&output.call_id)) {
+            self.calls.receive(index, *printed, &mark);
+            self.calls.end_if_open(index, Outcome::Ok, &mark);
         }
+        self.push_found(&mark, &output.call_id);
     }
 
-    fn add_report(&mut self, mark: Mark, mut report: Box<Call>, git: GitTraces) {
-        report.result_line = Some(mark.line);
-        report.finished = mark.at;
-        let events = git.events(report.command().unwrap_or_default(), report.outcome == Outcome::Ok);
-        let id = report.id.clone();
-        let is_command = report.command().is_some();
-        let index = match self.calls.get(&id).copied() {
-            Some(index) => {
-                if let Some(call) = self.call(index) {
-                    let files =
-                        std::mem::take(if report.files.is_empty() { &mut call.files } else { &mut report.files });
-                    *call = Call { tool: call.tool.clone(), input: std::mem::take(&mut call.input), files, ..*report };
-                }
-                index
-            }
-            None => {
-                // The script's commands are reported one by one, so it must not stand for them too.
-                if let Some(script) = self.open_script.filter(|_| is_command).and_then(|script| self.call(script)) {
-                    script.action = Action::Other("script".into());
-                }
-                self.push_call(mark.clone(), report)
-            }
-        };
-        self.reported.insert(index);
-        for kind in events {
-            self.push(mark.clone(), &id, kind);
+    fn add_report(&mut self, mark: Mark, report: Report) {
+        let id = report.call.id.clone();
+        let known = self.calls.find(&id).or_else(|| self.calls.command_of(&report));
+        let index = known.or_else(|| self.scripts.member_for(&report, &self.calls)).unwrap_or_else(|| {
+            let call = Call::new(&id, report.call.tool.clone(), Action::Other(report.call.subject().to_owned()));
+            let mark = self.identified(&mark, &call);
+            let request = tools::Request { call, purpose: Purpose::Plain, is_computed: false };
+            self.calls.open(request, mark, self.standing == Standing::Withdrawn)
+        });
+        self.calls.settle(index, report, &mark);
+        self.push_found(&mark, &id);
+    }
+
+    fn push_found(&mut self, mark: &Mark, call_id: &str) {
+        for kind in std::mem::take(&mut self.calls.found) {
+            self.push(mark.clone(), call_id, kind);
         }
     }
 
@@ -320,11 +312,8 @@ impl<'t> Assembler<'t> {
 
     fn add_subagent_report(&mut self, mark: Mark, author: String, text: String) {
         let task = author.rsplit('/').next().unwrap_or_default();
-        let spawned = self.transcript.events.iter_mut().rev().find_map(|event| match &mut event.kind {
-            EventKind::Call(call) => match &mut call.action {
-                Action::Delegate { description, report, .. } if description == task => Some(report),
-                _ => None,
-            },
+        let spawned = self.calls.all.iter_mut().rev().find_map(|tracked| match &mut tracked.call.action {
+            Action::Delegate { description, report, .. } if description == task => Some(report),
             _ => None,
         });
         if let Some(report) = spawned {
@@ -347,6 +336,9 @@ impl<'t> Assembler<'t> {
         transcript.requests.sort_by_key(|request| request.mark.line);
 
         drop_repeats(&mut transcript.events, &self.forms);
+        let others = std::mem::take(&mut transcript.events);
+        transcript.events =
+            self.calls.into_events().merge_by(others, |call, other| call.mark.line <= other.mark.line).collect();
         for (line, mut turns) in self.rollbacks {
             for event in transcript.events.iter_mut().rev().filter(|event| event.mark.line < line && !event.rewound) {
                 if turns == 0 {

@@ -3,25 +3,31 @@
 //! `record` turns each line into a typed record, in parallel; `assemble` joins them in file order.
 
 mod assemble;
+mod calls;
+mod cells;
 mod forms;
 pub mod host;
 pub mod layout;
 mod meta;
+mod output;
 pub mod patch;
 mod read;
 mod record;
+mod report;
+mod script;
 mod segments;
 pub mod tools;
+mod writers;
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::hooks::host::HookHost;
-use super::interface::{Client, Glimpse, Identity, Landmarks, Piece, ReadSideFile};
+use super::interface::{Client, Glimpse, Identity, Landmarks, LoggedPrompt, Piece, ReadSideFile, Writers};
 use super::jsonl::json::Json;
 use crate::model::{ClientId, Detail, Transcript};
-use crate::support::platform;
 
 pub struct Codex;
 
@@ -39,7 +45,12 @@ impl Client for Codex {
     }
 
     fn landmarks(&self) -> Landmarks {
-        Landmarks { transcripts: layout::ROLLOUT_FOLDERS, config: &["history.jsonl", "config.toml"], skipped: &[] }
+        Landmarks {
+            transcripts: layout::ROLLOUT_FOLDERS,
+            config: &["history.jsonl", "config.toml"],
+            skipped: &[],
+            prompt_log: Some("history.jsonl"),
+        }
     }
 
     fn identify<'p>(&self, path: &'p Path) -> Option<Identity<'p>> {
@@ -71,11 +82,29 @@ impl Client for Codex {
         &["CODEX_THREAD_ID", "CODEX_SESSION_ID"]
     }
 
-    /// Codex holds a thread's rollout open for as long as the thread is loaded.
-    fn running_sessions(&self, home: Option<&Path>) -> HashSet<String> {
-        let open_files = platform::files_open_for_writing("codex", "jsonl");
-        let in_home = open_files.iter().filter(|path| layout::home_of(path) == home);
-        in_home.filter_map(|path| Some(layout::identify(path)?.thread.to_owned())).collect()
+    fn writers(&self, home: Option<&Path>) -> Writers {
+        writers::of(home)
+    }
+
+    fn title_list(&self, transcript: &Path) -> Option<PathBuf> {
+        Some(layout::home_of(transcript)?.join("session_index.jsonl"))
+    }
+
+    /// Each renaming adds a line, and the last one holds.
+    fn titles(&self, list: &str) -> HashMap<String, String> {
+        let named = |entry: Json| entry.get("id").filled().zip(entry.get("thread_name").owned());
+        let mut titles: HashMap<_, _> = list.lines().filter_map(|line| Json::within(line, named)?).collect();
+        titles.retain(|_, title| !title.trim().is_empty());
+        titles
+    }
+
+    fn logged_prompt(&self, record: Json) -> Option<LoggedPrompt> {
+        Some(LoggedPrompt {
+            session: Some(record.get("session_id").filled()?),
+            at: record.get("ts").int().and_then(|second| Timestamp::from_second(second).ok()),
+            cwd: None,
+            text: record.get("text").filled()?,
+        })
     }
 
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {

@@ -1,18 +1,18 @@
 //! One line of a rollout as a typed record. Nothing here looks at another line.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::forms::Form;
 use super::meta::Meta;
-use super::{patch, tools};
+use super::output::{self, Output};
+use super::report::{self, Report};
+use super::tools;
 use crate::client::api_error;
-use crate::client::git_output::GitTraces;
 use crate::client::jsonl::json::Json;
 use crate::client::jsonl::lines::Decode;
-use crate::model::call::{Action, Call, Outcome};
 use crate::model::usage::{Speed, Tokens};
-use crate::model::{Detail, EventKind, Name, Names, Stop};
-use crate::support::{paths, text};
+use crate::model::{Detail, EventKind, GoalStatus, Name, Names, Stop};
+use crate::support::text;
 
 /// Record types that are known, and hold nothing that the model has a place for.
 const IGNORED: &[&str] = &[
@@ -41,9 +41,18 @@ pub enum Record {
         stop: Stop,
     },
     Call(Box<tools::Request>),
-    Output(Box<tools::Output>),
-    /// A command or patch that Codex reports as done, which may repeat a call.
-    Done(Box<Call>, GitTraces),
+    /// A call that the server ran itself, so that no output follows.
+    ServerCall {
+        request: Box<tools::Request>,
+        is_search: bool,
+    },
+    Output(Box<Output>),
+    Done(Box<Report>),
+    /// The thread that a call to `spawn_agent` started.
+    Spawned {
+        call_id: String,
+        thread: String,
+    },
     Usage {
         response: String,
         model: Option<Name>,
@@ -55,12 +64,12 @@ pub enum Record {
     },
     Events(Vec<EventKind>),
     /// A subagent's final answer. The author is a path that ends in the name of its task.
-    Report {
+    Answer {
         author: String,
         text: String,
     },
     /// The objective of a `/goal`, which Codex repeats whenever its status or its tally changes.
-    Goal(String),
+    Goal(String, Option<GoalStatus>),
     RolledBack(u64),
     Title(String),
     Unknown(String),
@@ -136,19 +145,19 @@ impl Decoder {
     fn response_item(&mut self, item: Json) -> Option<Record> {
         let kind = item.get("type").text();
         if let Some(builtin) = kind.strip_suffix("_call") {
-            let mut request =
-                tools::request(item, self.names.of(item.get("name").str().unwrap_or(builtin)), self.detail);
-            // The server runs these itself, and no output follows.
-            if matches!(builtin, "web_search" | "image_generation") {
-                request.call.outcome = Outcome::Ok;
-            }
-            Some(Record::Call(Box::new(request)))
+            let tool = self.names.of(item.get("name").str().unwrap_or(builtin));
+            let request = Box::new(tools::request(item, tool, self.detail));
+            let is_search = builtin == "web_search" && item.get("action").get("type").text() == "search";
+            Some(match builtin {
+                "web_search" | "image_generation" => Record::ServerCall { request, is_search },
+                _ => Record::Call(request),
+            })
         } else if kind.ends_with("_output") {
-            Some(Record::Output(Box::new(tools::output(item, self.detail))))
+            Some(Record::Output(Box::new(output::read(item, self.detail))))
         } else if kind == "agent_message" {
             let message = item.get("content").joined_text();
             let (_, report) = message.strip_prefix("Message Type: FINAL_ANSWER")?.split_once("Payload:")?;
-            Some(Record::Report { author: item.get("author").text().to_owned(), text: report.trim().to_owned() })
+            Some(Record::Answer { author: item.get("author").text().to_owned(), text: report.trim().to_owned() })
         } else if kind == "message" && matches!(item.get("role").text(), "user" | "assistant") {
             let by_user = item.get("role").text() == "user";
             let text = item.get("content").joined_text();
@@ -177,7 +186,10 @@ impl Decoder {
             "turn_aborted" => Record::Events(vec![EventKind::Interrupt]),
             "error" => Record::Events(vec![failure(event, true)]),
             "stream_error" => Record::Events(vec![failure(event, false)]),
-            "thread_goal_updated" => Record::Goal(event.get("goal").get("objective").filled()?),
+            "thread_goal_updated" => {
+                let goal = event.get("goal");
+                Record::Goal(goal.get("objective").filled()?, goal.get("status").text().parse().ok())
+            }
             "thread_rolled_back" => Record::RolledBack(event.get("num_turns").count()),
             "thread_name_updated" => Record::Title(event.get("thread_name").filled()?),
             "token_count" => {
@@ -193,7 +205,15 @@ impl Decoder {
                         .max(),
                 }
             }
-            "patch_apply_end" => self.finished_patch(event.get("call_id"), event),
+            // Some versions write one for each poll too, under the poll's id.
+            "exec_command_end" if event.get("source").text() != "unified_exec_interaction" => {
+                done(self.reports().command(event, Json::default()))
+            }
+            "patch_apply_end" => done(self.reports().patch(event)),
+            "mcp_tool_call_end" => done(self.reports().mcp_call(event)),
+            "web_search_end" => done(self.reports().web_search(event)),
+            "collab_agent_spawn_end" => spawned(event.get("call_id"), event.get("new_thread_id"))?,
+            "sub_agent_activity" => spawned(event.get("event_id"), event.get("agent_thread_id"))?,
             "item_completed" => self.completed_item(event)?,
             _ => return None,
         })
@@ -207,60 +227,32 @@ impl Decoder {
             "Plan" => {
                 Record::Events(vec![EventKind::Reply { text: item.get("text").filled()?, stop: Stop::Unrecorded }])
             }
-            "FileChange" => self.finished_patch(item.get("id"), item),
-            "CommandExecution" => {
-                let mut call =
-                    Call::new(item.get("id").text(), self.names.of("exec_command"), Action::Other(String::new()));
-                let workdir = item.get("cwd").str().map(folder);
-                tools::shell(&mut call, item.get("command"), workdir, self.detail);
-                let output = item.get("aggregated_output").text();
-                call.outcome = outcome(item);
-                call.exit_code = item.get("exit_code").int();
-                call.output = self.detail.output(output, false);
-                let ran = SignedDuration::new(
-                    item.get("duration").get("secs").count() as i64,
-                    item.get("duration").get("nanos").count().min(999_999_999) as i32,
-                );
-                let finished = event.get("completed_at_ms").int().and_then(|ms| Timestamp::from_millisecond(ms).ok());
-                call.started = finished.and_then(|finished| finished.checked_sub(ran).ok());
-                Record::Done(Box::new(call), GitTraces::scan(output))
+            "Reasoning" => {
+                let thoughts: Vec<&str> = item.get("summary_text").items().map(Json::text).collect();
+                thoughts.first()?;
+                Record::Events(vec![EventKind::Thinking(self.detail.aside(&thoughts.join("\n")))])
             }
+            "CommandExecution" => done(self.reports().command(item, event.get("completed_at_ms"))),
+            "FileChange" => done(self.reports().patch(item)),
+            "McpToolCall" => done(self.reports().mcp_call(item)),
+            "WebSearch" => done(self.reports().web_search(item)),
+            "CollabAgentToolCall" => spawned(item.get("id"), item.get("receiver_thread_ids").items().next()?)?,
+            "SubAgentActivity" => spawned(item.get("id"), item.get("agent_thread_id"))?,
             _ => return None,
         })
     }
 
-    fn finished_patch(&mut self, id: Json, report: Json) -> Record {
-        let mut call = Call::new(id.text(), self.names.of("apply_patch"), Action::Change);
-        call.files = patch::recorded(report.get("changes"), self.detail);
-        call.outcome = outcome(report);
-        call.output = self.detail.output(&[report.get("stdout").text(), report.get("stderr").text()].concat(), false);
-        Record::Done(Box::new(call), GitTraces::default())
+    fn reports(&mut self) -> report::Reader<'_> {
+        report::Reader { names: &mut self.names, detail: self.detail }
     }
 }
 
-/// Recent versions give a command's folder as a URL.
-fn folder(given: &str) -> String {
-    let Some(path) = given.strip_prefix("file://") else { return given.to_owned() };
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    match path.strip_prefix('/') {
-        Some(on_windows) if paths::has_drive(on_windows) => on_windows.to_owned(),
-        Some(_) => path.into_owned(),
-        // It begins with a host.
-        None => format!("//{path}"),
-    }
+fn done(report: Report) -> Record {
+    Record::Done(Box::new(report))
 }
 
-fn outcome(report: Json) -> Outcome {
-    match report.get("status").text() {
-        "declined" => Outcome::Rejected,
-        "failed" => Outcome::Failed,
-        _ if report.get("success").bool() == Some(false)
-            || report.get("exit_code").int().is_some_and(|code| code != 0) =>
-        {
-            Outcome::Failed
-        }
-        _ => Outcome::Ok,
-    }
+fn spawned(call_id: Json, thread: Json) -> Option<Record> {
+    Some(Record::Spawned { call_id: call_id.filled()?, thread: thread.filled()? })
 }
 
 fn said(form: Form, by_user: bool, text: &str, holder: Json) -> Record {

@@ -28,6 +28,8 @@ pub struct CallNote {
     pub tool: Name,
     pub subject: String,
     pub outcome: Outcome,
+    /// It had started, and had not ended when it was last heard of.
+    pub still_running: bool,
     pub output: String,
 }
 
@@ -36,7 +38,7 @@ pub struct TestRun {
     #[serde(flatten)]
     pub call: CallNote,
     pub failed: bool,
-    /// It went on in the background, so its result is not known.
+    /// Its result is not known.
     pub unfinished: bool,
     pub in_background: bool,
     pub edits_since: usize,
@@ -44,9 +46,11 @@ pub struct TestRun {
 
 impl TestRun {
     pub fn result(&self) -> &'static str {
-        match (self.failed, self.unfinished) {
-            (true, _) => "failed",
-            (_, true) => "went to the background, and its result is not known",
+        match self.call.outcome {
+            _ if self.failed => "failed",
+            Outcome::Pending => "had not finished",
+            Outcome::Cancelled | Outcome::Interrupted => "was stopped",
+            _ if self.unfinished => "left no exit code on record",
             _ if self.in_background => "went to the background, and exited with 0",
             _ => "passed",
         }

@@ -24,6 +24,7 @@ fn note(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
         tool: call.tool.clone(),
         subject,
         outcome: call.outcome,
+        still_running: call.in_background && call.outcome == Outcome::Pending,
         output,
     }
 }
@@ -37,11 +38,13 @@ fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
 }
 
 fn is_open(call: &Call) -> bool {
-    matches!(call.outcome, Outcome::Pending | Outcome::Unknown)
+    matches!(call.outcome, Outcome::Pending | Outcome::Unknown) && !call.exit_unrecorded
 }
 
 pub fn in_flight(main: &Transcript) -> Vec<CallNote> {
-    let open = calls(main).rev().take(RECENT_CALLS).filter(|(_, call)| is_open(call));
+    // A subagent in the background is listed with the others, where its own thread can speak for it.
+    let is_delegated = |call: &Call| call.in_background && call.command().is_none();
+    let open = calls(main).rev().take(RECENT_CALLS).filter(|(_, call)| is_open(call) && !is_delegated(call));
     open.map(|(event, call)| note(main, event, call)).collect()
 }
 
@@ -90,12 +93,9 @@ fn attempts(parsed: &ParsedCall) -> Vec<Attempt> {
 
 fn has_failed(parsed: &ParsedCall) -> bool {
     let call = parsed.call;
-    let is_piped = call.command().is_some_and(|command| command.contains('|'));
+    let may_hide_failure = call.exit_unrecorded || call.command().is_some_and(|command| command.contains('|'));
     match call.outcome {
-        Outcome::Ok => {
-            call.reported_later == Some(Outcome::Failed)
-                || (is_piped && parsed.acts() && activity::shows_failure(&call.output))
-        }
+        _ if call.seems_ok() => may_hide_failure && parsed.acts() && activity::shows_failure(&call.output),
         Outcome::Pending | Outcome::Unknown | Outcome::Cancelled | Outcome::Interrupted => false,
         _ => true,
     }
@@ -110,7 +110,7 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
         let only_looks =
             matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Search { .. }) && !parsed.acts();
         // A look that found nothing is no error once work has gone on.
-        if (only_looks && later.len() > 2) || (!failed && call.outcome != Outcome::Ok) {
+        if (only_looks && later.len() > 2) || (!failed && !call.seems_ok()) {
             continue;
         }
         // A chain of commands is settled once each of its parts has been run again.
@@ -127,10 +127,7 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
 }
 
 pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
-    let ran = calls(main)
-        .rev()
-        .take(RECENT_CALLS)
-        .filter(|(_, call)| call.command().is_some() && call.outcome == Outcome::Ok);
+    let ran = calls(main).rev().take(RECENT_CALLS).filter(|(_, call)| call.command().is_some() && call.seems_ok());
     ran.take(8).map(|(event, call)| note(main, event, call)).collect()
 }
 
@@ -142,15 +139,14 @@ pub fn last_test(timeline: &Timeline) -> Option<TestRun> {
         let may_be = call.command().is_some_and(|command| {
             ["test", "jest", "spec", "mocha", "tox", "unit"].iter().any(|word| command.contains(word))
         });
-        if may_be && matches!(call.outcome, Outcome::Ok | Outcome::Failed) && candidates < PARSED_COMMANDS {
+        let has_started = call.seems_ok() || call.in_background || call.outcome == Outcome::Failed;
+        if may_be && has_started && candidates < PARSED_COMMANDS {
             candidates += 1;
             if parsed(event, call).script.is_some_and(|script| script.commands.iter().any(family::is_test_run)) {
-                let failed = call.reported_later.unwrap_or(call.outcome) == Outcome::Failed
-                    || activity::shows_failure(&call.output);
                 return Some(TestRun {
                     call: note(thread, event, call),
-                    failed,
-                    unfinished: call.in_background && call.reported_later.is_none(),
+                    failed: call.outcome == Outcome::Failed || activity::shows_failure(&call.output),
+                    unfinished: !matches!(call.outcome, Outcome::Ok | Outcome::Failed),
                     in_background: call.in_background,
                     edits_since,
                 });
@@ -189,12 +185,30 @@ pub fn tasks(main: &Transcript) -> Vec<Task> {
 /// The last first.
 pub fn delegations(session: &Session) -> Vec<Delegation> {
     let main = &session.main;
-    calls(main).rev().filter_map(|(event, call)| delegation(session, event, call)).collect()
+    let of_call = |(event, call)| delegation(session, event, call).into_iter().chain(workflow_agents(session, call));
+    calls(main).rev().flat_map(of_call).collect()
+}
+
+fn workflow_agents<'s>(session: &'s Session, call: &'s Call) -> impl Iterator<Item = Delegation> + 's {
+    let run = if let Action::Delegate { agent, .. } = &call.action { agent.as_ref() } else { None };
+    let agents = session.subagents.iter().rev().filter(move |thread| run.is_some() && thread.workflow.as_ref() == run);
+    agents.filter_map(|thread| {
+        let (finished, report) = last_state(thread);
+        let description = format!("its agent: {}", text::head(thread.heading()?, 400));
+        Some(Delegation { reference: thread.reference(&thread.events.first()?.mark), description, finished, report })
+    })
+}
+
+/// Whether a subagent finished, and its last words.
+fn last_state(thread: &Transcript) -> (bool, String) {
+    let last_words = thread.live().rev().find_map(Event::reply).unwrap_or_default();
+    (ending::of(thread).kind == EndingKind::Completed, last_words.to_owned())
 }
 
 fn delegation(session: &Session, event: &Event, call: &Call) -> Option<Delegation> {
     let Action::Delegate { description, agent, background, report } = &call.action else { return None };
-    let never_started = !call.outcome.may_have_run() || (*background && call.outcome == Outcome::Failed);
+    let never_started =
+        !call.outcome.may_have_run() || (*background && !call.in_background && call.outcome == Outcome::Failed);
     if never_started {
         return None;
     }
@@ -204,10 +218,7 @@ fn delegation(session: &Session, event: &Event, call: &Call) -> Option<Delegatio
     let has_returned = !background && report.is_some();
     // A subagent in the background may have been given more work after it reported, so its own thread knows best.
     let (finished, report) = match session.subagents.iter().rfind(is_its_thread) {
-        Some(thread) if !has_returned => {
-            let last_words = thread.live().rev().find_map(Event::reply).unwrap_or_default();
-            (ending::of(thread).kind == EndingKind::Completed, last_words.to_owned())
-        }
+        Some(thread) if !has_returned => last_state(thread),
         _ => (report.is_some(), report.clone().unwrap_or_default()),
     };
     Some(Delegation {
@@ -243,9 +254,9 @@ pub fn unnamed_commits(timeline: &Timeline) -> Vec<CallNote> {
     let commits =
         |command: &Command| command.git().is_some_and(|(_, verb, _)| verb == "commit") && command.runs != Runs::Perhaps;
     let unnamed = |(thread, event): &(&Transcript, &Event)| {
-        let call = event.call().filter(|call| {
-            call.outcome == Outcome::Ok && call.command().is_some_and(|line| line.contains("git commit"))
-        })?;
+        let call = event
+            .call()
+            .filter(|call| call.seems_ok() && call.command().is_some_and(|line| line.contains("git commit")))?;
         let is_unnamed = !named.contains(&place(thread, call.result_line?))
             && !call.in_background
             && !call.output.contains("nothing to commit")

@@ -13,6 +13,8 @@ use crate::model::call::{Evidence, FileTouch, TouchKind};
 use crate::model::{Action, Call, Event, EventKind, Outcome, PromptKind, Ref, Session, Transcript};
 use crate::support::paths;
 
+const IN_BACKGROUND: &str = "a command in the background";
+
 #[derive(Default)]
 pub struct Log<'s> {
     pub files: BTreeMap<String, Vec<Step<'s>>>,
@@ -126,6 +128,11 @@ impl<'s> Log<'s> {
         }
     }
 
+    /// A command in the background can have written at any time up to its end.
+    fn doubt_background(&mut self, reaches: Vec<Reach>, origin: &Origin) {
+        reaches.into_iter().for_each(|reach| self.sweep(reach, origin, What::Doubt(IN_BACKGROUND.into())));
+    }
+
     fn sweep(&mut self, reach: Reach, origin: &Origin, what: What<'s>) {
         let step = self.step(origin, what);
         self.sweeping.push((reach, Vec::new(), step));
@@ -153,8 +160,8 @@ impl<'s> Log<'s> {
             .filter(|file| file.evidence.is_none() && !is_spelled_out(&paths::join(&parsed.cwd, &file.path)))
             .collect();
         for (reach, what) in effects {
-            if let (Reach::Path(path), true) = (&reach, call.in_background) {
-                self.lingering.push((Reach::Path(path.clone()), origin.clone(), "a command in the background"));
+            if let (Reach::Path(path), true) = (&reach, call.in_background && call.ended_line.is_none()) {
+                self.lingering.push((Reach::Path(path.clone()), origin.clone(), IN_BACKGROUND));
             }
             match (&reach, &what) {
                 (_, What::Linked) => self.lingering.push((reach, origin.clone(), "a write through the link made")),
@@ -189,7 +196,13 @@ pub fn gather<'s>(
     let mut backups = backups(session, side_file).into_iter().peekable();
     let mut shell_cwd: Option<String> = None;
     let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
+    let mut in_background: Vec<(&Transcript, u32, Vec<Reach>, Origin)> = Vec::new();
     for (thread, event) in timeline {
+        let has_ended =
+            |(own, end, ..): &mut (&Transcript, u32, _, _)| std::ptr::eq(*own, thread) && *end < event.settled().0;
+        for (.., reaches, origin) in in_background.extract_if(.., has_ended) {
+            log.doubt_background(reaches, &origin);
+        }
         let origin = Origin(thread.reference(&event.mark), event.settled().1);
         let cwd = event.mark.cwd.as_deref().or(thread.cwd.as_deref());
         while let Some((origin, path, content)) = backups.next_if(|(taken, ..)| taken.1 < origin.1) {
@@ -214,6 +227,10 @@ pub fn gather<'s>(
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
                 log.add_call(&parsed, &origin);
+                if let Some(end) = call.ended_line.filter(|_| call.command().is_some()) {
+                    let reaches = shell::effects(&parsed).into_iter().map(|(reach, _)| reach).collect();
+                    in_background.push((thread, end, reaches, origin.clone()));
+                }
                 if is_unwitnessed(call, session) {
                     log.sweep(Reach::Anything, &origin, What::Doubt("a subagent whose transcript is missing".into()));
                 }
@@ -223,6 +240,9 @@ pub fn gather<'s>(
             }
             _ => {}
         }
+    }
+    for (.., reaches, origin) in in_background {
+        log.doubt_background(reaches, &origin);
     }
     for (reach, origin, cause) in std::mem::take(&mut log.lingering) {
         log.sweep(reach, &origin, What::Doubt(cause.into()));
@@ -247,10 +267,11 @@ fn events_until(timeline: &[(&Transcript, &Event)], until: &Until) -> usize {
 fn is_unwitnessed(call: &Call, session: &Session) -> bool {
     let Action::Delegate { agent, .. } = &call.action else { return false };
     let in_files = session.subagents.iter().filter_map(|thread| thread.subagent.as_deref());
+    let in_files = in_files.chain(session.subagents.iter().filter_map(|thread| thread.workflow.as_deref()));
     let inline = session.main.events.iter().filter_map(|event| event.mark.sidechain.as_deref());
     let is_it =
         |witness: &str| witness.starts_with("inline-") || agent.as_deref().is_none_or(|agent| witness.contains(agent));
-    call.outcome != Outcome::Failed && !in_files.chain(inline).any(is_it)
+    (call.outcome != Outcome::Failed || call.in_background) && !in_files.chain(inline).any(is_it)
 }
 
 /// Oldest first. A snapshot lists every backup again, so each is taken once.

@@ -53,6 +53,10 @@ pub struct ThreadEntry {
     pub inherited: Vec<Arc<FileEntry>>,
     /// Its history begins in a file that neither the sources nor the vault have.
     pub lacks_base: bool,
+    /// The name that the user gave it, where the client keeps that outside the transcript.
+    pub title: Option<String>,
+    /// Its transcript is gone. Its one file is the client's log of prompts, which it shares with other threads.
+    pub is_remnant: bool,
     /// Changes whenever reading the thread could give another result.
     pub revision: u64,
     pub(super) facts: OnceLock<Facts>,
@@ -135,7 +139,12 @@ impl Facts {
         let summaries = own_events.filter(|event| matches!(event.kind, EventKind::Summary(_)));
         Facts {
             folders: transcript.folders().unique().map(Name::from).collect(),
-            relatives: transcript.forked_from.iter().map(|id| id.as_str().into()).collect(),
+            relatives: transcript
+                .forked_from
+                .iter()
+                .chain(&transcript.continued_in)
+                .map(|id| id.as_str().into())
+                .collect(),
             openings: first_request.into_iter().chain(summaries).map(|event| event.mark.uid).collect(),
             ended: transcript.ended(),
         }

@@ -14,7 +14,7 @@ const WARNING_DAYS: f64 = 5.0;
 impl Catalog {
     /// Those of which the vault has no whole copy.
     pub fn expiring(&self) -> Vec<&SessionEntry> {
-        let mut retention: HashMap<&Path, Option<i64>> = HashMap::default();
+        let mut retention: HashMap<(&Path, bool), Option<i64>> = HashMap::default();
         let mut expiring = Vec::new();
         for session in &self.sessions {
             let (main, file) = (session.main(), session.main().newest());
@@ -24,9 +24,13 @@ impl Catalog {
             }
             let client = file.client.client();
             let Some(home) = client.home_of(&file.path) else { continue };
-            let Some(days) = *retention.entry(home).or_insert_with(|| client.retention_days(home)) else { continue };
-            let is_due = time::age_in_hours(file.stamp.modified()) / 24.0 > days as f64 - WARNING_DAYS;
-            if is_due && !self.is_excluded(session) {
+            let mut is_due = |from_desktop| {
+                let days =
+                    retention.entry((home, from_desktop)).or_insert_with(|| client.retention_days(home, from_desktop));
+                days.is_some_and(|days| time::age_in_hours(file.stamp.modified()) / 24.0 > days as f64 - WARNING_DAYS)
+            };
+            // The desktop app keeps nothing for a shorter time, so only a file that may be due is opened.
+            if is_due(false) && is_due(self.glimpse(main).from_desktop) && !self.is_excluded(session) {
                 expiring.push(session);
             }
         }

@@ -18,12 +18,13 @@ pub struct Files {
     pub sources: Vec<PathBuf>,
     /// The places that links in the sources lead to.
     linked: Vec<PathBuf>,
+    pub config_folders: Vec<PathBuf>,
     pub vault: Vault,
 }
 
 impl Files {
     pub fn gather(sources: Vec<PathBuf>, listing: Listing, vault: Vault) -> (Files, Vec<Arc<FileEntry>>) {
-        let files = Files { sources, linked: listing.linked, vault };
+        let files = Files { sources, linked: listing.linked, config_folders: listing.config_folders, vault };
         let on_disk =
             listing.files.into_par_iter().with_min_len(64).map(|(path, stamp)| FileEntry::new(path, stamp, false));
         let mut entries: Vec<Arc<FileEntry>> = on_disk.map(|file| Arc::new(files.unless_truncated(file))).collect();

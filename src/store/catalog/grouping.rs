@@ -136,6 +136,8 @@ fn thread(own: &[Placed], segments: &HashMap<&str, &Placed>) -> Arc<ThreadEntry>
         files: own.iter().map(|placed| placed.file.clone()).collect(),
         inherited,
         lacks_base: oldest.base.is_some(),
+        title: None,
+        is_remnant: false,
         revision: revision.finish(),
         facts: OnceLock::new(),
     })

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{Catalog, SessionEntry, ThreadEntry};
-use crate::client::Liveness;
+use crate::client::{Liveness, Piece};
 use crate::model::{Detail, short_id};
 use crate::store::Filter;
 use crate::support::failure::{could_not_run, not_found};
@@ -92,7 +92,8 @@ impl Catalog {
         };
         let judge = |session: &SessionEntry| {
             let loaded = self.load(session.main()).ok()?;
-            if !loaded.pieces().iter().any(|piece| sieve.is_match(piece.text.as_bytes())) {
+            let may_fit = |piece: &Piece| sieve.is_match(piece.text.as_bytes());
+            if session.main().title.is_none() && !loaded.pieces().iter().any(may_fit) {
                 return None;
             }
             let heading = text::one_line(loaded.parse(Detail::Usage).heading()?).to_lowercase();

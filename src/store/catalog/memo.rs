@@ -13,7 +13,7 @@ use crate::store::{Store, packed};
 use crate::support::fs::{self, Stamp};
 
 /// Raised whenever a transcript would give another glimpse or other facts than before.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 pub const LOCK: &str = "catalog";
 
 pub fn folder(store: &Store) -> PathBuf {

@@ -9,6 +9,8 @@ pub mod lookup;
 pub(super) mod memo;
 pub mod project;
 mod reading;
+pub mod remnants;
+mod titles;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -69,6 +71,7 @@ impl Catalog {
             earlier_facts: OnceLock::new(),
             is_remembered: true,
         };
+        titles::attach(&mut catalog.sessions);
         if store.has_exclusions() {
             catalog.revise_excluded();
         }

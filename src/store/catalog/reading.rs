@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::entry::{Facts, FileEntry, ThreadEntry};
 use super::files::Files;
-use crate::client::{self, Piece, list};
+use crate::client::{self, Piece, list, prompt_log};
 use crate::model::{Detail, Transcript};
 use crate::support::fs::Bytes;
 
@@ -55,7 +55,13 @@ impl<'c> Loaded<'c> {
 
     pub fn parse(&self, detail: Detail) -> Transcript {
         let client = self.thread.newest().client.client();
+        if self.thread.is_remnant {
+            let mut logged =
+                self.pieces().into_iter().flat_map(|log| prompt_log::read(client, log.path, &log.text, |_| true));
+            return logged.find(|transcript| *transcript.session == *self.thread.name).unwrap_or_default();
+        }
         let mut transcript = client::parse(client, &self.pieces(), detail, &|path| self.files.side_file(path));
+        transcript.title = self.thread.title.clone().or(transcript.title);
         // A nested subagent's own records may name only the subagent above it.
         if let Some(session) = &self.thread.parent
             && transcript.subagent.is_some()

@@ -33,10 +33,14 @@ pub trait Field: Sized {
 }
 
 pub fn values<F: Field>(frame: &DataFrame, name: &str) -> Result<std::vec::IntoIter<F>> {
-    let column = frame.column(name)?;
-    let values: Option<Vec<F>> = match F::dense(column) {
-        None => F::values(column)?.into_iter().map(|value| value.or_else(F::null)).collect(),
-        dense => dense,
+    let values: Option<Vec<F>> = match frame.column(name) {
+        // An export that an earlier release wrote lacks the columns that came since.
+        Err(_) if F::null().is_some() => (0..frame.height()).map(|_| F::null()).collect(),
+        Err(error) => return Err(error.into()),
+        Ok(column) => match F::dense(column) {
+            None => F::values(column)?.into_iter().map(|value| value.or_else(F::null)).collect(),
+            dense => dense,
+        },
     };
     Ok(values
         .with_context(|| format!("the column `{name}` holds a value that this harness does not know"))?
@@ -54,6 +58,9 @@ impl<F: Field> Field for Option<F> {
     }
     fn values(column: &Column) -> Result<Vec<Option<Self>>> {
         Ok(F::values(column)?.into_iter().map(Some).collect())
+    }
+    fn null() -> Option<Self> {
+        Some(None)
     }
 }
 

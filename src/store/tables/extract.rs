@@ -122,6 +122,7 @@ impl Source<'_> {
         let uid = text::hash_all(&[&transcript.session, transcript.subagent.as_deref().unwrap_or_default()]);
         let ending = ending::of(transcript).kind;
         let progress = activity::since_last_save(transcript, ending.is_death());
+        let recorded = transcript.recorded_cost.as_ref();
         rows::Thread {
             place: self.place(&Mark { line, uid, at: transcript.started(), ..Mark::default() }),
             session: transcript.session.as_str().into(),
@@ -140,9 +141,11 @@ impl Source<'_> {
             prompts: transcript.prompt_count() as u64,
             calls: transcript.calls().count() as u64,
             calls_after_checkpoint: progress.calls_after_checkpoint,
-            unsaved_files: progress.unsaved.len() as u64,
-            recorded_cost_usd: transcript.recorded_cost.map(|cost| cost.usd),
-            recorded_tokens: transcript.recorded_cost.map(|cost| cost.tokens),
+            unsaved_files: if transcript.continued_in.is_some() { 0 } else { progress.unsaved.len() as u64 },
+            recorded_cost_usd: recorded.map(|cost| cost.usd),
+            recorded_tokens: recorded.map(|cost| cost.tokens),
+            recorded_models: recorded.and_then(|cost| serde_json::to_string(&cost.by_model).ok()).map(Name::from),
+            recorded_until: recorded.and_then(|cost| cost.until),
             records: transcript.damage.records,
             repaired_lines: transcript.damage.repaired_lines,
             skipped_lines: transcript.damage.skipped_lines,
@@ -260,7 +263,8 @@ impl Source<'_> {
                 .map(str::to_owned)
                 .or_else(|| answer.map(|answer| activity::hook_name(&answer.command)));
             let error = match call.outcome {
-                Outcome::Ok | Outcome::Pending => None,
+                _ if call.seems_ok() => None,
+                Outcome::Pending => None,
                 Outcome::Failed => Some(activity::error_line(&call.output)),
                 _ => Some(call.output.as_str()),
             };

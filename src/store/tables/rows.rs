@@ -31,7 +31,7 @@ table! {
         session_kind: Option<Name>,
         /// The time of its last event.
         ended: Option<Timestamp>,
-        /// completed, interrupted, killed, rate_limited, api_error or context_full. A session that still runs reads as killed.
+        /// completed, interrupted, killed, rate_limited, api_error, context_full or continued. A session that still runs reads as killed.
         ending: EndingKind,
         /// False when nothing was asked or answered.
         has_conversation: bool,
@@ -47,6 +47,10 @@ table! {
         recorded_cost_usd: Option<f64>,
         /// The tokens in that total.
         recorded_tokens: Option<u64>,
+        /// That total by model, as JSON.
+        recorded_models: Option<Name>,
+        /// When the last request in that total was made.
+        recorded_until: Option<Timestamp>,
         /// Records read.
         records: u64,
         /// Lines that were read after a repair.
@@ -93,6 +97,10 @@ table! {
 }
 
 impl Thread {
+    pub fn recorded_models(&self) -> Vec<crate::model::ModelCost> {
+        self.recorded_models.as_ref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+
     pub fn unknown_types(&self) -> std::collections::BTreeMap<String, u64> {
         serde_json::from_str(&self.unknown_types).unwrap_or_default()
     }

@@ -24,7 +24,7 @@ use crate::store::{Catalog, Store, ThreadEntry, packed};
 use crate::support::fs::{self, Bytes};
 
 /// Raised whenever a transcript would give other rows than before.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const MAX_SMALL_SEGMENTS: usize = 8;
 const MANIFEST: &str = "manifest";
 /// Apart from `VERSION`, so that tables of another version are rebuilt without being called damaged.
@@ -81,8 +81,14 @@ pub fn encode(frame: &mut DataFrame) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn decode(bytes: &[u8], columns: Option<Vec<String>>) -> Result<DataFrame> {
-    Ok(ParquetReader::new(Cursor::new(bytes)).with_columns(columns).finish()?)
+/// Of `columns`, those that the file has.
+pub fn decode(bytes: &[u8], mut columns: Option<Vec<String>>) -> Result<DataFrame> {
+    let mut reader = ParquetReader::new(Cursor::new(bytes));
+    if let Some(columns) = &mut columns {
+        let schema = reader.schema()?;
+        columns.retain(|name| schema.contains(name.as_str()));
+    }
+    Ok(reader.with_columns(columns).finish()?)
 }
 
 impl Segments {

@@ -9,6 +9,7 @@ use crate::model::{Event, EventKind, Outcome, PromptKind, Transcript};
 use crate::support::text;
 
 pub const TOKENIZER: &str = "words";
+pub const TYPED_WEIGHT: u64 = 160;
 
 named_enum! {
     #[derive(clap::ValueEnum)]
@@ -54,7 +55,7 @@ pub fn schema() -> (Schema, Fields) {
 
 fn texts(event: &Event) -> Vec<(Kind, u64, &str)> {
     match &event.kind {
-        EventKind::Prompt(prompt) if prompt.kind.is_human() => vec![(Kind::Prompt, 160, &prompt.text)],
+        EventKind::Prompt(prompt) if prompt.kind.is_human() => vec![(Kind::Prompt, TYPED_WEIGHT, &prompt.text)],
         EventKind::Prompt(prompt) if prompt.is_request() => vec![(Kind::Prompt, 90, &prompt.text)],
         EventKind::Prompt(prompt) if prompt.kind != PromptKind::Injected => vec![(Kind::Output, 60, &prompt.text)],
         EventKind::Reply { text, .. } => vec![(Kind::Reply, 120, text)],

@@ -1,58 +1,24 @@
 //! Ranked search. There is no query syntax beyond quotes, so nothing that is typed can be a syntax error.
 
-use std::ops::{Bound, Range};
+use std::ops::Bound;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
-use serde::Serialize;
 use tantivy::collector::{Collector, SegmentCollector};
 use tantivy::columnar::Column;
 use tantivy::query::{BooleanQuery, ConstScoreQuery, Occur, PhraseQuery, Query, RangeQuery, TermQuery, TermSetQuery};
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::{DocAddress, DocId, Score, Searcher, SegmentReader, TantivyDocument, Term};
 
+pub use super::query::{Found, Hit, Search};
 use super::words::{folded, words};
-use super::{Kind, TextIndex, snippet, writer};
-use crate::model::{Name, Ref};
+use super::{Kind, TextIndex, orphans, snippet, writer};
+use crate::model::Ref;
 use crate::store::filter::Scope;
-use crate::store::{Catalog, Filter, Projects};
+use crate::store::{Catalog, Projects};
 use crate::support::failure::could_not_run;
-
-pub struct Search<'a> {
-    /// Each must occur, with its words in order.
-    pub phrases: Vec<String>,
-    pub kinds: &'a [Kind],
-    pub tool: Option<&'a str>,
-    pub filter: &'a Filter,
-    pub limit: usize,
-}
-
-#[derive(Serialize)]
-pub struct Hit {
-    pub session: String,
-    #[serde(rename = "ref")]
-    pub reference: Ref,
-    pub at: Option<Timestamp>,
-    pub project: Option<Name>,
-    pub kind: Kind,
-    pub tool: Option<String>,
-    pub snippet: String,
-    /// Byte ranges in the snippet.
-    pub highlights: Vec<Range<usize>>,
-    /// How often this very text occurs.
-    pub copies: usize,
-    pub archived: bool,
-    pub score: f32,
-}
-
-#[derive(Serialize)]
-pub struct Found {
-    /// Distinct texts that match.
-    pub total: usize,
-    pub hits: Vec<Hit>,
-}
 
 /// Double quotes make a phrase of several words. So does punctuation: `src/main.rs` is one phrase.
 pub fn phrases(typed: &str) -> Vec<String> {
@@ -102,8 +68,11 @@ impl TextIndex {
         if !foreign.is_empty() {
             clauses.push((Occur::MustNot, Box::new(TermSetQuery::new(foreign))));
         }
-        let mut best: Vec<(u64, Best)> =
-            searcher.search(&BooleanQuery::new(clauses), &BestOfEachText)?.into_iter().collect();
+        let wanted: Vec<Vec<String>> = search.phrases.iter().map(|phrase| parts(phrase)).collect();
+        let best = searcher.search(&BooleanQuery::new(clauses), &BestOfEachText)?;
+        let mut orphans = orphans::hits(catalog, search, &wanted, &searcher, self.fields.text)?;
+        orphans.retain(|digest, _| !best.contains_key(digest));
+        let mut best: Vec<(u64, Best)> = best.into_iter().collect();
         let total = best.len();
         let by_rank = |(a_text, a): &(u64, Best), (b_text, b): &(u64, Best)| {
             b.score.total_cmp(&a.score).then_with(|| (b.at, a_text).cmp(&(a.at, b_text)))
@@ -113,7 +82,6 @@ impl TextIndex {
             best.truncate(search.limit);
         }
         best.sort_unstable_by(by_rank);
-        let wanted: Vec<Vec<String>> = search.phrases.iter().map(|phrase| parts(phrase)).collect();
         let hit = |(_, best): &(u64, Best)| {
             let document: TantivyDocument = searcher.doc(best.address)?;
             let text = |field| document.get_first(field).and_then(|value| value.as_str());
@@ -131,10 +99,16 @@ impl TextIndex {
                 highlights,
                 copies: best.copies,
                 archived: file.is_some_and(|thread| catalog.is_archived(thread)),
+                only_prompts: false,
                 score: best.score,
             })
         };
-        Ok(Found { total, hits: best.par_iter().map(hit).collect::<Result<_>>()? })
+        let mut hits: Vec<Hit> = best.par_iter().map(hit).collect::<Result<_>>()?;
+        let total = total + orphans.len();
+        hits.extend(orphans.into_values());
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.at.cmp(&a.at)));
+        hits.truncate(search.limit);
+        Ok(Found { total, hits })
     }
 
     fn phrase(&self, phrase: &str) -> Box<dyn Query> {

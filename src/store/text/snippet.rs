@@ -12,18 +12,7 @@ const LEAD_BYTES: usize = 60;
 /// Masked, on one line, with the ranges to highlight. `phrases` hold folded words.
 pub fn around(whole: &str, phrases: &[Vec<String>]) -> (String, Vec<Range<usize>>) {
     let text = text::one_line(&render::safe(whole));
-    let (joined, parts): (Vec<_>, Vec<_>) =
-        words(&text).map(|word| (folded(&text[word.range.clone()]), word)).partition(|(_, word)| word.joined);
-    let mut found: Vec<(Range<usize>, usize)> = Vec::new();
-    for (index, phrase) in phrases.iter().enumerate() {
-        let in_order =
-            parts.windows(phrase.len().max(1)).filter(|window| window.iter().map(|(word, _)| word).eq(phrase));
-        found.extend(in_order.map(|window| (window[0].1.range.start..window[window.len() - 1].1.range.end, index)));
-        found.extend(
-            joined.iter().filter(|(word, _)| *word == phrase.concat()).map(|(_, word)| (word.range.clone(), index)),
-        );
-    }
-    found.sort_by_key(|(range, _)| range.start);
+    let found = occurrences(&text, phrases);
     let variety = |first: usize| {
         let near =
             found[first..].iter().take_while(|(range, _)| range.end <= found[first].0.start + BYTES - LEAD_BYTES);
@@ -44,4 +33,21 @@ pub fn around(whole: &str, phrases: &[Vec<String>]) -> (String, Vec<Range<usize>
         }
     }
     (format!("{before}{}{after}", &text[start..end]), highlights)
+}
+
+/// Where each phrase stands, with its place in `phrases`, in the order of the text.
+pub fn occurrences(text: &str, phrases: &[Vec<String>]) -> Vec<(Range<usize>, usize)> {
+    let (joined, parts): (Vec<_>, Vec<_>) =
+        words(text).map(|word| (folded(&text[word.range.clone()]), word)).partition(|(_, word)| word.joined);
+    let mut found: Vec<(Range<usize>, usize)> = Vec::new();
+    for (index, phrase) in phrases.iter().enumerate() {
+        let in_order =
+            parts.windows(phrase.len().max(1)).filter(|window| window.iter().map(|(word, _)| word).eq(phrase));
+        found.extend(in_order.map(|window| (window[0].1.range.start..window[window.len() - 1].1.range.end, index)));
+        found.extend(
+            joined.iter().filter(|(word, _)| *word == phrase.concat()).map(|(_, word)| (word.range.clone(), index)),
+        );
+    }
+    found.sort_by_key(|(range, _)| range.start);
+    found
 }

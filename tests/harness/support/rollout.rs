@@ -139,6 +139,20 @@ impl Rollout {
         self.record("response_item", json!({ "type": "function_call_output", "call_id": id, "output": output }))
     }
 
+    /// A call in code mode.
+    pub fn script(self, id: &str, source: &str) -> Rollout {
+        let call = json!({ "type": "custom_tool_call", "call_id": id, "name": "exec", "input": source });
+        self.record("response_item", call).request()
+    }
+
+    /// `state` is `completed`, `failed` or `running with cell ID N`.
+    pub fn printed(self, id: &str, state: &str, parts: &[&str]) -> Rollout {
+        let header = format!("Script {state}\nWall time 0.1 seconds\nOutput:\n");
+        let parts = [header.as_str()].into_iter().chain(parts.iter().copied());
+        let output: Vec<Value> = parts.map(|text| json!({ "type": "input_text", "text": text })).collect();
+        self.record("response_item", json!({ "type": "custom_tool_call_output", "call_id": id, "output": output }))
+    }
+
     /// Codex's own report that a command has ended.
     pub fn command_item(self, id: &str, command: &str, exit_code: i64, output: &str) -> Rollout {
         let item = json!({

@@ -48,7 +48,8 @@ fn open_threads(digest: &Digest) -> Vec<String> {
     let named = |call: &CallNote| format!("{} {}", call.tool, code(&line(&call.subject, 120)));
     let in_flight = digest.in_flight.iter().map(|call| format!("Find out whether this ran: {}", named(call)));
     let tasks = digest.tasks.iter().filter(|task| task.status != TaskStatus::Completed);
-    let errors = digest.errors.iter().filter(|call| matches!(call.outcome, Outcome::Failed | Outcome::Ok));
+    let errors =
+        digest.errors.iter().filter(|call| matches!(call.outcome, Outcome::Failed | Outcome::Ok | Outcome::Unknown));
     in_flight
         .chain(tasks.map(|task| line(&task.text, 200)))
         .chain(errors.map(|call| format!("Resolve the error of {}", named(call))))

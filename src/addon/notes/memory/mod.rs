@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::front_matter::FrontMatter;
-use crate::client::claude::layout;
+use crate::client::claude::{layout, settings};
 use crate::support::failure::{decision_needed, not_found};
 use crate::support::{fs, git, time};
 
@@ -93,7 +93,7 @@ impl Memory {
 pub fn default_folder(cwd: &Path) -> Result<PathBuf> {
     let root = git::Repository::around(cwd).map_or(cwd.to_owned(), |repository| repository.main_root());
     let places = [
-        layout::project_folder(&layout::home(), &root).join("memory"),
+        settings::memory_folder(&layout::home(), &root),
         super::checkpoint::project_around(cwd).join("memory"),
         root.join("memory"),
     ];

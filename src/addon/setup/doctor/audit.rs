@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Status::Fail;
 use super::{Check, Inventory};
 use crate::addon::hook::wiring;
+use crate::client::claude;
 use crate::client::claude::layout;
 use crate::config::{Layer, Settings};
 use crate::model::{Event, Transcript, short_id};
@@ -88,7 +89,7 @@ fn skills(inventory: &Inventory) -> Check {
 }
 
 fn retention(vaulted: usize) -> Check {
-    let days = layout::retention_days(&layout::home());
+    let days = claude::settings::retention_days(&layout::home());
     let evidence = format!("the client keeps them for {days} days; the vault has {}", text::count(vaulted, "file"));
     let fault =
         (days <= 30 && vaulted == 0).then(|| format!("they are deleted after {days} days, and the vault has none"));

@@ -1,6 +1,7 @@
 //! The parts of an install that only Claude Code has settings for: its status line, rules, environment and clean-up.
 
 use super::Request;
+use crate::client::claude;
 use crate::client::claude::{host, layout};
 use crate::client::hooks::host::HookHost;
 use crate::client::hooks::settings;
@@ -17,7 +18,7 @@ pub fn advice(request: &Request) -> Vec<String> {
             notes.push(format!("{title} has no setting for the workspace: set HARNESS_WORKSPACE_ROOT in your shell."));
         }
     }
-    let days = layout::retention_days(&layout::home());
+    let days = claude::settings::retention_days(&layout::home());
     if request.clients.iter().any(|client| applies_to(client)) && request.keep_days.is_none() && days <= 30 {
         notes
             .push(format!("Claude Code deletes transcripts after {days} days. `--keep-days 365` would lengthen that."));

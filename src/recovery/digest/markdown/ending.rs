@@ -2,8 +2,8 @@
 
 use super::page::{Page, at};
 use crate::model::{EndingKind, Outcome, PromptKind, short_id};
-use crate::recovery::digest::Said;
 use crate::recovery::digest::budget::Section;
+use crate::recovery::digest::{CallNote, Said};
 use crate::render::markdown::code;
 use crate::support::{text, time};
 use crate::{activity, render};
@@ -39,10 +39,10 @@ impl<'a> Page<'a> {
                 .resets_at
                 .map(|at| format!(" The limit resets at {}.", time::show_with_zone(at, self.zone)))
                 .unwrap_or_default();
-            let lead = if ending.kind == EndingKind::Running {
-                "Still running".to_owned()
-            } else {
-                format!("Ended: {}", ending.kind.to_string().replace('_', " "))
+            let lead = match ending.kind {
+                EndingKind::Running => "Still running".to_owned(),
+                EndingKind::Unknown => "Ending unknown".to_owned(),
+                kind => format!("Ended: {}", kind.to_string().replace('_', " ")),
             };
             format!("\n**{lead}**{line}: {}.{reset}", self.line(&ending.evidence, 300).trim_end_matches('.'))
         });
@@ -90,21 +90,20 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn unfinished(self, section: &mut Section<'a>) {
-        for (age, call) in self.digest.in_flight.iter().enumerate() {
-            section
-                .add(4 + 3 * age, move || format!("- No result, so it may or may not have run: {}", self.call(call)));
-        }
         let test = self.digest.last_test.as_ref();
-        for (age, call) in self
-            .digest
-            .errors
-            .iter()
-            .filter(|call| test.is_none_or(|test| test.call.reference != call.reference))
-            .enumerate()
-        {
+        let is_not_the_test = |call: &&CallNote| test.is_none_or(|test| test.call.reference != call.reference);
+        for (age, call) in self.digest.in_flight.iter().filter(is_not_the_test).enumerate() {
+            let state = if call.still_running {
+                "Started, with no end on record"
+            } else {
+                "No result, so it may or may not have run"
+            };
+            section.add(4 + 3 * age, move || format!("- {state}: {}", self.call(call)));
+        }
+        for (age, call) in self.digest.errors.iter().filter(is_not_the_test).enumerate() {
             section.add(10 + 10 * age, move || {
                 let (what, output) = match call.outcome {
-                    Outcome::Ok | Outcome::Failed => {
+                    Outcome::Ok | Outcome::Failed | Outcome::Unknown => {
                         ("Unresolved error".to_owned(), self.quoted(telling_part(&call.output), 300, "  "))
                     }
                     refusal => (format!("Not run ({})", refusal.to_string().replace('_', " ")), String::new()),
@@ -113,7 +112,7 @@ impl<'a> Page<'a> {
             });
         }
         if let Some(test) = test {
-            section.add(9, move || {
+            section.add(if test.call.still_running { 4 } else { 9 }, move || {
                 let since = if test.edits_since > 0 {
                     format!(" ({} since)", text::count(test.edits_since, "file change"))
                 } else {
@@ -136,6 +135,12 @@ impl<'a> Page<'a> {
         let mut section = Section::new("Carry on", "detail");
         let id = move || render::safe(short_id(&digest.session));
         section.add(2, move || {
+            if let Some(successor) = &digest.continued_in {
+                return format!("- The rest is in `harness necromancy {}`.", self.line(short_id(successor), 400));
+            }
+            if digest.only_prompts {
+                return "- It cannot be resumed. `harness index` keeps other sessions from the same fate.".to_owned();
+            }
             let restore = if digest.archived { format!("`harness restore {}`, then ", id()) } else { String::new() };
             format!("- Resume: {restore}{}", code(&text::one_line(&render::safe(&digest.resume))))
         });

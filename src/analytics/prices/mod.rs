@@ -1,15 +1,23 @@
 //! What a request cost at list prices.
 
+mod cost;
+mod model_name;
+mod recorded;
+
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use foldhash::HashMap;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
+pub use self::cost::{Basis, Cost};
+pub use self::model_name::canonical;
 use crate::config::{Config, Price};
 use crate::model::Name;
 use crate::model::usage::Speed;
+use crate::store::Tables;
 use crate::store::tables::Place;
 use crate::store::tables::rows::Request;
 
@@ -21,13 +29,6 @@ pub struct Prices {
     models: BTreeMap<String, Price>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Cost {
-    pub usd: f64,
-    /// The part of it that paid for writing to the cache.
-    pub cache_write_usd: f64,
-}
-
 #[derive(Default)]
 pub struct Estimate {
     pub usd: f64,
@@ -37,20 +38,29 @@ pub struct Estimate {
 impl Prices {
     pub fn load(config: &Config) -> Prices {
         let mut prices: Prices =
-            toml::from_str(include_str!("../../data/prices.toml")).expect("the embedded prices are valid");
+            toml::from_str(include_str!("../../../data/prices.toml")).expect("the embedded prices are valid");
         prices.models.extend(config.prices.iter().map(|(model, price)| (canonical(model), price.clone())));
         prices
     }
 
-    /// None for a model with no known price.
-    pub fn of(&self, requests: &[Request]) -> Vec<Option<Cost>> {
+    /// None for a model with no known price, unless the client recorded what it cost.
+    pub fn of(&self, requests: &[Request], tables: &Tables) -> Result<Vec<Option<Cost>>> {
         let mut resolved: HashMap<&Name, Option<&Price>> = HashMap::default();
         let mut costs = Vec::with_capacity(requests.len());
         for run in requests.chunk_by(|a, b| Name::ptr_eq(&a.model, &b.model)) {
             let price = *resolved.entry(&run[0].model).or_insert_with(|| self.models.get(&canonical(&run[0].model)));
             costs.extend(run.iter().map(|request| Some(self.cost(price?, request))));
         }
-        costs
+        let is_recorded = |request: &Request| {
+            tables.session(tables.session_id(&request.place)).is_some_and(|main| main.recorded_models.is_some())
+        };
+        if requests.iter().zip(&costs).any(|(request, cost)| cost.is_none() && is_recorded(request)) {
+            let shares = recorded::shares(tables)?;
+            for (request, cost) in requests.iter().zip(&mut costs) {
+                *cost = cost.or(shares.get(&request.place.id).copied());
+            }
+        }
+        Ok(costs)
     }
 
     /// For requests that are not in the tables, where a cap depends on the figure. A model with no known price is
@@ -84,7 +94,7 @@ impl Prices {
             .filter(|_| price.above.is_some_and(|above| request.context_tokens > above))
             .unwrap_or(price);
         let speed = match request.speed {
-            Speed::Standard => None,
+            Speed::Standard => Some(1.0),
             Speed::Fast => today.fast.or(today.priority),
             Speed::Priority => today.priority,
             Speed::Ultrafast => today.ultrafast,
@@ -100,42 +110,7 @@ impl Prices {
         let others = at(request.input_tokens, None, 1.0)
             + at(request.output_tokens, Some(rates.output), 0.0)
             + at(request.cache_read_tokens, rates.cache_read, 0.1);
-        Cost { usd: cache_write_usd + others + request.web_searches as f64 * self.web_search, cache_write_usd }
-    }
-}
-
-/// A model's name without what providers, dates and context sizes add to it.
-pub fn canonical(model: &str) -> String {
-    let lower = model.to_ascii_lowercase();
-    let name = lower.rsplit('/').next().unwrap_or_default();
-    let name = name.find("claude-").or(name.find("gpt-")).map_or(name, |start| &name[start..]);
-    let mut parts: Vec<&str> = name.split(['@', '[', ':']).next().unwrap_or_default().split('-').collect();
-    let digits = |part: &str, length: usize| part.len() == length && part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_claude = name.starts_with("claude-");
-    loop {
-        let surplus = match parts.as_slice() {
-            [.., _, year, month, day] if digits(year, 4) && digits(month, 2) && digits(day, 2) => 3,
-            [.., _, last] if digits(last, 8) || (is_claude && matches!(*last, "v1" | "v2" | "latest" | "0")) => 1,
-            _ => break,
-        };
-        parts.truncate(parts.len() - surplus);
-    }
-    if is_claude { parts.join("-").replace('.', "-") } else { parts.join("-") }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn cloud_and_dated_ids_resolve() {
-        for id in [
-            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
-            "claude-sonnet-4-5@20250929",
-            "anthropic/claude-sonnet-4.5",
-            "claude-sonnet-4-5[1m]",
-        ] {
-            assert_eq!(super::canonical(id), "claude-sonnet-4-5");
-        }
-        assert_eq!(super::canonical("openai/gpt-5.1-2025-11-13"), "gpt-5.1");
-        assert_eq!(super::canonical("codex-mini-latest"), "codex-mini-latest");
+        let usd = cache_write_usd + others + request.web_searches as f64 * self.web_search;
+        Cost { usd, cache_write_usd, basis: if speed.is_some() { Basis::ListPrice } else { Basis::StandardSpeed } }
     }
 }

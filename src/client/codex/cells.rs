@@ -1,0 +1,206 @@
+//! The scripts that are running, and which of a script's calls printed what.
+//!
+//! Codex keeps only what a script chose to print. A call gets a part of that when nothing else can have printed it.
+//! The rest stays with the script, which is then a call of its own.
+
+use std::ops::Range;
+
+use super::calls::Calls;
+use super::output::{Body, Printed, ScriptState, Status};
+use super::report::Report;
+use super::tools::{Purpose, Request};
+use crate::model::{Action, Call, Mark, Outcome};
+
+#[derive(Default)]
+pub struct Scripts(Vec<Script>);
+
+struct Script {
+    /// Its place among the calls. Those that it makes follow it.
+    index: usize,
+    members: Range<usize>,
+    prints_exit_codes: bool,
+    /// The id of the call that brings its next output: its own, or that of a `wait`.
+    awaited_by: String,
+    cell: Option<String>,
+    printed: Vec<Printed>,
+}
+
+/// Scripts that never ended pile up in a thread that died often. Only this many of the newest are kept in view.
+const MAX_RUNNING: usize = 64;
+
+impl Scripts {
+    /// Opens a call, and if it is a script, the calls that it makes.
+    pub fn open(&mut self, mut request: Request, mark: Mark, rewound: bool, calls: &mut Calls) {
+        let Purpose::Script { requests, prints_exit_codes } = &mut request.purpose else {
+            calls.open(request, mark, rewound);
+            return;
+        };
+        let (requests, prints_exit_codes) = (std::mem::take(requests), *prints_exit_codes);
+        let awaited_by = request.call.id.clone();
+        let index = calls.open_script(request, !requests.is_empty(), mark.clone(), rewound);
+        for (position, member) in (1u64..).zip(requests) {
+            calls.open_in_script(member, Mark { uid: mark.uid.wrapping_add(position << 32), ..mark.clone() }, rewound);
+        }
+        self.0.drain(..self.0.len().saturating_sub(MAX_RUNNING));
+        let members = index + 1..calls.all.len();
+        self.0.push(Script { index, members, prints_exit_codes, awaited_by, cell: None, printed: Vec::new() });
+    }
+
+    /// Whether the cell is known. Its next output then comes under this id.
+    pub fn wait(&mut self, cell: &str, call_id: &str) -> bool {
+        let script = self.0.iter_mut().rfind(|script| script.cell.as_deref() == Some(cell));
+        script.map(|script| script.awaited_by = call_id.to_owned()).is_some()
+    }
+
+    pub fn awaits(&self, call_id: &str) -> bool {
+        self.0.iter().any(|script| script.awaited_by == call_id)
+    }
+
+    pub fn receive(&mut self, call_id: &str, body: Body, calls: &mut Calls, mark: &Mark) {
+        let Some(position) = self.0.iter().rposition(|script| script.awaited_by == call_id) else { return };
+        let (state, printed) = match body {
+            Body::Script(state, printed) => (state, printed),
+            Body::Tool(printed) if printed.refusal.is_some() => (ScriptState::Failed(printed), Vec::new()),
+            Body::Tool(printed) => (ScriptState::Completed, vec![*printed]),
+        };
+        self.0[position].printed.extend(printed);
+        match state {
+            ScriptState::Running(cell) => self.0[position].cell = Some(cell),
+            ended => self.0.remove(position).finish(ended, calls, mark),
+        }
+    }
+
+    /// The call of a running script that a report is about, unless that is a command.
+    pub fn member_for(&self, report: &Report, calls: &Calls) -> Option<usize> {
+        self.0.iter().rev().find_map(|script| script.member_for(report, calls))
+    }
+}
+
+/// The calls that Codex reports on, which a report can only be matched to by their kind.
+#[derive(PartialEq)]
+enum Kind {
+    Patch,
+    Web,
+    Mcp,
+}
+
+fn kind(call: &Call) -> Option<Kind> {
+    match call.action {
+        Action::Change => Some(Kind::Patch),
+        Action::Web(_) => Some(Kind::Web),
+        _ => call.tool.starts_with("mcp__").then_some(Kind::Mcp),
+    }
+}
+
+impl Script {
+    fn member_for(&self, report: &Report, calls: &Calls) -> Option<usize> {
+        let wanted = Some(kind(&report.call)?);
+        let open = self
+            .members
+            .clone()
+            .filter(|index| !calls.all[*index].is_reported && kind(&calls.all[*index].call) == wanted);
+        open.min_by_key(|index| {
+            let call = &calls.all[*index].call;
+            (call.tool != report.call.tool, call.subject() != report.call.subject())
+        })
+    }
+
+    fn finish(mut self, state: ScriptState, calls: &mut Calls, mark: &Mark) {
+        let printed = self.take_printed();
+        let is_cut_short = !matches!(state, ScriptState::Completed);
+        let speakers: Vec<usize> = self.members.clone().filter(|index| has_output(&calls.all[*index].call)).collect();
+        let is_all_reported = !speakers.is_empty() && speakers.iter().all(|index| calls.all[*index].is_reported);
+        let rest = self.hand_out(printed, &speakers, calls, mark);
+        if !is_all_reported {
+            self.keep(rest, calls, mark);
+        }
+        match state {
+            ScriptState::Failed(error) => self.blame(*error, calls, mark),
+            ScriptState::Terminated => calls.end_if_open(self.index, Outcome::Cancelled, mark),
+            _ => calls.end_if_open(self.index, Outcome::Ok, mark),
+        }
+        for index in self.members {
+            let call = &calls.all[index].call;
+            if call.outcome != Outcome::Pending || call.in_background {
+                continue;
+            }
+            // A command's failure does not stop a script, and a patch that was applied would have been reported.
+            let is_command = call.command().is_some();
+            let is_certain = !is_cut_short && !is_command && kind(call) != Some(Kind::Patch);
+            calls.end(index, if is_certain { Outcome::Ok } else { Outcome::Unknown }, mark);
+            calls.all[index].call.exit_unrecorded = is_command && !is_cut_short;
+        }
+    }
+
+    /// A remark that was printed by itself belongs to the output before it.
+    fn take_printed(&mut self) -> Vec<Printed> {
+        let mut parts: Vec<Printed> = Vec::new();
+        for mut part in std::mem::take(&mut self.printed) {
+            let remarked = part.remarked.take().filter(|_| self.prints_exit_codes);
+            let is_only_a_remark = remarked.is_some() && part.text.split_whitespace().nth(1).is_none();
+            match parts.last_mut().filter(|last| is_only_a_remark && last.status.is_none()) {
+                Some(last) => last.status = remarked,
+                None => parts.push(Printed { status: part.status.take().or(remarked), ..part }),
+            }
+        }
+        parts
+    }
+
+    /// Returns the parts whose speaker cannot be told.
+    fn hand_out(&self, parts: Vec<Printed>, speakers: &[usize], calls: &mut Calls, mark: &Mark) -> Vec<Printed> {
+        if let [only] = speakers {
+            parts.into_iter().for_each(|part| calls.receive(*only, part, mark));
+            return Vec::new();
+        }
+        let (speakers, parts, rest) = if parts.len() == speakers.len() {
+            (speakers.to_vec(), parts, Vec::new())
+        } else {
+            let (results, rest): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.status.is_some());
+            (speakers.iter().copied().filter(|index| runs_a_command(&calls.all[*index].call)).collect(), results, rest)
+        };
+        if parts.len() != speakers.len() {
+            return parts.into_iter().chain(rest).collect();
+        }
+        speakers.into_iter().zip(parts).for_each(|(index, part)| calls.receive(index, part, mark));
+        rest
+    }
+
+    fn keep(&self, parts: Vec<Printed>, calls: &mut Calls, mark: &Mark) {
+        let commands: Vec<&str> = self.members.clone().filter_map(|index| calls.all[index].call.command()).collect();
+        let commands = commands.join("\n");
+        for mut part in parts {
+            calls.keep_new(self.index, std::mem::take(&mut part.git).events(&commands, true));
+            part.status.take_if(|status| !matches!(status, Status::Exited(code) if *code != 0));
+            if !part.text.is_empty() && !part.text.ends_with('\n') {
+                part.text.push('\n');
+            }
+            calls.receive(self.index, part, mark);
+        }
+    }
+
+    /// The error is that of the call which threw it, if it names a kind of which one is still open.
+    fn blame(&self, error: Printed, calls: &mut Calls, mark: &Mark) {
+        let opening = crate::support::text::head(&error.text, 200);
+        let is_named = |call: &Call| match call.action {
+            _ if error.refusal == Some(Outcome::Interrupted) => true,
+            Action::Change => opening.contains("patch"),
+            _ => opening.contains(&format!("{} failed", call.tool)),
+        };
+        let is_open = |call: &Call| call.outcome == Outcome::Pending && !call.in_background;
+        let thrower =
+            self.members.clone().find(|index| is_open(&calls.all[*index].call) && is_named(&calls.all[*index].call));
+        // A script that does not parse has made none of its calls.
+        if opening.starts_with("SyntaxError") && !opening.contains("JSON") {
+            calls.all[self.members.clone()].iter_mut().for_each(|member| member.is_hidden |= is_open(&member.call));
+        }
+        calls.receive(thrower.unwrap_or(self.index), error, mark);
+    }
+}
+
+fn runs_a_command(call: &Call) -> bool {
+    call.command().is_some() || &*call.tool == "write_stdin"
+}
+
+fn has_output(call: &Call) -> bool {
+    !matches!(call.action, Action::Change | Action::Tasks(_))
+}

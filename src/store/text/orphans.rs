@@ -1,0 +1,73 @@
+//! Searches the prompts that outlived their transcript. They are few and short, so they need no index.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::query::Bm25Weight;
+use tantivy::schema::Field;
+use tantivy::{Searcher, Term};
+
+use super::documents::TYPED_WEIGHT;
+use super::query::{Hit, Search};
+use super::words::words;
+use super::{Kind, snippet};
+use crate::store::Catalog;
+use crate::support::text;
+
+/// By the digest of their text, and scored as the index would score them. `phrases` hold folded words.
+pub fn hits(
+    catalog: &Catalog,
+    search: &Search,
+    phrases: &[Vec<String>],
+    index: &Searcher,
+    field: Field,
+) -> Result<BTreeMap<u64, Hit>> {
+    let mut hits: BTreeMap<u64, Hit> = BTreeMap::new();
+    if search.tool.is_some() || !(search.kinds.is_empty() || search.kinds.contains(&Kind::Prompt)) {
+        return Ok(hits);
+    }
+    let longest = phrases.iter().flatten().filter(|word| word.is_ascii()).max_by_key(|word| word.len());
+    let sieve = regex::bytes::Regex::new(&format!("(?i-u){}", regex::escape(longest.map_or("", String::as_str))))?;
+    // Folding changes only what is not ASCII.
+    for left in catalog.orphaned_prompts(|line| sieve.is_match(line.as_bytes()) || !line.is_ascii())? {
+        for (mark, prompt) in left.events.iter().filter_map(|event| Some((&event.mark, event.prompt()?))) {
+            if !search.filter.admits(left.client, mark.cwd.as_deref(), mark.at, catalog.projects()) {
+                continue;
+            }
+            let Some(score) = score(&prompt.text, phrases, index, field) else { continue };
+            let digest = text::hash(&prompt.text);
+            let (snippet, highlights) = snippet::around(&prompt.text, phrases);
+            let hit = Hit {
+                session: left.session.clone(),
+                reference: left.reference(mark),
+                at: mark.at,
+                project: mark.cwd.as_deref().map(|cwd| catalog.projects().of(cwd)),
+                kind: Kind::Prompt,
+                tool: None,
+                snippet,
+                highlights,
+                copies: 1 + hits.get(&digest).map_or(0, |earlier| earlier.copies),
+                archived: false,
+                only_prompts: true,
+                score,
+            };
+            hits.insert(digest, hit);
+        }
+    }
+    Ok(hits)
+}
+
+/// None unless every phrase occurs.
+fn score(prompt: &str, phrases: &[Vec<String>], index: &Searcher, field: Field) -> Option<f32> {
+    let found = snippet::occurrences(prompt, phrases);
+    let of_phrase = |(place, phrase): (usize, &Vec<String>)| {
+        let count = Some(found.iter().filter(|(_, which)| *which == place).count()).filter(|count| *count > 0)?;
+        let terms: Vec<Term> = phrase.iter().map(|word| Term::from_field_text(field, word)).collect();
+        let length = FieldNormReader::fieldnorm_to_id(words(prompt).count() as u32);
+        // An empty index has no average length, and gives NaN.
+        Some(Bm25Weight::for_terms(index, &terms).ok()?.score(length, count as u32).max(0.0))
+    };
+    let sum: Option<f32> = phrases.iter().enumerate().map(of_phrase).sum();
+    Some(sum? * TYPED_WEIGHT as f32 / 100.0)
+}
