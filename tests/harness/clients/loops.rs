@@ -11,7 +11,7 @@ fn assert_rows_equal_the_bill(rig: &Rig, out: &str) {
         .flat_map(|key| column(rows, key));
     assert_eq!(
         counts.map(|count| count.parse::<u64>().unwrap()).sum::<u64>(),
-        rig.mock.ledger.lock().unwrap().billed_tokens
+        rig.mock.ledger.lock().unwrap().billed_tokens()
     );
     assert_eq!(rig.sandbox.ok(&format!("bench recount {out}")), rig.sandbox.read(format!("{out}/results.csv")));
 }

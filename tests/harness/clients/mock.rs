@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 #[derive(Clone)]
 pub enum Reply {
     Text(&'static str),
+    /// For Codex, a string is a tool's free-form input, and a name may have a namespace before a dot.
     Call(&'static str, Value),
     /// A call whose usage says that the context is all but full.
     FullContext,
@@ -27,8 +28,27 @@ pub struct Ledger {
     pub script: VecDeque<Reply>,
     /// The body of each of the agent's own requests.
     pub turns: Vec<String>,
-    pub billed_tokens: u64,
+    /// Once the script has run out, it makes up the reply to each request, which it gets with its number.
+    pub improviser: Option<Improviser>,
+    pub bill: Vec<Billed>,
     count: u64,
+}
+
+type Improviser = Box<dyn FnMut(&Value, u64) -> Reply + Send>;
+
+#[derive(Clone)]
+pub struct Billed {
+    /// It is part of the ids in the reply.
+    pub number: u64,
+    pub tokens: u64,
+    /// The client made it for itself, as for a summary.
+    pub is_aside: bool,
+}
+
+impl Ledger {
+    pub fn billed_tokens(&self) -> u64 {
+        self.bill.iter().map(|request| request.tokens).sum()
+    }
 }
 
 pub struct Mock {
@@ -65,23 +85,23 @@ fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
         .read_to_string(&mut body)?;
     let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    let is_summary = request["messages"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .rfind(|message| message["role"] == "user")
-        .is_some_and(|last| last.to_string().contains("create a detailed summary"));
+    let messages = request["messages"].as_array().or(request["input"].as_array()).into_iter().flatten();
+    let last_words = messages.rev().find(|message| message["role"] == "user").map(Value::to_string).unwrap_or_default();
+    let is_summary =
+        ["create a detailed summary", "CONTEXT CHECKPOINT COMPACTION"].iter().any(|cue| last_words.contains(cue));
+    let is_aside = is_summary || !body.contains("\"tools\":[{");
     let mut ledger = ledger.lock().unwrap();
+    ledger.count += 1;
+    let number = ledger.count;
     let reply = if !["/v1/messages", "/v1/responses"].contains(&path) {
         Reply::Status(404, "not_found_error")
-    } else if is_summary || !body.contains("\"tools\":[{") {
+    } else if is_aside {
         Reply::Text("<summary>Some work was done.</summary>")
     } else {
         ledger.turns.push(body);
-        ledger.script.pop_front().unwrap_or(Reply::Text("Done."))
+        let scripted = ledger.script.pop_front();
+        scripted.or_else(|| Some(ledger.improviser.as_mut()?(&request, number))).unwrap_or(Reply::Text("Done."))
     };
-    ledger.count += 1;
-    let number = ledger.count;
     let input = if matches!(reply, Reply::FullContext) { 990_000 } else { 1000 + ledger.count };
     let events = match &reply {
         Reply::Hang => {
@@ -98,7 +118,7 @@ fn serve(mut stream: TcpStream, ledger: &Mutex<Ledger>) -> std::io::Result<()> {
         _ if path == "/v1/responses" => openai(&reply, number, input),
         _ => anthropic(&reply, number, input, &request["model"]),
     };
-    ledger.billed_tokens += input + 50 + number;
+    ledger.bill.push(Billed { number, tokens: input + 50 + number, is_aside });
     let events: String =
         events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
     write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{events}")
@@ -138,15 +158,22 @@ fn anthropic(reply: &Reply, number: u64, input: u64, model: &Value) -> Vec<Value
 }
 
 fn openai(reply: &Reply, number: u64, input: u64) -> Vec<Value> {
+    let call = |name: &str, input: &Value| {
+        let (namespace, name) = name.split_once('.').map_or((None, name), |(namespace, name)| (Some(namespace), name));
+        json!({
+            "type": "function_call",
+            "call_id": format!("call_{number}"),
+            "namespace": namespace,
+            "name": name,
+            "arguments": input.to_string(),
+        })
+    };
     let item = match reply {
-        Reply::Call(name, input) => {
-            json!({
-                "type": "function_call",
-                "call_id": format!("call_{number}"),
-                "name": name,
-                "arguments": input.to_string(),
-            })
+        Reply::Call(name, Value::String(input)) => {
+            json!({ "type": "custom_tool_call", "call_id": format!("call_{number}"), "name": name, "input": input })
         }
+        Reply::Call(name, input) => call(name, input),
+        Reply::FullContext => call("exec_command", &json!({ "cmd": "true" })),
         _ => json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "Done." }] }),
     };
     let usage = json!({ "input_tokens": input, "output_tokens": 50 + number, "total_tokens": input + 50 + number });
