@@ -50,7 +50,21 @@ fn a_script_is_read_as_the_calls_that_it_makes() {
     let only_output = r#"const r = await tools.exec_command({cmd: "cargo test"}); text(r.output)"#;
     let computed = "for (const name of names) text(await tools.exec_command({cmd: `rm ${name}`}))";
     let (passed, failed) = (envelope("exit_code", 0, "fine"), envelope("exit_code", 2, "boom"));
-    let cases: [(&str, &str, &[&str], &[&str]); 6] = [
+    let listed = r#"const all = [["a", 1], ["b", 2]];
+        (await Promise.all(all.map(([cmd]) => tools.exec_command({cmd})))).forEach(text)"#;
+    let swapped =
+        r#"const t = await tools.exec_command({cmd: "a"}), s = await tools.exec_command({cmd: "b"}); text(s); text(t)"#;
+    let retried = r#"for (let i = 0; i < 2; i++) text(await tools.exec_command({cmd: "a"}))"#;
+    let skipped = r#"const t = await tools.exec_command({cmd: "a"}); text(t); if (!t.exit_code) await tools.mcp__gh__merge({id: "7"})"#;
+    let polled = r#"let r = await tools.exec_command({cmd: "a"});
+        while (r.session_id) r = await tools.write_stdin({session_id: r.session_id}); text(r)"#;
+    let cases: [(&str, &str, &[&str], &[&str]); 12] = [
+        (listed, "completed", &[&passed, &failed], &["a ok 0", "b failed 2"]),
+        (swapped, "completed", &[&passed, &failed], &["a failed 2", "b ok 0"]),
+        (retried, "completed", &[&failed, &passed], &["a failed 2", "a ok 0"]),
+        (skipped, "completed", &[&failed], &["a failed 2", "7 unknown"]),
+        (polled, "completed", &[&failed], &["a failed 2"]),
+        (only_output, "completed", &[r#"{"exit_code":1,"output":"a file"}"#], &["cargo test unknown"]),
         (RUNS_TESTS, "completed", &[&failed], &["cargo test failed 2"]),
         (RUNS_TESTS, "completed", &[&envelope("session_id", 42, "Compiling")], &["cargo test pending"]),
         (two, "completed", &[&passed, &failed], &["git status ok 0", "./deploy.sh prod failed 2"]),
@@ -82,6 +96,28 @@ fn a_report_that_arrives_under_a_later_script_is_not_a_second_run() {
         [format!("{command} ok 0")]
     );
     assert_eq!(sandbox.ok("recover latest log.txt --stdout"), "zero\none\n");
+}
+
+#[test]
+fn a_command_in_a_branch_that_was_not_taken_is_no_call() {
+    let sandbox = Sandbox::new();
+    let source = r#"const t = await tools.exec_command({cmd: "make"});
+        if (t.exit_code === 0) await tools.exec_command({cmd: "git commit -am wip"})"#;
+    let rollout = sandbox.rollout(1).prompt("go").script("c1", source).command_item("exec-1", "make", 2, "boom");
+    sandbox.save_rollout(&rollout.printed("c1", "completed", &[]));
+    assert_eq!(calls(&sandbox), ["make failed 2"]);
+}
+
+#[test]
+fn a_report_that_follows_the_output_does_not_list_a_commit_again() {
+    let sandbox = Sandbox::new();
+    let (command, output) = ("git commit -m Parser", "[main 1a2b3c4] Parser\n 1 file changed\n");
+    let rollout = (sandbox.rollout(1).prompt("go").call("c1", "exec_command", json!({ "cmd": command })))
+        .output("c1", &format!("Chunk ID: 1\nProcess exited with code 0\nOutput:\n{output}"))
+        .command_item("c1", command, 0, output);
+    sandbox.save_rollout(&rollout);
+    let digest = sandbox.json("necromancy");
+    assert_eq!((column(&digest["commits"], "sha"), &digest["unnamed_commits"]), (vec!["1a2b3c4".into()], &json!([])));
 }
 
 #[test]

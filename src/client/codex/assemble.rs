@@ -288,7 +288,7 @@ impl<'t> Assembler<'t> {
         let index = known.or_else(|| self.scripts.member_for(&report, &self.calls)).unwrap_or_else(|| {
             let call = Call::new(&id, report.call.tool.clone(), Action::Other(report.call.subject().to_owned()));
             let mark = self.identified(&mark, &call);
-            let request = tools::Request { call, purpose: Purpose::Plain, is_computed: false };
+            let request = tools::Request { call, purpose: Purpose::Plain, scripted: Default::default() };
             self.calls.open(request, mark, self.standing == Standing::Withdrawn)
         });
         self.calls.settle(index, report, &mark);

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::output::{Printed, Status};
 use super::report::Report;
-use super::tools::{Purpose, Request};
+use super::tools::{Purpose, Request, Scripted};
 use crate::client::git_output::GitTraces;
 use crate::model::{Action, Call, Detail, Event, EventKind, Mark, Outcome};
 use crate::support::text;
@@ -16,7 +16,7 @@ pub struct Tracked {
     pub call: Call,
     pub mark: Mark,
     rewound: bool,
-    pub is_computed: bool,
+    pub scripted: Scripted,
     /// Codex has reported on it, which beats reading its output.
     pub is_reported: bool,
     /// Other calls stand for it: it is a poll, or a script whose calls tell all.
@@ -34,6 +34,8 @@ pub struct Calls {
     unreported: HashMap<u64, Vec<usize>>,
     /// The last call, until the agent turns to something else.
     awaited: Option<usize>,
+    /// This version of Codex reports on every command and patch of a script.
+    pub reports_on_scripts: bool,
     /// Commits and pull requests that outputs have shown, for the caller to take.
     pub found: Vec<EventKind>,
     already_found: HashSet<(usize, String)>,
@@ -48,6 +50,7 @@ impl Calls {
             by_process: HashMap::default(),
             unreported: HashMap::default(),
             awaited: None,
+            reports_on_scripts: false,
             found: Vec::new(),
             already_found: HashSet::default(),
         }
@@ -70,13 +73,21 @@ impl Calls {
             call.action = Action::Other("script".into());
         }
         let is_hidden = makes_calls;
-        self.all.push(Tracked { call, mark, rewound, is_computed: false, is_reported: false, is_hidden, polls: None });
+        self.all.push(Tracked {
+            call,
+            mark,
+            rewound,
+            scripted: Scripted::default(),
+            is_reported: false,
+            is_hidden,
+            polls: None,
+        });
         self.all.len() - 1
     }
 
     pub fn open_in_script(&mut self, request: Request, mark: Mark, rewound: bool) -> usize {
         if let Some(command) = request.call.command() {
-            let key = if request.is_computed { COMPUTED } else { text::hash(command) };
+            let key = if request.scripted.is_computed { COMPUTED } else { text::hash(command) };
             self.unreported.entry(key).or_default().push(self.all.len());
         }
         self.push(request, mark, rewound)
@@ -85,15 +96,33 @@ impl Calls {
     fn push(&mut self, request: Request, mark: Mark, rewound: bool) -> usize {
         let index = self.all.len();
         let (polls, is_hidden) = match &request.purpose {
+            // A script that keeps the id in a variable polls what it has just started.
+            Purpose::Poll { process, types } if process.starts_with("${") => {
+                let is_running = |it: &Tracked| it.call.command().is_some() && it.call.outcome == Outcome::Pending;
+                (self.all.iter().rposition(is_running), !types)
+            }
             Purpose::Poll { process, types } => (self.by_process.get(process).copied(), !types),
             _ => (None, false),
         };
         if !is_hidden && polls.is_none() {
             self.awaited = Some(index);
         }
-        let Request { call, is_computed, .. } = request;
-        self.all.push(Tracked { call, mark, rewound, is_computed, is_reported: false, is_hidden, polls });
+        let Request { call, scripted, .. } = request;
+        self.all.push(Tracked { call, mark, rewound, scripted, is_reported: false, is_hidden, polls });
         index
+    }
+
+    /// Another run of a command that a script has in a loop.
+    pub fn repeat(&mut self, index: usize, mark: &Mark) -> usize {
+        let (Tracked { call, scripted, rewound, .. }, number) = (&self.all[index], self.all.len() - index);
+        let Action::Shell { command, workdir } = &call.action else { return index };
+        let action = Action::Shell { command: command.clone(), workdir: workdir.clone() };
+        let again = Call {
+            input: call.input.clone(),
+            ..Call::new(&format!("{}.{number}", call.id), call.tool.clone(), action)
+        };
+        let mark = Mark { uid: self.all[index].mark.uid.wrapping_add((number as u64) << 48), ..mark.clone() };
+        self.push(Request { call: again, purpose: Purpose::Plain, scripted: *scripted }, mark, *rewound)
     }
 
     pub fn end_turn(&mut self) {
@@ -113,6 +142,9 @@ impl Calls {
         let tracked = &mut self.all[index];
         let call = &mut tracked.call;
         if !tracked.is_reported || call.output.is_empty() {
+            if !call.output.is_empty() && !call.output.ends_with('\n') && !printed.text.is_empty() {
+                call.output.push('\n');
+            }
             call.output = self.detail.output(&(std::mem::take(&mut call.output) + &printed.text), false);
         }
         // A poll of a command that this thread does not show is all that is known of that command.
@@ -151,7 +183,7 @@ impl Calls {
         let tracked = &mut self.all[index];
         let call = &mut tracked.call;
         // Its outline may not be what ran, so its success must not vouch for that text.
-        call.exit_unrecorded = outcome == Outcome::Ok && tracked.is_computed;
+        call.exit_unrecorded = outcome == Outcome::Ok && tracked.scripted.is_computed;
         call.outcome = if call.exit_unrecorded { Outcome::Unknown } else { outcome };
         call.in_background = call.result_line.is_some() && call.command().is_some() && !was_awaited;
         if call.in_background {
@@ -179,32 +211,37 @@ impl Calls {
     pub fn settle(&mut self, index: usize, report: Report, mark: &Mark) {
         let tracked = &mut self.all[index];
         let (call, mut done) = (&mut tracked.call, report.call);
-        let key = if tracked.is_computed { Some(COMPUTED) } else { call.command().map(text::hash) };
+        let key = if tracked.scripted.is_computed { Some(COMPUTED) } else { call.command().map(text::hash) };
         if let Some(waiting) = key.and_then(|key| self.unreported.get_mut(&key)) {
             waiting.retain(|other| *other != index);
         }
         let is_in_script = self.by_id.get(&call.id) != Some(&index);
         if is_in_script {
+            (self.reports_on_scripts, tracked.is_hidden) = (self.reports_on_scripts || done.command().is_some(), false);
             // It may have waited for the script's earlier calls.
             tracked.mark.at = tracked.mark.at.max(done.started.filter(|_| call.id.contains('#')));
             (call.id, call.tool) = (done.id, done.tool);
         }
-        if done.files.is_empty() && !tracked.is_computed {
+        if done.files.is_empty() && !tracked.scripted.is_computed {
             done.files = std::mem::take(&mut call.files);
         }
         if is_in_script || !matches!(done.action, Action::Other(_)) {
             (call.action, call.files) = (done.action, done.files);
         }
-        if call.input.is_empty() || tracked.is_computed {
+        if call.input.is_empty() || tracked.scripted.is_computed {
             call.input = done.input;
         }
         if !done.output.is_empty() {
             call.output = done.output;
         }
+        // The report can come just after the output that had already told of the end.
+        let had_ended = call.exit_code.is_some() && call.outcome == done.outcome;
         (call.exit_code, call.started) = (done.exit_code, done.started);
-        (tracked.is_reported, tracked.is_computed) = (true, false);
+        (tracked.is_reported, tracked.scripted.is_computed) = (true, false);
         self.by_process.extend(report.process.map(|process| (process, index)));
-        self.end(index, done.outcome, mark);
+        if !had_ended {
+            self.end(index, done.outcome, mark);
+        }
         self.note_git(index, report.git);
     }
 

@@ -108,7 +108,7 @@ impl Script {
     fn finish(mut self, state: ScriptState, calls: &mut Calls, mark: &Mark) {
         let printed = self.take_printed();
         let is_cut_short = !matches!(state, ScriptState::Completed);
-        let speakers: Vec<usize> = self.members.clone().filter(|index| has_output(&calls.all[*index].call)).collect();
+        let speakers = self.speakers(calls);
         let is_all_reported = !speakers.is_empty() && speakers.iter().all(|index| calls.all[*index].is_reported);
         let rest = self.hand_out(printed, &speakers, calls, mark);
         if !is_all_reported {
@@ -120,36 +120,67 @@ impl Script {
             _ => calls.end_if_open(self.index, Outcome::Ok, mark),
         }
         for index in self.members {
-            let call = &calls.all[index].call;
-            if call.outcome != Outcome::Pending || call.in_background {
+            let tracked = &calls.all[index];
+            if tracked.call.outcome != Outcome::Pending || tracked.call.in_background {
                 continue;
             }
+            let (is_command, kind) = (tracked.call.command().is_some(), kind(&tracked.call));
+            // Output shows that it ran.
+            let may_be_skipped = tracked.scripted.is_conditional && tracked.call.output.is_empty();
+            let was_made = !is_cut_short && !may_be_skipped;
             // A command's failure does not stop a script, and a patch that was applied would have been reported.
-            let is_command = call.command().is_some();
-            let is_certain = !is_cut_short && !is_command && kind(call) != Some(Kind::Patch);
+            let is_certain = was_made && !is_command && kind != Some(Kind::Patch);
             calls.end(index, if is_certain { Outcome::Ok } else { Outcome::Unknown }, mark);
-            calls.all[index].call.exit_unrecorded = is_command && !is_cut_short;
+            calls.all[index].call.exit_unrecorded = is_command && was_made;
+            calls.all[index].is_hidden |= may_be_skipped && calls.reports_on_scripts && (is_command || kind.is_some());
         }
+    }
+
+    /// The calls that can have printed something, in the order in which the script prints them.
+    fn speakers(&self, calls: &Calls) -> Vec<usize> {
+        let mut speakers: Vec<usize> =
+            self.members.clone().filter(|index| has_output(&calls.all[*index].call)).collect();
+        if let [command, polls @ ..] = &speakers[..]
+            && polls.iter().all(|poll| calls.all[*poll].polls == Some(*command))
+        {
+            return vec![*command];
+        }
+        if speakers.iter().all(|index| calls.all[*index].scripted.printed_as.is_some()) {
+            speakers.sort_by_key(|index| calls.all[*index].scripted.printed_as);
+        }
+        speakers
     }
 
     /// A remark that was printed by itself belongs to the output before it.
     fn take_printed(&mut self) -> Vec<Printed> {
         let mut parts: Vec<Printed> = Vec::new();
         for mut part in std::mem::take(&mut self.printed) {
-            let remarked = part.remarked.take().filter(|_| self.prints_exit_codes);
-            let is_only_a_remark = remarked.is_some() && part.text.split_whitespace().nth(1).is_none();
+            part.remarked.take_if(|_| !self.prints_exit_codes);
+            let is_only_a_remark = part.remarked.is_some() && regex!(r"^\S*[=:]\s?-?[0-9]+\s*$").is_match(&part.text);
             match parts.last_mut().filter(|last| is_only_a_remark && last.status.is_none()) {
-                Some(last) => last.status = remarked,
-                None => parts.push(Printed { status: part.status.take().or(remarked), ..part }),
+                Some(last) => last.status = part.remarked,
+                None => parts.push(part),
             }
         }
         parts
+            .into_iter()
+            .map(|mut part| Printed { status: part.status.take().or(part.remarked.take()), ..part })
+            .collect()
     }
 
     /// Returns the parts whose speaker cannot be told.
     fn hand_out(&self, parts: Vec<Printed>, speakers: &[usize], calls: &mut Calls, mark: &Mark) -> Vec<Printed> {
         if let [only] = speakers {
-            parts.into_iter().for_each(|part| calls.receive(*only, part, mark));
+            let mut run = *only;
+            for part in parts {
+                let tracked = &calls.all[run];
+                let is_next_round =
+                    tracked.scripted.is_conditional && !tracked.is_reported && tracked.call.exit_code.is_some();
+                if is_next_round && part.status.is_some() {
+                    run = calls.repeat(*only, mark);
+                }
+                calls.receive(run, part, mark);
+            }
             return Vec::new();
         }
         let (speakers, parts, rest) = if parts.len() == speakers.len() {

@@ -155,7 +155,11 @@ fn envelopes(value: Json, depth: usize, detail: Detail) -> Vec<Printed> {
     let exited = value.get("exit_code").int().map(Status::Exited);
     let status = exited.or_else(|| value.get("session_id").int().map(|id| Status::Running(id.to_string())));
     match value.get("output").str() {
-        Some(output) if status.is_some() => vec![Printed { status, ..Printed::of(output, detail) }],
+        Some(output) if status.is_some() && value.get("wall_time_seconds").or(value.get("chunk_id")).exists() => {
+            vec![Printed { status, ..Printed::of(output, detail) }]
+        }
+        // Either the script built this, or a command printed it.
+        Some(output) if status.is_some() => vec![Printed { remarked: status, ..Printed::of(output, detail) }],
         _ if depth == 0 => Vec::new(),
         _ => {
             let inside = value.items().chain(value.fields().map(|(_, field)| field));

@@ -9,8 +9,17 @@ use crate::model::{Detail, Name};
 pub struct Request {
     pub call: Call,
     pub purpose: Purpose,
-    /// A script worked out a part of the command or the patch, so its text is only an outline.
+    pub scripted: Scripted,
+}
+
+/// What a script's source says of one of its calls.
+#[derive(Clone, Copy, Default)]
+pub struct Scripted {
+    /// The script worked out a part of the command or the patch, so its text is only an outline.
     pub is_computed: bool,
+    /// It may have been skipped, or made many times.
+    pub is_conditional: bool,
+    pub printed_as: Option<usize>,
 }
 
 pub enum Purpose {
@@ -89,7 +98,7 @@ fn with_input(id: &str, tool: Name, input: Json, detail: Detail) -> Request {
     if call.command().is_none() {
         call.input = detail.input(|| input.describe());
     }
-    Request { call, purpose, is_computed: false }
+    Request { call, purpose, scripted: Scripted::default() }
 }
 
 /// The calls have no ids of their own, so the first takes the script's and the others are numbered after it.
@@ -101,10 +110,16 @@ fn in_script(id: &str, source: &str, detail: Detail) -> Purpose {
         let deciding = [&argument["cmd"], &argument["workdir"], argument];
         let is_computed = deciding.iter().filter_map(|value| value.as_str()).any(script::is_computed);
         let read = |input: Json| with_input(&id, invocation.tool.as_str().into(), input, detail);
-        Some(Request { is_computed, ..Json::within(&script::readable(&argument.to_string()), read)? })
+        let mut request = Json::within(&script::readable(&argument.to_string()), read)?;
+        request.scripted =
+            Scripted { is_computed, is_conditional: invocation.is_conditional, printed_as: invocation.printed_as };
+        if is_computed {
+            request.call.input = detail.input(|| source.to_owned());
+        }
+        Some(request)
     };
     let requests = (1..).zip(invocations).filter_map(request).collect();
-    Purpose::Script { requests, prints_exit_codes: source.contains(".exit_code") || source.contains(".session_id") }
+    Purpose::Script { requests, prints_exit_codes: source.contains("exit_code") || source.contains(".session_id") }
 }
 
 /// `command` is a line of shell, or an argument vector that usually wraps one.

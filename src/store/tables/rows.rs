@@ -183,7 +183,7 @@ table! {
 table! {
     /// One row for each tool call.
     Call is "tool_calls" in Activity {
-        /// The client's id for it.
+        /// The client's id for it. A script's calls that have none are numbered after it, as in ID#2.
         call_id: String,
         /// The client's name for the tool.
         tool: Name,

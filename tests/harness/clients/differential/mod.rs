@@ -21,28 +21,22 @@ fn harness_agrees_with_random_sessions() {
     let range = std::env::var("HARNESS_SEEDS").unwrap_or(SEEDS_IN_CI.to_owned());
     let (first, end) = range.split_once("..").expect("HARNESS_SEEDS is FIRST..END");
     let seeds = Mutex::new(first.parse::<u64>().unwrap()..end.parse().unwrap());
-    let failures = Mutex::new(Vec::new());
     let next = || seeds.lock().unwrap().next();
-    std::thread::scope(|scope| {
-        for _ in 0..AT_ONCE {
-            scope.spawn(|| {
-                std::iter::from_fn(next).filter_map(try_seed).for_each(|it| failures.lock().unwrap().push(it))
-            });
-        }
+    let work = || std::iter::from_fn(next).filter(|seed| !agrees(*seed)).collect::<Vec<u64>>();
+    let failed: Vec<u64> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..AT_ONCE).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
-    let failures = failures.into_inner().unwrap();
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(failed.is_empty(), "harness was wrong on the seeds {failed:?}");
 }
 
-/// What harness got wrong, if anything.
-fn try_seed(seed: u64) -> Option<String> {
+fn agrees(seed: u64) -> bool {
     let run = driver::run(seed);
     let verdict = judge::judge(&run);
     println!("seed {seed}: {}; {}", run.story.join(", "), verdict.compared);
-    if verdict.faults.is_empty() {
-        return None;
+    if !verdict.faults.is_empty() {
+        println!("seed {seed} is kept in {}:\n{}", run.rig.sandbox.root.display(), verdict.faults.join("\n"));
+        std::mem::forget(run);
     }
-    let failure = format!("seed {seed}, kept in {}:\n{}", run.rig.sandbox.root.display(), verdict.faults.join("\n"));
-    std::mem::forget(run);
-    Some(failure)
+    verdict.faults.is_empty()
 }

@@ -1,41 +1,11 @@
-//! In code mode the model calls its tools from JavaScript. This finds those calls in the source, and runs nothing.
-
-use std::cell::RefCell;
+//! The value of a JavaScript expression, as far as its text tells.
 
 use foldhash::HashMap;
 use serde_json::Value;
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 /// Arguments that nest deeper than this count as computed.
 const MAX_DEPTH: usize = 24;
-
-/// One `tools.NAME(…)`.
-pub struct Invocation {
-    pub tool: String,
-    /// What only a run could tell stands as `${source}`.
-    pub argument: Value,
-}
-
-/// In the order in which they are written.
-pub fn invocations(source: &str) -> Vec<Invocation> {
-    thread_local! {
-        static PARSER: RefCell<Parser> = RefCell::default();
-    }
-    let tree = PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&tree_sitter_javascript::LANGUAGE.into()).ok()?;
-        parser.parse(source, None)
-    });
-    let Some(tree) = tree else { return Vec::new() };
-    let mut script = Script { source, constants: HashMap::default() };
-    let mut found = Vec::new();
-    let mut cursor = tree.walk();
-    for index in 0..tree.root_node().descendant_count() {
-        cursor.goto_descendant(index);
-        script.note_constant(cursor.node());
-        found.extend(script.invocation(cursor.node()));
-    }
-    found
-}
 
 /// Whether a part of this argument's text is a stand-in for what was computed.
 pub fn is_computed(text: &str) -> bool {
@@ -50,37 +20,51 @@ pub fn readable(text: &str) -> String {
 /// Sets a stand-in apart from a shell's own `${…}`. It is a noncharacter, which no real text holds.
 const COMPUTED: char = '\u{FDD0}';
 
-struct Script<'s> {
+pub struct Scope<'s> {
     source: &'s str,
     constants: HashMap<&'s str, Value>,
 }
 
-impl<'s> Script<'s> {
-    fn text(&self, node: Node) -> &'s str {
+impl<'s> Scope<'s> {
+    pub fn new(source: &'s str) -> Self {
+        Scope { source, constants: HashMap::default() }
+    }
+
+    pub fn text(&self, node: Node) -> &'s str {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
 
-    fn note_constant(&mut self, node: Node) {
-        if node.kind() != "lexical_declaration" || !self.text(node).starts_with("const") {
-            return;
-        }
-        for declarator in children(node) {
-            if let Some((name, value)) =
-                declarator.child_by_field_name("name").zip(declarator.child_by_field_name("value"))
-            {
-                // Constants made of constants could double in size at each line.
-                let value = Some(self.value(value, 0)).filter(|value| value.to_string().len() <= 2 * self.source.len());
-                self.constants.extend(value.map(|value| (self.text(name), value)));
-            }
-        }
+    /// What only a run could tell stands as `${source}`.
+    pub fn evaluate(&self, node: Node) -> Value {
+        self.value(node, 0)
     }
 
-    fn invocation(&self, node: Node) -> Option<Invocation> {
-        let function = node.child_by_field_name("function").filter(|_| node.kind() == "call_expression")?;
-        function.child_by_field_name("object").filter(|object| self.text(*object) == "tools")?;
-        let tool = self.text(function.child_by_field_name("property")?).to_owned();
-        let argument = children(node.child_by_field_name("arguments")?).next();
-        Some(Invocation { tool, argument: argument.map_or(Value::Null, |argument| self.value(argument, 0)) })
+    /// Gives the names in a pattern their parts of a value. Those without one are no longer known.
+    pub fn bind(&mut self, pattern: Node, value: Option<&Value>) {
+        self.names_in(pattern).for_each(|name| _ = self.constants.remove(name));
+        // Constants made of constants could double in size at each line.
+        let Some(value) = value.filter(|value| value.to_string().len() <= 2 * self.source.len()) else { return };
+        let part = |(place, name): (usize, Node)| match name.kind() {
+            "identifier" => Some((self.text(name), value.get(place)?.clone())),
+            "shorthand_property_identifier_pattern" => Some((self.text(name), value.get(self.text(name))?.clone())),
+            _ => None,
+        };
+        let parts: Vec<_> = match pattern.kind() {
+            "identifier" => vec![(self.text(pattern), value.clone())],
+            _ if self.text(pattern).contains(",,") || self.text(pattern).starts_with("[,") => Vec::new(),
+            _ => children(pattern).enumerate().filter_map(part).collect(),
+        };
+        self.constants.extend(parts);
+    }
+
+    /// In the order in which they are written.
+    pub fn names_in<'t>(&self, node: Node<'t>) -> impl Iterator<Item = &'s str> + use<'s, 't> {
+        let (source, mut cursor) = (self.source, node.walk());
+        (0..node.descendant_count()).filter_map(move |index| {
+            cursor.goto_descendant(index);
+            let kind = cursor.node().kind();
+            source.get(cursor.node().byte_range()).filter(|_| kind == "identifier" || kind.starts_with("shorthand_"))
+        })
     }
 
     fn value(&self, node: Node, depth: usize) -> Value {
@@ -101,6 +85,8 @@ impl<'s> Script<'s> {
             }
             "number" | "true" | "false" | "null" => serde_json::from_str(self.text(node)).ok(),
             "identifier" | "shorthand_property_identifier" => self.constants.get(self.text(node)).cloned(),
+            "member_expression" => self.value(field("object")?, depth).get(self.text(field("property")?)).cloned(),
+            "array" if children(node).any(|item| item.kind() == "spread_element") => None,
             "array" => Some(children(node).map(|item| self.value(item, depth)).collect()),
             "object" => Some(children(node).filter_map(|property| self.property(property, depth)).collect()),
             _ => None,
@@ -133,7 +119,7 @@ impl<'s> Script<'s> {
     }
 }
 
-fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let all: Vec<Node> = node.named_children(&mut node.walk()).collect();
     all.into_iter().filter(|child| child.kind() != "comment")
 }
