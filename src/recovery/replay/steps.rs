@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::overlap::Overlaps;
 use super::shell;
 use super::step::{Reach, Step, What};
 use crate::activity::ParsedCall;
@@ -197,6 +198,7 @@ pub fn gather<'s>(
     let mut shell_cwd: Option<String> = None;
     let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
     let mut in_background: Vec<(&Transcript, u32, Vec<Reach>, Origin)> = Vec::new();
+    let mut overlaps = Overlaps::default();
     for (thread, event) in timeline {
         let has_ended =
             |(own, end, ..): &mut (&Transcript, u32, _, _)| std::ptr::eq(*own, thread) && *end < event.settled().0;
@@ -227,6 +229,9 @@ pub fn gather<'s>(
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
                 log.add_call(&parsed, &origin);
+                for file in parsed.changes().into_iter().filter(|file| overlaps.add(&file.path, thread, event)) {
+                    log.add(&file.path, &origin, What::Doubt("another agent, at the same time as the call".into()));
+                }
                 if let Some(end) = call.ended_line.filter(|_| call.command().is_some()) {
                     let reaches = shell::effects(&parsed).into_iter().map(|(reach, _)| reach).collect();
                     in_background.push((thread, end, reaches, origin.clone()));
