@@ -43,6 +43,19 @@ fn a_command_that_yielded_ends_with_its_poll_or_its_report() {
 }
 
 #[test]
+fn an_answer_without_an_exit_code_is_no_success() {
+    for (answer, expected) in [("Wall time: 0.1 seconds\naborted by user", "interrupted"), ("a new wording", "unknown")]
+    {
+        let sandbox = Sandbox::new();
+        let rollout = sandbox.rollout(1).prompt("go").add_file("a.txt", "a\n");
+        sandbox
+            .save_rollout(&rollout.call("c1", "exec_command", json!({ "cmd": "mv a.txt b.txt" })).output("c1", answer));
+        assert_eq!(calls(&sandbox)[0], format!("mv a.txt b.txt {expected}"));
+        assert_lacks(&sandbox.ok("recover"), &["deleted"]);
+    }
+}
+
+#[test]
 fn a_script_is_read_as_the_calls_that_it_makes() {
     let two = r#"const a = await tools.exec_command({cmd: 'git status'}); text(a);
         // tools.exec_command({cmd: "a comment"})

@@ -152,3 +152,28 @@ proptest! {
         prop_assert_eq!((done.out, done.err), (model, String::new()));
     }
 }
+
+#[test]
+fn a_file_that_two_agents_wrote_at_once_is_not_exact() {
+    for (agent_waits, grade) in [(10, "stale"), (100, "exact")] {
+        let sandbox = Sandbox::new();
+        let slow = json!({ "command": "echo main > a.txt && sleep 30" });
+        sandbox.save(&sandbox.log("s1").prompt("go").start("Bash", slow).wait(30).result("", false, json!({})));
+        let agent = sandbox.log("a1").wait(agent_waits).prompt("help").write("a.txt", "agent\n");
+        sandbox.write("../.claude/projects/app/s1/subagents/agent-a1.jsonl", &agent.text);
+        assert_eq!(column(&sandbox.json("recover s1")["files"], "grade"), [grade]);
+    }
+}
+
+#[test]
+fn a_fork_knows_of_the_changes_that_its_parent_had_taken_back() {
+    let sandbox = Sandbox::new();
+    let kept = sandbox.rollout(1).prompt("A").add_file("a.txt", "one\n").reply("Done.");
+    let first = kept.clone().prompt("B").patch("a.txt", "@@ -1 +1 @@\n-one\n+two\n").reply("Done.");
+    let second = first.next_segment(2, &kept).prompt("C").reply("Done.");
+    let fork = second.fork(3).prompt("D").reply("Done.");
+    [&first, &second, &fork].into_iter().for_each(|rollout| sandbox.save_rollout(rollout));
+    assert_eq!(sandbox.ok(&format!("recover {} a.txt --stdout", fork.thread)), "two\n");
+    assert_eq!(column(&sandbox.json(&format!("necromancy {}", fork.thread))["user_words"], "text"), ["A", "C", "D"]);
+    assert_eq!(sandbox.total_tokens(), first.tokens + second.tokens + fork.tokens);
+}

@@ -19,13 +19,12 @@ use crate::model::{ApiErrorKind, Detail, Event, EventKind, Mark, Name, Prompt, P
 use crate::support::text;
 
 /// What a stretch of records is to the thread that is being read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
-    Own,
-    /// The user edited an earlier prompt, which took it back. It was still paid for.
-    Withdrawn,
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    /// The user edited an earlier prompt, which took it back. It was still paid for, and still changed files.
+    pub is_withdrawn: bool,
     /// It is the history of the thread that this one was forked from, which paid for it.
-    Inherited,
+    pub is_inherited: bool,
 }
 
 pub struct Assembler<'t> {
@@ -60,7 +59,7 @@ pub struct Assembler<'t> {
 impl<'t> Assembler<'t> {
     pub fn new(transcript: &'t mut Transcript, detail: Detail) -> Self {
         Assembler {
-            standing: Standing::Own,
+            standing: Standing::default(),
             family: transcript.session.clone(),
             transcript,
             meta: None,
@@ -86,7 +85,7 @@ impl<'t> Assembler<'t> {
     }
 
     pub fn add(&mut self, line: u32, at: Option<Timestamp>, record: Record) {
-        let copied = self.standing == Standing::Inherited || self.is_replaying();
+        let copied = self.standing.is_inherited || self.is_replaying();
         let mark = Mark { line, at, cwd: self.cwd.clone(), copied, ..Mark::default() };
         match record {
             Record::Meta(meta) => self.add_meta(meta),
@@ -107,7 +106,7 @@ impl<'t> Assembler<'t> {
             }
             Record::Call(request) => self.add_call(mark, *request),
             Record::ServerCall { request, is_search } => {
-                self.web_searches += u64::from(is_search && self.standing != Standing::Inherited);
+                self.web_searches += u64::from(is_search && !self.standing.is_inherited);
                 self.add_server_call(mark, *request);
             }
             Record::Output(output) => self.add_output(mark, *output),
@@ -119,7 +118,7 @@ impl<'t> Assembler<'t> {
                 }
             }
             Record::Usage { .. } | Record::RunningTotal { .. } | Record::Title(_) | Record::Unknown(_)
-                if self.standing == Standing::Inherited => {}
+                if self.standing.is_inherited => {}
             Record::Usage { response, model, tokens } => {
                 let uid = if response.is_empty() { self.identify("usage") } else { text::hash(&response) };
                 let request = self.request(Mark { uid, ..mark }, model, tokens);
@@ -235,7 +234,7 @@ impl<'t> Assembler<'t> {
     fn push(&mut self, mut mark: Mark, identity: &str, kind: EventKind) -> usize {
         mark.uid = self.identify(identity);
         self.forms.push(None);
-        self.transcript.events.push(Event { mark, rewound: self.standing == Standing::Withdrawn, kind });
+        self.transcript.events.push(Event { mark, rewound: self.standing.is_withdrawn, kind });
         self.forms.len() - 1
     }
 
@@ -251,7 +250,7 @@ impl<'t> Assembler<'t> {
             _ => {}
         }
         let mark = self.identified(&mark, &request.call);
-        self.scripts.open(request, mark, self.standing == Standing::Withdrawn, &mut self.calls);
+        self.scripts.open(request, mark, self.standing.is_withdrawn, &mut self.calls);
     }
 
     /// A report of it may have come just before. Old versions give the call no id.
@@ -263,7 +262,7 @@ impl<'t> Assembler<'t> {
         };
         if !is_known {
             let mark = self.identified(&mark, &request.call);
-            let index = self.calls.open(request, mark, self.standing == Standing::Withdrawn);
+            let index = self.calls.open(request, mark, self.standing.is_withdrawn);
             self.calls.all[index].call.outcome = Outcome::Ok;
         }
     }
@@ -277,7 +276,7 @@ impl<'t> Assembler<'t> {
             self.scripts.receive(&output.call_id, output.body, &mut self.calls, &mark);
         } else if let (Body::Tool(printed), Some(index)) = (output.body, self.calls.find(&output.call_id)) {
             self.calls.receive(index, *printed, &mark);
-            self.calls.end_if_open(index, Outcome::Ok, &mark);
+            self.calls.came_back(index, &mark);
         }
         self.push_found(&mark, &output.call_id);
     }
@@ -289,7 +288,7 @@ impl<'t> Assembler<'t> {
             let call = Call::new(&id, report.call.tool.clone(), Action::Other(report.call.subject().to_owned()));
             let mark = self.identified(&mark, &call);
             let request = tools::Request { call, purpose: Purpose::Plain, scripted: Default::default() };
-            self.calls.open(request, mark, self.standing == Standing::Withdrawn)
+            self.calls.open(request, mark, self.standing.is_withdrawn)
         });
         self.calls.settle(index, report, &mark);
         self.push_found(&mark, &id);

@@ -170,6 +170,16 @@ impl Calls {
         self.note_git(index, printed.git);
     }
 
+    /// An answer that tells of no failure is a tool's success. A command needs an exit code for that.
+    pub fn came_back(&mut self, index: usize, mark: &Mark) {
+        let call = &self.all[index].call;
+        if call.command().is_some() && call.outcome == Outcome::Pending && !call.in_background {
+            self.end(index, Outcome::Unknown, mark);
+            self.all[index].call.exit_unrecorded = true;
+        }
+        self.end_if_open(index, Outcome::Ok, mark);
+    }
+
     /// Ends a call of which nothing has said that it failed or goes on.
     pub fn end_if_open(&mut self, index: usize, outcome: Outcome, mark: &Mark) {
         let call = &self.all[index].call;

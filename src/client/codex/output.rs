@@ -104,7 +104,7 @@ fn opens(text: &str, openings: &[&str]) -> bool {
 fn refusal(message: &str) -> Option<Outcome> {
     match () {
         _ if text::head(message, 200).contains("rejected by user") => Some(Outcome::Rejected),
-        _ if message.starts_with("aborted") => Some(Outcome::Interrupted),
+        _ if regex!(r"^(?:Wall time[^\n]*\n)?aborted").is_match(message) => Some(Outcome::Interrupted),
         _ => opens(message, &FAILURES).then_some(Outcome::Failed),
     }
 }

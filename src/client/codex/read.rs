@@ -13,8 +13,7 @@ use crate::support::git;
 
 pub fn thread(pieces: &[Piece], detail: Detail) -> Transcript {
     let Some(path) = pieces.last().map(|newest| newest.path) else { return Transcript::default() };
-    let in_name =
-        layout::identify(path).map(|identity| identity.thread).or(path.file_stem().and_then(|stem| stem.to_str()));
+    let in_name = pieces.last().and_then(thread_of).or(path.file_stem().and_then(|stem| stem.to_str()));
     let mut transcript = Transcript { session: in_name.unwrap_or("unnamed").to_owned(), ..Transcript::default() };
 
     let segments = segments::cut(pieces);
@@ -27,15 +26,15 @@ pub fn thread(pieces: &[Piece], detail: Detail) -> Transcript {
     let mut position = Position::default();
     let mut files = Vec::new();
     let mut earlier_times = HashSet::default();
-    for segment in &segments {
+    for (place, segment) in segments.iter().enumerate() {
         files.push(FileSpan { path: segment.piece.path.to_owned(), lines_before: position.lines });
-        let stretches = match segment.piece.inherited {
-            true => vec![(segment.kept, Standing::Inherited)],
-            false => vec![(segment.kept, Standing::Own), (segment.rest, Standing::Withdrawn)],
-        };
+        let is_inherited = segment.piece.inherited;
+        // Where a fork branches off, the rest is what its parent went on to do.
+        let goes_on = segments.get(place + 1).is_some_and(|next| thread_of(next.piece) == thread_of(segment.piece));
+        let withdrawn = if is_inherited && !goes_on { "" } else { segment.rest };
         let mut times = Vec::new();
-        for (text, standing) in stretches {
-            assembler.standing = standing;
+        for (text, is_withdrawn) in [(segment.kept, false), (withdrawn, true)] {
+            assembler.standing = Standing { is_withdrawn, is_inherited };
             lines::parse(
                 text,
                 &mut position,
@@ -61,6 +60,10 @@ pub fn thread(pieces: &[Piece], detail: Detail) -> Transcript {
     transcript.files = files;
     transcript.damage.absorb(position.damage, 0);
     transcript
+}
+
+fn thread_of<'p>(piece: &Piece<'p>) -> Option<&'p str> {
+    layout::identify(piece.path).map(|identity| identity.thread)
 }
 
 pub fn glimpse(start: &str, end: &str) -> Glimpse {
