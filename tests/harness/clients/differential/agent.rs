@@ -128,6 +128,7 @@ impl Agent {
             (Step::Delegate, _) | (_, Client::Claude) => Reply::Call(calls[0].0, calls[0].1.clone()),
             _ => self.codex_calls(calls),
         };
+        let is_hurried = matches!(&reply, Reply::Call(_, input) if input.to_string().contains("yield_time_ms"));
         let commands =
             steps.into_iter().filter_map(|step| if let Step::Shell(shell) = step { Some(shell) } else { None });
         self.asked.push(Asked {
@@ -135,7 +136,7 @@ impl Agent {
             turn: self.turn,
             files: FILES.into_iter().filter(|file| text.contains(file)).collect(),
             commands: commands.collect(),
-            is_detached: in_subagent || text.contains("yield_time_ms") || text.contains("\"run_in_background\":true"),
+            is_detached: in_subagent || is_hurried || text.contains("\"run_in_background\":true"),
         });
         reply
     }

@@ -53,13 +53,16 @@ pub fn run(seed: u64) -> Run {
 
     let mut run =
         Run { rig, agent, client, session: String::new(), turns: Vec::new(), story: vec![format!("{client:?}")] };
-    for _ in 0..rng.u8(1..5) {
+    for _ in 0..rng.u8(1..6) {
         // Claude Code cannot go back beyond a compaction.
         let can_rewind = client != Client::Claude || !run.agent.lock().unwrap().has_compacted;
         let opening = match &run.turns[..] {
             [] => Opening::Start,
-            [.., kept, _] if can_rewind && !kept.was_killed && !kept.was_withdrawn && rng.bool() => Opening::Rewind,
-            _ => rng.choice([Opening::Resume, Opening::Resume, Opening::Fork]).unwrap(),
+            [.., withdrawn, _] if withdrawn.was_withdrawn => Opening::Fork,
+            [.., kept, _] if can_rewind && !kept.was_killed && !kept.was_withdrawn && rng.u8(..3) > 0 => {
+                Opening::Rewind
+            }
+            _ => rng.choice([Opening::Resume, Opening::Fork]).unwrap(),
         };
         run.take_turn(opening, rng.usize(2..9), rng.u8(..3) == 0);
     }

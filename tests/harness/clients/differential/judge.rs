@@ -8,6 +8,9 @@ use super::agent::{Agent, Asked, Client};
 use super::driver::Run;
 use crate::support::*;
 
+/// The exit code of a command that the client ended with SIGKILL.
+const KILLED: i64 = 137;
+
 pub struct Verdict {
     pub faults: Vec<String>,
     pub compared: String,
@@ -77,6 +80,7 @@ impl Judge<'_> {
                     [] => !self.was_written_down(asked),
                     [row] => match row["outcome"].as_str().unwrap() {
                         "ok" => shell.exit_code == 0,
+                        "failed" if row["exit_code"] == KILLED => is_cut_off,
                         "failed" => shell.exit_code != 0 && row["exit_code"] == shell.exit_code,
                         "pending" | "unknown" | "cancelled" | "interrupted" => is_cut_off || may_be_skipped,
                         _ => false,

@@ -36,7 +36,7 @@ pub fn invent(rng: &mut Rng, project: &Path, label: &str) -> Step {
     let present = std::fs::read_to_string(project.join(path)).ok();
     let line = present.as_ref().and_then(|text| rng.choice(text.lines().collect::<Vec<_>>()));
     match (rng.u8(..20), line) {
-        (0, _) => Step::Delegate,
+        (0 | 19, _) => Step::Delegate,
         (1, _) if rng.bool() => Step::FillContext,
         (2, Some(_)) => Step::Edit { path, old: "no such line".into(), new: label.into() },
         (3..=7, Some(line)) => Step::Edit { path, old: line.into(), new: lines(rng, label).trim_end().into() },
