@@ -10,7 +10,7 @@ version() {
 from_npm clients "@anthropic-ai/claude-code@$(version claude "$@")" "@openai/codex@$(version codex "$@")"
 tests=(--ignored)
 if ! { bwrap --unshare-all --ro-bind / / true && command -v socat; } >/dev/null 2>&1; then
-    echo "left out the sandbox trial: bwrap or socat does not work here" >&2
-    tests+=(--skip the_sandbox_trial)
+    echo "left out the tests in a sandbox: bwrap or socat does not work here" >&2
+    tests+=(--skip the_sandbox_trial --skip from_inside_a_sandbox)
 fi
 HARNESS_TEST_CLIENTS=$TOOLS/clients cargo test --test harness -- "${tests[@]}"
