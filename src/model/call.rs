@@ -80,6 +80,16 @@ impl Call {
         }
     }
 
+    /// Nothing at all has come back from it.
+    pub fn is_unanswered(&self) -> bool {
+        self.outcome == Outcome::Pending && !self.in_background
+    }
+
+    /// It had started, and had not ended when it was last heard of.
+    pub fn is_still_running(&self) -> bool {
+        self.outcome == Outcome::Pending && self.in_background
+    }
+
     /// It came back, and nothing on record says that it failed.
     pub fn seems_ok(&self) -> bool {
         self.outcome == Outcome::Ok || self.exit_unrecorded

@@ -49,9 +49,8 @@ pub fn of(transcript: &Transcript) -> Ending {
 
 /// An agent can finish its turn in order to wait for a subagent, or be stopped short of its goal.
 fn with_work_left(completed: Ending, events: &[&Event], goal: Option<GoalStatus>) -> Ending {
-    let awaited = last_turn(events.iter().copied()).find(|(_, call)| {
-        call.outcome == Outcome::Pending && call.in_background && matches!(call.action, Action::Delegate { .. })
-    });
+    let awaited = last_turn(events.iter().copied())
+        .find(|(_, call)| call.is_still_running() && matches!(call.action, Action::Delegate { .. }));
     if let Some((line, call)) = awaited {
         let evidence = format!("it stops while waiting for \"{}\", which ran in the background", call.subject());
         return Ending { kind: EndingKind::Killed, evidence, line: Some(line), resets_at: None };

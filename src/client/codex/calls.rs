@@ -173,7 +173,7 @@ impl Calls {
     /// An answer that tells of no failure is a tool's success. A command needs an exit code for that.
     pub fn came_back(&mut self, index: usize, mark: &Mark) {
         let call = &self.all[index].call;
-        if call.command().is_some() && call.outcome == Outcome::Pending && !call.in_background {
+        if call.command().is_some() && call.is_unanswered() {
             self.end(index, Outcome::Unknown, mark);
             self.all[index].call.exit_unrecorded = true;
         }
@@ -182,8 +182,7 @@ impl Calls {
 
     /// Ends a call of which nothing has said that it failed or goes on.
     pub fn end_if_open(&mut self, index: usize, outcome: Outcome, mark: &Mark) {
-        let call = &self.all[index].call;
-        if call.outcome == Outcome::Pending && !call.in_background {
+        if self.all[index].call.is_unanswered() {
             self.end(index, outcome, mark);
         }
     }

@@ -121,7 +121,7 @@ impl Script {
         }
         for index in self.members {
             let tracked = &calls.all[index];
-            if tracked.call.outcome != Outcome::Pending || tracked.call.in_background {
+            if !tracked.call.is_unanswered() {
                 continue;
             }
             let (is_command, kind) = (tracked.call.command().is_some(), kind(&tracked.call));
@@ -217,12 +217,15 @@ impl Script {
             Action::Change => opening.contains("patch"),
             _ => opening.contains(&format!("{} failed", call.tool)),
         };
-        let is_open = |call: &Call| call.outcome == Outcome::Pending && !call.in_background;
-        let thrower =
-            self.members.clone().find(|index| is_open(&calls.all[*index].call) && is_named(&calls.all[*index].call));
+        let thrower = self
+            .members
+            .clone()
+            .find(|index| calls.all[*index].call.is_unanswered() && is_named(&calls.all[*index].call));
         // A script that does not parse has made none of its calls.
         if opening.starts_with("SyntaxError") && !opening.contains("JSON") {
-            calls.all[self.members.clone()].iter_mut().for_each(|member| member.is_hidden |= is_open(&member.call));
+            calls.all[self.members.clone()]
+                .iter_mut()
+                .for_each(|member| member.is_hidden |= member.call.is_unanswered());
         }
         calls.receive(thrower.unwrap_or(self.index), error, mark);
     }

@@ -24,7 +24,7 @@ fn note(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
         tool: call.tool.clone(),
         subject,
         outcome: call.outcome,
-        still_running: call.in_background && call.outcome == Outcome::Pending,
+        still_running: call.is_still_running(),
         output,
     }
 }
