@@ -1,23 +1,25 @@
 //! What a request cost by the client's own record, which has one sum for each model of a session.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::tz::TimeZone;
 
 use super::cost::{Basis, Cost};
 use super::model_name::canonical;
-use crate::model::ModelCost;
+use crate::model::{ModelCost, Name};
 use crate::store::tables::rows::Request;
 use crate::store::{Filter, Tables};
 use crate::support::tally;
 
-/// How a sum is divided among input, output, cache reads and cache writes. The sum itself does not depend on it.
+/// How a sum is divided among input, output, cache reads and cache writes. They are ratios, and no prices.
 const WEIGHTS: [f64; 4] = [1.0, 5.0, 0.1, 1.25];
 
 /// By the id of the request.
 pub fn shares(tables: &Tables) -> Result<HashMap<u64, Cost>> {
     let mut requests = tables.requests(&Filter::everything(TimeZone::UTC))?;
     requests.sort_by_key(|request| std::cmp::Reverse(request.place.at));
+    let models: HashSet<&Name> = requests.iter().map(|request| &request.model).collect();
+    let models: HashMap<&Name, String> = models.into_iter().map(|model| (model, canonical(model))).collect();
     let mut shares = HashMap::default();
     for (session, requests) in tally::group(&requests, |request| tables.session_id(&request.place)) {
         let Some(main) = tables.session(session) else { continue };
@@ -26,8 +28,7 @@ pub fn shares(tables: &Tables) -> Result<HashMap<u64, Cost>> {
         // One model can be listed under several names, such as with and without its context size.
         for records in records.chunk_by(|a, b| canonical(&a.model) == canonical(&b.model)) {
             let model = canonical(&records[0].model);
-            let is_in =
-                |request: &&Request| request.place.at <= main.recorded_until && canonical(&request.model) == model;
+            let is_in = |request: &&Request| request.place.at <= main.recorded_until && models[&request.model] == model;
             shares.extend(divide(records, requests.iter().copied().filter(is_in)));
         }
     }

@@ -80,15 +80,10 @@ impl<'s> Log<'s> {
         }
     }
 
-    fn add_call(&mut self, parsed: &ParsedCall<'s>, origin: &Origin) {
+    fn add_call(&mut self, parsed: &ParsedCall<'s>, changes: &[FileTouch], origin: &Origin) {
         let call = parsed.call;
-        self.changed.extend(
-            parsed
-                .changes()
-                .into_iter()
-                .filter(|file| file.kind != TouchKind::Deleted || call.command().is_none())
-                .map(|file| file.path),
-        );
+        let kept = changes.iter().filter(|file| file.kind != TouchKind::Deleted || call.command().is_none());
+        self.changed.extend(kept.map(|file| file.path.clone()));
         if call.command().is_some() { self.add_shell_call(parsed, origin) } else { self.add_tool_call(parsed, origin) }
     }
 
@@ -228,8 +223,9 @@ pub fn gather<'s>(
                 }
                 on_rewound_branch
                     .extend(call.changes().filter(|_| event.rewound).map(|file| paths::join(&parsed.cwd, &file.path)));
-                log.add_call(&parsed, &origin);
-                for file in parsed.changes().into_iter().filter(|file| overlaps.add(&file.path, thread, event)) {
+                let changes = parsed.changes();
+                log.add_call(&parsed, &changes, &origin);
+                for file in changes.iter().filter(|file| overlaps.add(&file.path, thread, event)) {
                     log.add(&file.path, &origin, What::Doubt("another agent, at the same time as the call".into()));
                 }
                 if let Some(end) = call.ended_line.filter(|_| call.command().is_some()) {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{Catalog, SessionEntry, ThreadEntry};
-use crate::client::{Liveness, Piece};
+use crate::client::Liveness;
 use crate::model::{Detail, short_id};
 use crate::store::Filter;
 use crate::support::failure::{could_not_run, not_found};
@@ -90,13 +90,16 @@ impl Catalog {
         let Ok(sieve) = regex::bytes::Regex::new(&format!("(?i-u){}", plain_run.unwrap_or_default())) else {
             return Vec::new();
         };
-        let judge = |session: &SessionEntry| {
-            let loaded = self.load(session.main()).ok()?;
-            let may_fit = |piece: &Piece| sieve.is_match(piece.text.as_bytes());
-            if session.main().title.is_none() && !loaded.pieces().iter().any(may_fit) {
+        let read_heading = |main: &ThreadEntry| {
+            let loaded = self.load(main).ok()?;
+            if !loaded.pieces().iter().any(|piece| sieve.is_match(piece.text.as_bytes())) {
                 return None;
             }
-            let heading = text::one_line(loaded.parse(Detail::Usage).heading()?).to_lowercase();
+            loaded.parse(Detail::Usage).heading().map(str::to_owned)
+        };
+        let judge = |session: &SessionEntry| {
+            let heading = session.main().title.clone().or_else(|| read_heading(session.main()))?;
+            let heading = text::one_line(&heading).to_lowercase();
             text::head(&heading, 300).contains(&wanted).then(|| (heading == wanted, session.clone()))
         };
         let found: Vec<(bool, SessionEntry)> =

@@ -9,7 +9,7 @@ pub mod lookup;
 pub(super) mod memo;
 pub mod project;
 mod reading;
-pub mod remnants;
+mod remnants;
 mod titles;
 mod worktree;
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use super::{Catalog, Facts, FileEntry, SessionEntry, ThreadEntry};
 use crate::client::{Glimpse, list, prompt_log};
@@ -58,9 +59,8 @@ impl Catalog {
 
     /// By its id, or a unique prefix of that.
     pub fn remnant(&self, name: &str) -> Option<SessionEntry> {
-        let mut found = self.remnants().ok()?;
-        found.retain(|session| !name.is_empty() && session.id().starts_with(name));
-        found.pop().filter(|_| found.is_empty())
+        let all = self.orphaned_prompts(|_| true).ok()?;
+        all.iter().filter(|left| !name.is_empty() && left.session.starts_with(name)).exactly_one().ok().map(entry)
     }
 }
 
