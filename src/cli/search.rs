@@ -41,8 +41,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         filter: &filter,
         limit: filters::limit(args.limit),
     };
-    // Freeing the list of files would take a tenth of the time, just before the process ends.
     let catalog = context.any_catalog()?;
+    // Freeing the list of files would take a tenth of the time, just before the process ends.
     let catalog = ManuallyDrop::new(if catalog.prompt_logs().is_empty() { catalog.require_any()? } else { catalog });
     catalog.warn_of_expiry();
     let found = search::search(&catalog, &query)?;

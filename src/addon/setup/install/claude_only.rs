@@ -1,8 +1,7 @@
 //! The parts of an install that only Claude Code has settings for: its status line, rules, environment and clean-up.
 
 use super::Request;
-use crate::client::claude;
-use crate::client::claude::{host, layout};
+use crate::client::claude::{self, host, layout};
 use crate::client::hooks::host::HookHost;
 use crate::client::hooks::settings;
 
