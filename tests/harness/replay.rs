@@ -177,3 +177,13 @@ fn a_fork_knows_of_the_changes_that_its_parent_had_taken_back() {
     assert_eq!(column(&sandbox.json(&format!("necromancy {}", fork.thread))["user_words"], "text"), ["A", "C", "D"]);
     assert_eq!(sandbox.total_tokens(), first.tokens + second.tokens + fork.tokens);
 }
+
+#[test]
+fn a_fork_doubts_what_was_written_while_its_parents_subagent_worked() {
+    let sandbox = Sandbox::new();
+    let spawning = sandbox.rollout(1).prompt("A").call("c1", "spawn_agent", json!({ "task_name": "helper" }));
+    let parent = spawning.output("c1", "{}").add_file("during.txt", "one\n").reply("Done.");
+    let fork = parent.fork(3).prompt("B").add_file("after.txt", "two\n").reply("Done.");
+    [&parent, &fork].into_iter().for_each(|rollout| sandbox.save_rollout(rollout));
+    assert_eq!(column(&sandbox.json(&format!("recover {}", fork.thread))["files"], "grade"), ["exact", "stale"]);
+}

@@ -15,6 +15,7 @@ use crate::model::{Action, Call, Event, EventKind, Outcome, PromptKind, Ref, Ses
 use crate::support::paths;
 
 const IN_BACKGROUND: &str = "a command in the background";
+const UNWITNESSED: &str = "a subagent whose transcript is missing";
 
 #[derive(Default)]
 pub struct Log<'s> {
@@ -124,9 +125,8 @@ impl<'s> Log<'s> {
         }
     }
 
-    /// A command in the background can have written at any time up to its end.
-    fn doubt_background(&mut self, reaches: Vec<Reach>, origin: &Origin) {
-        reaches.into_iter().for_each(|reach| self.sweep(reach, origin, What::Doubt(IN_BACKGROUND.into())));
+    fn doubt_job(&mut self, job: Job) {
+        job.reaches.into_iter().for_each(|reach| self.sweep(reach, &job.origin, What::Doubt(job.cause.into())));
     }
 
     fn sweep(&mut self, reach: Reach, origin: &Origin, what: What<'s>) {
@@ -181,6 +181,15 @@ impl<'s> Log<'s> {
 #[derive(Clone)]
 struct Origin(Ref, Option<Timestamp>);
 
+/// Work in the background, which can have written at any time up to its end.
+struct Job<'s> {
+    thread: &'s Transcript,
+    end: u32,
+    reaches: Vec<Reach>,
+    origin: Origin,
+    cause: &'static str,
+}
+
 pub fn gather<'s>(
     session: &'s Session,
     until: Option<&Until>,
@@ -192,14 +201,11 @@ pub fn gather<'s>(
     let mut backups = backups(session, side_file).into_iter().peekable();
     let mut shell_cwd: Option<String> = None;
     let mut on_rewound_branch: BTreeSet<String> = BTreeSet::new();
-    let mut in_background: Vec<(&Transcript, u32, Vec<Reach>, Origin)> = Vec::new();
+    let mut jobs: Vec<Job> = Vec::new();
     let mut overlaps = Overlaps::default();
     for (thread, event) in timeline {
-        let has_ended =
-            |(own, end, ..): &mut (&Transcript, u32, _, _)| std::ptr::eq(*own, thread) && *end < event.settled().0;
-        for (.., reaches, origin) in in_background.extract_if(.., has_ended) {
-            log.doubt_background(reaches, &origin);
-        }
+        let has_ended = |job: &mut Job| std::ptr::eq(job.thread, thread) && job.end < event.settled().0;
+        jobs.extract_if(.., has_ended).for_each(|job| log.doubt_job(job));
         let origin = Origin(thread.reference(&event.mark), event.settled().1);
         let cwd = event.mark.cwd.as_deref().or(thread.cwd.as_deref());
         while let Some((origin, path, content)) = backups.next_if(|(taken, ..)| taken.1 < origin.1) {
@@ -230,10 +236,14 @@ pub fn gather<'s>(
                 }
                 if let Some(end) = call.ended_line.filter(|_| call.command().is_some()) {
                     let reaches = shell::effects(&parsed).into_iter().map(|(reach, _)| reach).collect();
-                    in_background.push((thread, end, reaches, origin.clone()));
+                    jobs.push(Job { thread, end, reaches, origin: origin.clone(), cause: IN_BACKGROUND });
                 }
                 if is_unwitnessed(call, session) {
-                    log.sweep(Reach::Anything, &origin, What::Doubt("a subagent whose transcript is missing".into()));
+                    log.sweep(Reach::Anything, &origin, What::Doubt(UNWITNESSED.into()));
+                    if matches!(call.action, Action::Delegate { background: true, .. }) {
+                        let end = call.ended_line.unwrap_or_else(|| latest_end(thread, event));
+                        jobs.push(Job { thread, end, reaches: vec![Reach::Anything], origin, cause: UNWITNESSED });
+                    }
                 }
             }
             EventKind::Prompt(typed) if typed.kind == PromptKind::Shell => {
@@ -242,13 +252,17 @@ pub fn gather<'s>(
             _ => {}
         }
     }
-    for (.., reaches, origin) in in_background {
-        log.doubt_background(reaches, &origin);
-    }
+    jobs.into_iter().for_each(|job| log.doubt_job(job));
     for (reach, origin, cause) in std::mem::take(&mut log.lingering) {
         log.sweep(reach, &origin, What::Doubt(cause.into()));
     }
     log
+}
+
+/// The line by which a subagent with no end on record counts as over. A fork does not take its parent's along.
+fn latest_end(thread: &Transcript, call: &Event) -> u32 {
+    let last_inherited = || thread.events.iter().rfind(|event| event.mark.copied).map(|event| event.settled().0);
+    call.mark.copied.then(last_inherited).flatten().unwrap_or(u32::MAX)
 }
 
 fn events_until(timeline: &[(&Transcript, &Event)], until: &Until) -> usize {
