@@ -4,7 +4,7 @@ use super::{Arguments, Command, Script, Word, effects};
 use crate::support::paths;
 
 /// The words that open it, its options that take a value, and how many operands come before the command.
-const WRAPPERS: [(&str, &str, usize); 29] = [
+const WRAPPERS: [(&str, &str, usize); 41] = [
     ("env", "-u --unset -C --chdir", 0),
     ("sudo", "-u -g -h -p -C -D --user --group", 0),
     ("doas", "-u -C", 0),
@@ -34,6 +34,31 @@ const WRAPPERS: [(&str, &str, usize); 29] = [
     ("corepack", "", 0),
     ("fnm exec", "--using", 0),
     ("npx", "-p --package", 0),
+    ("bunx", "-p --package", 0),
+    ("npm exec", "-p --package -w --workspace", 0),
+    ("yarn exec", "", 0),
+    ("uvx", "--with --python -p --from", 0),
+    ("pixi run", "-e --environment", 0),
+    ("rye run", "", 0),
+    ("asdf exec", "", 0),
+    ("pyenv exec", "", 0),
+    ("rbenv exec", "", 0),
+    ("direnv exec", "", 1),
+    ("cross-env", "", 0),
+    ("xvfb-run", "-n -s -f -e", 0),
+];
+
+/// These take any words of their own, and then the command after a mark.
+const MARKED_WRAPPERS: [(&str, &str); 9] = [
+    ("mise exec", "--"),
+    ("mise x", "--"),
+    ("doppler run", "--"),
+    ("op run", "--"),
+    ("infisical run", "--"),
+    ("aws-vault exec", "--"),
+    ("dotenv", "--"),
+    ("dotenvx run", "--"),
+    ("nix develop", "-c --command"),
 ];
 
 /// Fills in the program that the words finally run.
@@ -58,12 +83,20 @@ fn peel<'w>(command: &mut Command, words: &'w [Word]) -> Option<(&'static str, &
         Some((first, second)) => first == program && words.get(1).is_some_and(|word| word.text == second),
         None => name == program,
     };
+    if let Some((name, marks)) = MARKED_WRAPPERS.into_iter().find(|(name, _)| opens(name)) {
+        let (own, rest) = words.split_at(words.iter().position(|word| effects::among(marks, &word.text))?);
+        let inner = rest.get(1..).filter(|inner| !inner.is_empty())?;
+        if let Some(folder) = Arguments::of(own, "-C --cd").value("-C --cd").filter(|_| program == "mise") {
+            command.cwd = command.path(folder);
+        }
+        return Some((name, inner));
+    }
     let (name, valued, operands) = WRAPPERS.into_iter().find(|(name, ..)| opens(name))?;
     let (options, rest) = Arguments::leading(&words[name.split(' ').count()..], valued);
     let assignment = |word: &Word| {
         word.text
             .split_once('=')
-            .filter(|_| matches!(name, "env" | "sudo"))
+            .filter(|_| matches!(name, "env" | "sudo" | "cross-env"))
             .map(|(name, value)| (name.to_owned(), word.with_text(value)))
     };
     let assignments: Vec<_> = rest.iter().map_while(assignment).collect();
