@@ -123,7 +123,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         }
         Action::Draft { session } => {
             let (catalog, entry) = context.session(&session, &context.this_project())?;
-            let proposed = draft::draft(&digest::examine(&catalog, &entry)?, jiff::Timestamp::now());
+            let proposed =
+                draft::draft(&digest::examine(&catalog, &entry)?, open().ok().as_ref(), jiff::Timestamp::now());
             context.print_text(&json!({ "session": entry.id(), "checkpoint": proposed }), || proposed.clone())
         }
         Action::Decisions(action) => decide(action, context),

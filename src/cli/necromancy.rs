@@ -2,7 +2,8 @@ use anyhow::Result;
 
 use super::Context;
 use super::filters::Filters;
-use crate::recovery::digest::{self, DEFAULT_BUDGET};
+use crate::recovery::death::Recent;
+use crate::recovery::digest::{self, DEFAULT_BUDGET, Digest};
 use crate::store::catalog::lookup::LATEST;
 use crate::support::failure::Exit;
 
@@ -10,7 +11,7 @@ use crate::support::failure::Exit;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness necromancy 7d3f9a21 --budget 6000")]
 pub struct Args {
-    /// An id, a unique prefix, a title or a transcript's path; by default this project's latest that is not running
+    /// An id, a unique prefix, a title or a transcript's path; by default this project's latest that is not running, or a recent death with unsaved work
     #[arg(default_value = LATEST, hide_default_value = true)]
     session: String,
     /// The most bytes to print; --json is not cut
@@ -23,9 +24,10 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let filter = args.filters.resolve_in_project(context, false)?;
     let (catalog, entry) = context.session_or_remnant(&args.session, &filter)?;
-    let mut digest = digest::examine(&catalog, &entry)?;
-    if args.session == LATEST {
-        digest.other_deaths = digest::other_deaths(&catalog, &filter, &entry);
-    }
+    let recent = (args.session == LATEST).then(|| Recent::of(&catalog, &filter));
+    let (entry, passed_over) =
+        recent.as_ref().and_then(|recent| recent.hidden_by(&entry)).unwrap_or((entry, Vec::new()));
+    let other_deaths = recent.map(|recent| recent.deaths_besides(&entry)).unwrap_or_default();
+    let digest = Digest { other_deaths, passed_over, ..digest::examine(&catalog, &entry)? };
     context.print_text(&digest, || digest::markdown::whole(&digest, args.budget as usize, &context.zone))
 }

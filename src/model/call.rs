@@ -21,7 +21,9 @@ pub struct Call {
     pub exit_unrecorded: bool,
     /// The agent went on while it ran. Its outcome is pending until the client tells of its end.
     pub in_background: bool,
-    /// Where the client told of that.
+    /// The id under which the client knows it there.
+    pub job: Option<String>,
+    /// Where the client told of its end.
     pub ended_line: Option<u32>,
     pub result_line: Option<u32>,
     /// When hooks and any permission dialog were over.
@@ -48,6 +50,7 @@ impl Call {
             saved_output: None,
             exit_code: None,
             in_background: false,
+            job: None,
             exit_unrecorded: false,
             ended_line: None,
             result_line: None,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::call::Call;
 use super::usage::{HookRun, Request};
-use super::{Damage, Event, EventKind, Mark, Name, PromptKind, Ref};
+use super::{Damage, Event, EventKind, Mark, Name, Ref};
 
 /// Which client wrote a session, as `--agent` and the JSON name it. `client::list` turns it into the client itself.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, serde::Serialize)]
@@ -81,7 +81,10 @@ pub struct Transcript {
     pub title: Option<String>,
     /// The folder in which the session started, or to which the user moved it.
     pub cwd: Option<Name>,
+    /// The last that the client recorded. `activity::last_branch` also follows what the commands did.
     pub branch: Option<Name>,
+    /// Where the client first recorded that branch.
+    pub branch_line: u32,
     pub version: Option<Name>,
     /// How the client was run when it was not in a terminal, such as `bg`.
     pub session_kind: Option<String>,
@@ -137,14 +140,6 @@ impl Transcript {
 
     pub fn prompt_count(&self) -> usize {
         self.events.iter().filter_map(Event::prompt).filter(|prompt| prompt.kind.is_prompt()).count()
-    }
-
-    /// The title that the user or the client gave it, else how it opens.
-    pub fn heading(&self) -> Option<&str> {
-        let prompts = self.live().filter_map(Event::prompt);
-        let request = || prompts.clone().find(|prompt| prompt.is_request());
-        let opening = || request().or_else(|| prompts.clone().find(|prompt| prompt.kind == PromptKind::Command));
-        self.title.as_deref().or_else(|| opening().map(|prompt| prompt.text.as_str()))
     }
 
     pub fn has_conversation(&self) -> bool {

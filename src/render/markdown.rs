@@ -1,6 +1,7 @@
 //! A document as Markdown, in which transcript text stays text.
 
 use jiff::tz::TimeZone;
+use pulldown_cmark::{Event, Parser, Tag};
 
 use super::{Block, Document, Table, safe};
 
@@ -56,6 +57,38 @@ fn escape(text: &str) -> String {
         matches!(character, '\\' | '`' | '*' | '[' | ']' | '<' | '|').then_some('\\').into_iter().chain([character])
     };
     text.chars().flat_map(escaped).collect()
+}
+
+/// Leaves Markdown as it is, but for what a viewer would run, fetch or follow: HTML, images and links to no web page.
+pub fn inert(markdown: &str) -> String {
+    let mut text = markdown.to_owned();
+    // An escape can change what counts as code, so the text is read again until nothing is left.
+    loop {
+        let signs = live_signs(&text);
+        if signs.is_empty() {
+            return text;
+        }
+        signs.into_iter().rev().for_each(|at| text.insert(at, '\\'));
+    }
+}
+
+/// Where a backslash is needed, in order.
+fn live_signs(text: &str) -> Vec<usize> {
+    let tags = regex!(r"<[A-Za-z/!?]").find_iter(text).map(|tag| tag.start());
+    let is_web_link = |mark: &regex::Match| mark.as_str().ends_with("://");
+    let links = regex!(r"!\[|\]\((?:https?://)?").find_iter(text).filter(|mark| !is_web_link(mark));
+    let definitions = regex!(r"(?m)^[-+*>0-9.) \t]*\[[^\]]*\]:").find_iter(text).map(|definition| definition.end() - 1);
+    let is_escaped = |at: usize| text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+    let mut signs: Vec<usize> = tags.chain(links.map(|mark| mark.start() + 1)).chain(definitions).collect();
+    signs.retain(|at| !is_escaped(*at));
+    if !signs.is_empty() {
+        let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+        for (_, code) in Parser::new(text).into_offset_iter().filter(|(event, _)| is_code(event)) {
+            signs.retain(|at| !code.contains(at));
+        }
+    }
+    signs.sort_unstable();
+    signs
 }
 
 /// A code block whose fence is longer than any inside it.

@@ -19,6 +19,11 @@ const WELL_KNOWN: &str = "\
     bash chmod cp curl diff eslint find jest ls mkdir mv mypy node prettier pytest python python3 rg rm rsync ruff \
     sh ssh tar touch tsc vitest wget";
 const USUAL_SCRIPTS: &str = "add build check clean dev format install lint run start test";
+const TEST_RUNNERS: &str =
+    "ava bats ctest gotestsum jest mocha nextest nox pest phpunit pytest rspec tox unittest vitest";
+const TASK_RUNNERS: &str = "\
+    bazel bun cabal cargo composer dart deno dotnet flutter go gradle gradlew hatch just lein make mise mix mvn mvnw ng \
+    npm nx pnpm rails rake sbt stack swift task turbo yarn zig";
 const NAMES: usize = 4;
 
 pub const SEPARATOR: &str = " + ";
@@ -89,8 +94,41 @@ pub fn name(command: &Command) -> String {
 
 /// Whether it runs a project's tests.
 pub fn is_test_run(command: &Command) -> bool {
-    let runners = "pytest jest vitest mocha rspec phpunit tox nox ctest bats nextest unittest playwright cypress";
-    let is_test_word =
-        |word: &str| among(runners, word) || word == "test" || word.starts_with("test:") || word.starts_with("test-");
-    !is_glue(command) && !command.is(&["git", "gh"]) && name(command).split(' ').any(is_test_word)
+    let is_test_task = |task: &str| {
+        let opens = ["test:", "test-", "test_"].iter().any(|opening| task.starts_with(opening));
+        among("test tests", task) || opens || task.ends_with(":test")
+    };
+    let names_tests = |words: &[&str]| match words {
+        ["playwright", rest @ ..] => rest.first() == Some(&"test"),
+        ["cypress", rest @ ..] => rest.first() == Some(&"run"),
+        [first, ..] => among(TEST_RUNNERS, first) || is_test_task(first),
+        [] => false,
+    };
+    let arguments = command.arguments("-m");
+    let own_words: Vec<&str> = [command.program.as_str(), arguments.operand(0)].into();
+    match arguments.value("-m").filter(|_| command.interpreter().is_some()) {
+        _ if is_glue(command) => false,
+        Some(module) => among(TEST_RUNNERS, &module.text),
+        None => {
+            names_tests(&own_words) || names_tests(&task(command)) || (command.is(&["node"]) && arguments.has("--test"))
+        }
+    }
+}
+
+/// Whether it runs a task such as `make check`, which in many projects includes the tests.
+pub fn is_gate(command: &Command) -> bool {
+    task(command).first().is_some_and(|task| among("check checks verify validate ci", task))
+        && !command.is(&["cargo"])
+        && name(command) != "npm ci"
+}
+
+/// What a build tool or a task runner is asked for, with the words that follow.
+fn task(command: &Command) -> Vec<&str> {
+    let arguments = command.arguments(VALUED);
+    let operands = arguments.operands.iter().map(|word| word.text.as_str());
+    let runs_tasks = among(TASK_RUNNERS, &command.program)
+        || (command.is(&["node"]) && arguments.has("--run"))
+        || (command.interpreter().is_some() && arguments.operand(0).ends_with("manage.py"));
+    let leads_up = |word: &&str| among("run run-script exec node turbo nx clean", word) || word.starts_with('+');
+    if runs_tasks { operands.skip_while(leads_up).collect() } else { Vec::new() }
 }

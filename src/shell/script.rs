@@ -69,6 +69,9 @@ pub struct Command {
     /// A `cd` before it may have failed unseen, or not have run.
     #[serde(skip)]
     pub may_be_elsewhere: bool,
+    /// If the script exits with 0, so did this. A pipe, a `;` or a `||` after it hides its status.
+    #[serde(skip)]
+    pub decides_status: bool,
     pub runs: Runs,
 }
 

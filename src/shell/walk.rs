@@ -24,6 +24,8 @@ pub(super) struct Scope {
     /// An `exit` came before, so what follows may never run.
     may_have_exited: bool,
     may_be_elsewhere: bool,
+    /// After `set -o pipefail`, a pipe fails when any of its stages does.
+    pipes_fail: bool,
 }
 
 impl Scope {
@@ -39,7 +41,7 @@ struct Setting {
     is_piped_whole: bool,
     captured: bool,
     runs: Runs,
-    /// The script's exit status is that of this part.
+    /// The script fails if this part does.
     decisive: bool,
     redirects: Vec<Redirect>,
     wrappers: Vec<String>,
@@ -86,7 +88,7 @@ impl Walker {
     }
 
     fn perhaps(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
-        self.within(|setting| setting.runs = Runs::Perhaps, walk)
+        self.within(|setting| (setting.runs, setting.decisive) = (Runs::Perhaps, false), walk)
     }
 
     fn subshell(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
@@ -127,27 +129,33 @@ impl Walker {
     fn chain(&mut self, chain: &ast::AndOrList) -> Walked {
         let first = self.script.commands.len();
         let only_and = chain.additional.iter().all(|link| matches!(link, ast::AndOr::And(_)));
-        self.pipeline(&chain.first)?;
+        self.within(|setting| setting.decisive &= only_and, |walker| walker.pipeline(&chain.first))?;
         for link in &chain.additional {
             let (ast::AndOr::And(pipeline) | ast::AndOr::Or(pipeline)) = link;
             // Making or entering a folder is taken to work whenever the script as a whole did.
             let prepared = self.script.commands[first..].iter().all(|command| command.is(&["cd", "mkdir"]));
             let runs =
                 if only_and && (self.setting.decisive || prepared) { Runs::IfAllWentWell } else { Runs::Perhaps };
-            self.within(|setting| setting.runs = setting.runs.max(runs), |walker| walker.pipeline(pipeline))?;
+            let follow = |setting: &mut Setting| {
+                setting.runs = setting.runs.max(runs);
+                setting.decisive &= only_and;
+            };
+            self.within(follow, |walker| walker.pipeline(pipeline))?;
         }
         Ok(())
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Walked {
         if let [only] = pipeline.seq.as_slice() {
-            return self.command(only);
+            return self.within(|setting| setting.decisive &= !pipeline.bang, |walker| walker.command(only));
         }
+        let pipes_fail = self.scope.pipes_fail;
         let mut input = self.setting.input;
         let is_simple = |stage: &ast::Command| matches!(stage, ast::Command::Simple(_));
         for (position, stage) in pipeline.seq.iter().enumerate() {
             let feed = |setting: &mut Setting| {
                 setting.input = input;
+                setting.decisive &= !pipeline.bang && (pipes_fail || position + 1 == pipeline.seq.len());
                 setting.is_piped_whole = position > 0 && pipeline.seq[position - 1..=position].iter().all(is_simple);
                 setting.redirects.retain(|_| position + 1 == pipeline.seq.len());
             };
@@ -296,6 +304,7 @@ impl Walker {
         command.is_piped_whole = self.setting.is_piped_whole;
         command.may_be_elsewhere = self.scope.may_be_elsewhere;
         command.captured = self.setting.captured;
+        command.decides_status = self.setting.decisive && !self.scope.may_have_exited;
         command.runs = if self.scope.may_have_exited { Runs::Perhaps } else { self.setting.runs };
         self.run(command, words)
     }
@@ -340,6 +349,7 @@ impl Walker {
                 wrappers,
                 input: Some(command.index),
                 runs: Runs::Perhaps,
+                decides_status: false,
                 assignments: Vec::new(),
                 ..command.clone()
             };
@@ -382,6 +392,9 @@ impl Walker {
                     let invented = value.invented || command.runs == Runs::Perhaps;
                     scope.variables.insert(name.clone(), Word { invented, ..value.clone() });
                 }
+            }
+            "set" if command.args.iter().any(|word| word.text == "pipefail") => {
+                scope.pipes_fail = command.args.iter().all(|word| !word.text.starts_with('+'));
             }
             "let" => scope.doubt_variables(),
             "printf" if command.arguments("-v").has("-v") => scope.doubt_variables(),

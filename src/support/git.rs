@@ -1,7 +1,7 @@
 //! What a local repository says. Nothing here contacts a remote or changes anything.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 pub struct Repository {
     /// The top of this working tree.
@@ -52,15 +52,28 @@ impl Repository {
         symbolic(&self.common_dir().join("refs/remotes").join(remote).join("HEAD"), &format!("refs/remotes/{remote}/"))
     }
 
-    /// The output of a command that succeeded.
-    pub fn bytes(&self, args: &[&str]) -> Option<Vec<u8>> {
+    fn run(&self, args: &[&str]) -> std::io::Result<Output> {
         let mut git = Command::new("git");
         // The folder may be named by a transcript, and a repository's own config can name a monitor to run.
         git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", "-C"])
             .arg(&self.root);
         git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env("GIT_NO_LAZY_FETCH", "1");
-        let output = git.args(args).stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
-        output.status.success().then_some(output.stdout)
+        git.args(args).stdin(Stdio::null()).output()
+    }
+
+    /// The output of a command that succeeded.
+    pub fn bytes(&self, args: &[&str]) -> Option<Vec<u8>> {
+        self.run(args).ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    }
+
+    /// Why `changes` has no answer.
+    pub fn complaint(&self) -> String {
+        match self.run(&["status", "--porcelain"]) {
+            Ok(output) => {
+                String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it gave no reason").to_owned()
+            }
+            Err(error) => format!("git cannot be started: {error}"),
+        }
     }
 
     pub fn text(&self, args: &[&str]) -> Option<String> {

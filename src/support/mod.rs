@@ -9,6 +9,7 @@ pub mod git;
 pub mod paths;
 pub mod platform;
 pub mod process;
+pub mod prose;
 pub mod rates;
 pub mod tally;
 // The fuzzer builds this folder from another manifest, beside which no templates lie.

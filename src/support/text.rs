@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3;
 
+/// Stands where text was left out.
+pub const CUT: &str = "[…]";
+
 /// `1 file`, `1,204 files`.
 pub fn count<N: TryInto<i64>>(n: N, noun: &str) -> String {
     let n = n.try_into().unwrap_or(i64::MAX);
@@ -46,7 +49,7 @@ pub fn both_ends(text: &str, bytes: usize) -> Cow<'_, str> {
     let start =
         start.rsplit_once(['\n', ' ']).map(|cut| cut.0).filter(|kept| start.len() - kept.len() < 200).unwrap_or(start);
     let end = end.split_once(['\n', ' ']).map(|cut| cut.1).filter(|kept| end.len() - kept.len() < 200).unwrap_or(end);
-    [start, " […] ", end].concat().into()
+    [start, " ", CUT, " ", end].concat().into()
 }
 
 /// At most `chars` characters, with a mark where it was cut.
@@ -123,22 +126,4 @@ pub fn some_of(names: &[String], most: usize) -> String {
         None | Some(0) => names.join(", "),
         Some(more) => format!("{} and {more} more", names[..most].join(", ")),
     }
-}
-
-/// The sentences that lay down a rule, judged by their English wording.
-pub fn rules_in(text: &str) -> impl Iterator<Item = &str> {
-    let cue = regex!(
-        r"(?im-u)\b(?:never|always|must|don(?:'|(?u:’))?t|do not|keep|avoid|make sure|not allowed|stay (?:out|away|in)|ask (?:me )?(?:before|first)|no (?:new|more))\b|(?:^|[.:] |please )only\b"
-    );
-    // "I don't see why" reports, and lays nothing down.
-    let report = regex!(
-        r"(?i-u)\b(?:i|it|they) (?:still |really |just )?(?:don(?:'|(?u:’))?t|do not|keep) (?:see|know|think|understand|get|have|work|getting|seeing)\b"
-    );
-    (if cue.is_match(text) { text } else { "" })
-        .split('\n')
-        .flat_map(|line| line.split_inclusive(". "))
-        .map(str::trim)
-        .filter(|sentence| {
-            sentence.len() < 300 && cue.is_match(sentence) && cue.is_match(&report.replace_all(sentence, ""))
-        })
 }

@@ -7,11 +7,17 @@ fn the_demo_digest_has_what_is_needed_to_carry_on() {
     let sandbox = Sandbox::new();
     assert_has(
         &sandbox.ok("necromancy --demo"),
-        &["# Session 7d3f9a21", "Ended: killed", "No result", "## Open tasks", "claude --resume 7d3f9a21"],
+        &[
+            "# Session 7d3f9a21",
+            "Ended: killed",
+            "had not finished",
+            "- [ ] Update the README",
+            "claude --resume 7d3f9a21",
+        ],
     );
     let short = sandbox.ok("necromancy --demo --budget 1500");
     assert!(short.len() <= 1500);
-    assert_has(&short, &["Ended: killed", "Left out to fit"]);
+    assert_has(&short, &["Ended: killed", "Left out: "]);
     assert_eq!(sandbox.json("necromancy --demo c7a1")["ending"]["kind"], "rate_limited");
     assert_eq!(sandbox.json("necromancy --demo 01a1caf1")["agent"], "codex");
 }
@@ -67,7 +73,7 @@ fn the_digest_compares_the_session_with_the_disk_and_git() {
     );
     assert_has(
         &sandbox.ok("necromancy"),
-        &["Commits that this repository lacks: abc1234", "Missing on disk, and recoverable"],
+        &["Commits that this repository lacks: abc1234", "nor in git, and recoverable"],
     );
 }
 

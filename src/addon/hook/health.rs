@@ -21,7 +21,8 @@ pub fn warnings(hook: &Hook) -> Option<String> {
         |name, lines| fs::read_text(&root.join("memory").join(name)).is_ok_and(|text| text::line_count(&text) > lines);
     let timings: Vec<Timing> = Log::timing(&hook.store).last(256 << 10);
     let guards = Sample::of(timings.iter().filter(|timing| !timing.guards.is_empty()).map(|timing| timing.ms));
-    let is_unverified = death_notice::last_session(hook)
+    let is_unverified = death_notice::last_sessions(hook)
+        .next()
         .is_some_and(|last| last.version.is_some_and(|version| Contract::load().is_newer(last.client, &version)));
     let checks = [
         (["PLAN.md", "plan.md"].iter().any(|name| is_older(&root.join(name), 24.0)), "the plan is over a day old"),

@@ -14,9 +14,10 @@ use crate::support::{fs, paths, text};
 pub fn answer(hook: &Hook) -> Result<Answer> {
     let start = hook.payload.start.unwrap_or(Start::Startup);
     let is_new = matches!(start, Start::Startup | Start::Clear);
+    let death = is_new.then(|| hook.when(|on| on.death_notice, death_notice::notice)).flatten();
     let parts = [
         hook.when(|on| on.receipt, receipt),
-        hook.when(|on| on.death_notice, death_notice::notice).filter(|_| is_new),
+        death.clone(),
         hook.when(|on| on.death_notice, death_notice::repeating_lapses).filter(|_| is_new),
         (start == Start::Resume).then(|| hook.when(|on| on.snapshot, snapshot::drift)).flatten(),
         (start == Start::Compact).then(|| hook.when(|on| on.flush, compaction::restore)).flatten(),
@@ -30,7 +31,7 @@ pub fn answer(hook: &Hook) -> Result<Answer> {
         background::vault(hook);
         state::sweep(&hook.store);
     }
-    Ok(Answer::context(parts.into_iter().flatten()))
+    Ok(Answer { for_user: death.into_iter().collect(), ..Answer::context(parts.into_iter().flatten()) })
 }
 
 fn receipt(hook: &Hook) -> Option<String> {

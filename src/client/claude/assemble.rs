@@ -81,8 +81,9 @@ impl<'t> Assembler<'t> {
             transcript.cwd.get_or_insert_with(|| cwd.clone());
             self.cwd = Some(cwd);
         }
-        if !row.sidechain || transcript.subagent.is_some() {
-            transcript.branch = row.branch.take().or(transcript.branch.take());
+        let is_own = !row.sidechain || transcript.subagent.is_some();
+        if is_own && row.branch.is_some() && row.branch != transcript.branch {
+            (transcript.branch, transcript.branch_line) = (row.branch.take(), line);
         }
         transcript.version = row.version.take().or(transcript.version.take());
         if transcript.session.is_empty() {
@@ -148,7 +149,8 @@ impl<'t> Assembler<'t> {
         let EventKind::Call(call) = &mut self.transcript.events[index].kind else { return };
         call.result_line = Some(mark.line);
         call.finished = mark.at;
-        self.jobs.extend(result.job.take().map(|job| (job, index)));
+        call.job = result.job.take();
+        self.jobs.extend(call.job.clone().map(|job| (job, index)));
         self.requests.add_web_searches(result.web_searches, &mark);
         let events = result.complete(call);
         if let Some(news) = background::from_call(call) {

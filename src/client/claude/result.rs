@@ -57,7 +57,9 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
     let whole = block.get("content").joined_text();
     let outcome = outcome(row, data, block.get("is_error").is_true(), &whole);
     let is_file = outcome == Outcome::Ok && (data.get("file").exists() || data.get("filePath").exists());
-    let skip_text = is_file && matches!(detail, Detail::Usage | Detail::Outline | Detail::Files);
+    // What a job in the background printed is read from a file, and is output like any other.
+    let is_job_output = is_file && data.get("file").get("filePath").text().ends_with(".output");
+    let skip_text = is_file && !is_job_output && matches!(detail, Detail::Usage | Detail::Outline | Detail::Files);
     let output = if skip_text { "".into() } else { without_wrappers(&whole) };
     // What a file or a search shows was not made by it.
     let mut git =
@@ -164,8 +166,10 @@ fn answers(data: Json, output: &str) -> Vec<Prompt> {
     if data.get("answers").is_object() {
         let with_notes =
             |(question, picked): (&str, Json)| match data.get("annotations").get(question).get("notes").filled() {
-                Some(notes) => answer(question, format!("{}; {notes}", picked.describe())),
-                None => answer(question, picked.describe()),
+                Some(notes) if notes != picked.describe() => {
+                    answer(question, format!("{}; {notes}", picked.describe()))
+                }
+                _ => answer(question, picked.describe()),
             };
         data.get("answers").fields().map(with_notes).collect()
     } else if output.starts_with("User has answered your questions") {

@@ -1,11 +1,12 @@
 //! Fits sections of ranked entries into a number of bytes. What matters least goes first, and is counted.
 
+use crate::render::markdown::inert;
 use crate::support::text;
 
 /// Entries are made only when their turn comes: a long session has thousands that will not fit.
 pub struct Entry<'a> {
-    /// Lower is kept longer.
-    pub rank: usize,
+    /// Lower is kept longer. None is left out whatever the budget.
+    pub rank: Option<usize>,
     pub make: Box<dyn Fn() -> String + 'a>,
 }
 
@@ -21,45 +22,37 @@ impl<'a> Section<'a> {
         Section { heading, noun, entries: Vec::new() }
     }
 
-    pub fn add(&mut self, rank: usize, make: impl Fn() -> String + 'a) {
+    pub fn add(&mut self, rank: Option<usize>, make: impl Fn() -> String + 'a) {
         self.entries.push(Entry { rank, make: Box::new(make) });
     }
 }
 
-pub struct Fitted {
-    pub text: String,
-    /// The rank of the most important entry that had to go.
-    pub first_loss: Option<usize>,
-}
-
-pub fn fit(sections: &[Section], budget: usize) -> Fitted {
+pub fn fit(sections: &[Section], budget: usize) -> String {
     const GIVE_UP_AFTER: usize = 30;
     let mut order: Vec<(usize, usize, usize)> = Vec::new();
     for (section, entries) in sections.iter().map(|section| &section.entries).enumerate() {
-        order.extend(entries.iter().enumerate().map(|(position, entry)| (entry.rank, section, position)));
+        order.extend(entries.iter().enumerate().filter_map(|(position, entry)| Some((entry.rank?, section, position))));
     }
     order.sort_unstable();
     let mut kept: Vec<Vec<(usize, String)>> = vec![Vec::new(); sections.len()];
     let mut used = 0;
-    let mut first_loss = None;
     let mut misses = 0;
-    for (rank, section, position) in order {
-        let entry = (sections[section].entries[position].make)() + "\n";
+    for (_, section, position) in order {
+        let entry = inert(&(sections[section].entries[position].make)()) + "\n";
         let heading = sections[section].heading;
         let cost = entry.len()
             + if kept[section].is_empty() && !heading.is_empty() { heading.len() + "\n## \n".len() } else { 0 };
-        if used + cost + footer(sections, &kept, budget).len() <= budget {
+        if used + cost + footer(sections, &kept).len() <= budget {
             used += cost;
             kept[section].push((position, entry));
             continue;
         }
-        first_loss = first_loss.or(Some(rank));
         misses += 1;
         if misses == GIVE_UP_AFTER {
             break;
         }
     }
-    let footer = footer(sections, &kept, budget);
+    let footer = footer(sections, &kept);
     let mut text = String::new();
     for (section, mut entries) in sections.iter().zip(kept).filter(|(_, entries)| !entries.is_empty()) {
         entries.sort();
@@ -68,10 +61,10 @@ pub fn fit(sections: &[Section], budget: usize) -> Fitted {
         }
         text.extend(entries.into_iter().map(|(_, entry)| entry));
     }
-    Fitted { text: text::head(&(text + &footer), budget).to_owned(), first_loss }
+    text::head(&(text + &footer), budget).to_owned()
 }
 
-fn footer(sections: &[Section], kept: &[Vec<(usize, String)>], budget: usize) -> String {
+fn footer(sections: &[Section], kept: &[Vec<(usize, String)>]) -> String {
     let lost = sections
         .iter()
         .zip(kept)
@@ -82,9 +75,5 @@ fn footer(sections: &[Section], kept: &[Vec<(usize, String)>], budget: usize) ->
         .iter()
         .map(|(noun, lost)| text::count(lost.iter().map(|(_, lost)| lost).sum::<usize>(), noun))
         .collect();
-    if counts.is_empty() {
-        String::new()
-    } else {
-        format!("\nLeft out to fit {budget} bytes: {}.\n", counts.join(", "))
-    }
+    if counts.is_empty() { String::new() } else { format!("\nLeft out: {}.\n", counts.join(", ")) }
 }

@@ -1,9 +1,16 @@
 //! The entries of a digest. Each says where in the transcript it comes from.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::activity::test_run::TestResult;
 use crate::model::call::TouchKind;
-use crate::model::{Name, Outcome, PromptKind, Ref};
+use crate::model::{Call, Event, Name, Outcome, Prompt, PromptKind, Ref, Transcript};
+use crate::support::text;
+
+const NOTED_BYTES: usize = 4 << 10;
+
+pub type Timeline<'s> = [(&'s Transcript, &'s Event)];
 
 #[derive(Clone, Serialize)]
 pub struct Said {
@@ -14,11 +21,24 @@ pub struct Said {
     pub about: Option<String>,
 }
 
-#[derive(Serialize)]
+impl Said {
+    pub(super) fn of(thread: &Transcript, event: &Event, prompt: &Prompt) -> Said {
+        let reference = thread.reference(&event.mark);
+        Said { reference, kind: prompt.kind, text: prompt.text.clone(), about: prompt.about.clone() }
+    }
+}
+
+#[derive(Clone, Serialize)]
 pub struct Quote {
     #[serde(rename = "ref")]
     pub reference: Ref,
     pub text: String,
+}
+
+impl Quote {
+    pub(super) fn of(thread: &Transcript, event: &Event, text: &str) -> Quote {
+        Quote { reference: thread.reference(&event.mark), text: text.trim().to_owned() }
+    }
 }
 
 #[derive(Serialize)]
@@ -30,13 +50,30 @@ pub struct CallNote {
     pub outcome: Outcome,
     /// It had started, and had not ended when it was last heard of.
     pub still_running: bool,
+    /// The client's id for a job in the background.
+    pub job: Option<String>,
     pub output: String,
+}
+
+impl CallNote {
+    pub(super) fn of(thread: &Transcript, event: &Event, call: &Call) -> CallNote {
+        CallNote {
+            reference: thread.reference(&event.mark),
+            tool: call.tool.clone(),
+            subject: text::both_ends(call.subject(), NOTED_BYTES).into_owned(),
+            outcome: call.outcome,
+            still_running: call.is_still_running(),
+            job: call.job.clone(),
+            output: text::both_ends(&call.output, NOTED_BYTES).into_owned(),
+        }
+    }
 }
 
 #[derive(Serialize)]
 pub struct TestRun {
     #[serde(flatten)]
     pub call: CallNote,
+    pub result: TestResult,
     pub failed: bool,
     /// Its result is not known.
     pub unfinished: bool,
@@ -45,14 +82,15 @@ pub struct TestRun {
 }
 
 impl TestRun {
-    pub fn result(&self) -> &'static str {
-        match self.call.outcome {
-            _ if self.failed => "failed",
-            Outcome::Pending => "had not finished",
-            Outcome::Cancelled | Outcome::Interrupted => "was stopped",
-            _ if self.unfinished => "left no exit code on record",
-            _ if self.in_background => "went to the background, and exited with 0",
-            _ => "passed",
+    /// What follows "the last test run".
+    pub fn in_words(&self) -> &'static str {
+        match self.result {
+            TestResult::Passed => "passed",
+            TestResult::Failed => "failed",
+            TestResult::Running => "had not finished",
+            TestResult::Stopped => "was stopped",
+            TestResult::NoTests => "found no tests",
+            TestResult::Unknown => "has an unknown result",
         }
     }
 }
@@ -75,6 +113,13 @@ pub struct CommitNote {
 }
 
 #[derive(Serialize)]
+pub struct PullRequestNote {
+    pub url: String,
+    /// Known when the session set it.
+    pub title: Option<String>,
+}
+
+#[derive(Serialize)]
 pub struct ChangedFile {
     #[serde(rename = "ref")]
     pub reference: Ref,
@@ -83,4 +128,8 @@ pub struct ChangedFile {
     pub changes: usize,
     /// Its last change lies on a rewound branch, so the client may have put it back.
     pub rewound: bool,
+    /// A temporary file, or one that the session made and removed again.
+    pub scratch: bool,
+    #[serde(skip)]
+    pub changed_at: Option<Timestamp>,
 }

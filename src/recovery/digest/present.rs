@@ -1,11 +1,12 @@
 //! What is true now, on the disk and in git.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{ChangedFile, CommitNote};
+use super::{ChangedFile, CommitNote, lost};
 use crate::model::call::TouchKind;
 use crate::recovery::replay::{Grade, Rebuilt};
 use crate::support::git::Repository;
@@ -19,6 +20,8 @@ pub struct Present {
     /// The repository, when the session's own folder in it is gone.
     pub checked_in: Option<String>,
     pub in_git: bool,
+    /// Why git could not be asked. Nothing below is then known of commits and changes.
+    pub git_error: Option<String>,
     pub branch: Option<String>,
     pub head: Option<String>,
     /// Commits on HEAD since the session's last one, or since it ended.
@@ -29,6 +32,10 @@ pub struct Present {
     pub commits_elsewhere: Vec<String>,
     pub uncommitted: Vec<String>,
     pub missing_files: Vec<MissingFile>,
+    /// What the session did to them is neither on the disk nor in git.
+    pub lost_files: Vec<MissingFile>,
+    /// Files that have changed since, beyond those that were searched for lost work.
+    pub unchecked_files: usize,
 }
 
 #[derive(Serialize)]
@@ -52,24 +59,27 @@ pub fn compare(left: &Left, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Op
     let is_here = |folder: &&Path| folder.is_absolute() && folder.is_dir();
     let folder = [Path::new(cwd), Path::new(&*project)].into_iter().find(is_here)?;
     let mut now = Present { checked_in: (folder != Path::new(cwd)).then(|| project.to_string()), ..Present::default() };
-    let missing: Vec<&String> = left
-        .files
-        .iter()
-        .filter(|file| file.kind != TouchKind::Deleted)
-        .map(|file| &file.path)
-        .filter(|path| !Path::new(path).exists())
-        .collect();
-    if !missing.is_empty() {
-        let rebuilt = replay().unwrap_or_default();
-        let grade =
-            |path: &String| rebuilt.iter().find(|file| file.path == *path).map_or(Grade::Unknown, |file| file.grade);
-        now.missing_files =
-            missing.into_iter().map(|path| MissingFile { path: path.clone(), grade: grade(path) }).collect();
+    let repository = Repository::around(folder);
+    now.head = repository.as_ref().and_then(Repository::head);
+    let changes = repository.as_ref().and_then(Repository::changes);
+    now.git_error = repository.as_ref().filter(|_| changes.is_none()).map(Repository::complaint);
+    let working = repository.as_ref().filter(|_| now.git_error.is_none());
+    let rebuilt = LazyCell::new(|| replay().unwrap_or_default());
+    let kept = || left.files.iter().filter(|file| file.kind != TouchKind::Deleted && !file.scratch);
+    let graded = |file: &ChangedFile| MissingFile {
+        path: file.path.clone(),
+        grade: rebuilt.iter().find(|copy| copy.path == file.path).map_or(Grade::Unknown, |copy| copy.grade),
+    };
+    now.missing_files = kept().filter(|file| !Path::new(&file.path).exists()).map(graded).collect();
+    if let Some(repository) = working {
+        let losses = lost::find(repository, kept().filter(|file| !file.rewound), left.ended, || &rebuilt);
+        now.lost_files = losses.files.into_iter().map(graded).collect();
+        now.unchecked_files = losses.unchecked;
     }
-    let Some(repository) = Repository::around(folder) else { return Some(now) };
+    let Some(repository) = repository else { return Some(now) };
     now.in_git = true;
     now.branch = repository.branch();
-    now.head = repository.head();
+    let Some(changes) = changes else { return Some(now) };
     let mut last_on_head = None;
     for commit in left.commits.iter().rev().take(CHECKED_COMMITS) {
         now.checked_commits += 1;
@@ -86,8 +96,7 @@ pub fn compare(left: &Left, replay: impl FnOnce() -> Option<Vec<Rebuilt>>) -> Op
         .or(left.ended.map(|ended| format!("--since=@{}", ended.as_second() + 1)));
     now.commits_since = since.and_then(|since| repository.text(&["rev-list", "--count", "HEAD", &since])?.parse().ok());
     let root = paths::of(&repository.root);
-    let dirty: foldhash::HashSet<String> =
-        repository.changes().unwrap_or_default().iter().map(|change| paths::join(&root, change)).collect();
+    let dirty: foldhash::HashSet<String> = changes.iter().map(|change| paths::join(&root, change)).collect();
     now.uncommitted = left
         .files
         .iter()

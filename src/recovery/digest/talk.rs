@@ -1,9 +1,14 @@
 //! What was said on the branch that was not rewound.
 
 use super::{Quote, Said};
-use crate::model::{Action, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
+use crate::activity::request;
+use crate::model::{Action, Call, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
+use crate::support::{prose, text};
 
 const LAST_REPLIES: usize = 12;
+const CHANGES_THAT_OUTDATE: usize = 10;
+/// How many of the last messages are searched for rules, besides the first.
+const RULES_SOUGHT_IN: usize = 300;
 
 pub struct Talk<'t> {
     main: &'t Transcript,
@@ -16,35 +21,17 @@ impl<'t> Talk<'t> {
     }
 
     fn said(&self, wanted: impl Fn(&Prompt) -> bool) -> impl DoubleEndedIterator<Item = Said> {
-        self.events.iter().filter_map(move |event| {
-            let prompt = event.prompt().filter(|prompt| wanted(prompt))?;
-            Some(Said {
-                reference: self.main.reference(&event.mark),
-                kind: prompt.kind,
-                text: prompt.text.clone(),
-                about: prompt.about.clone(),
-            })
-        })
+        let said =
+            move |event: &&Event| Some(Said::of(self.main, event, event.prompt().filter(|prompt| wanted(prompt))?));
+        self.events.iter().filter_map(said)
     }
 
     fn quote(&self, event: &Event, text: &str) -> Quote {
-        Quote { reference: self.main.reference(&event.mark), text: text.trim().to_owned() }
+        Quote::of(self.main, event, text)
     }
 
-    /// The opening request, unless that was only a greeting or a bare command.
-    pub fn goal(&self) -> Option<Said> {
-        let mut opening: Vec<Said> = self.said(Prompt::is_request).take(2).collect();
-        let says_little = match opening.as_slice() {
-            [first, second] => {
-                first.text.len() < 8
-                    || (first.kind == PromptKind::SkillCommand && !first.text.contains(' ') && second.text.len() > 60)
-            }
-            _ => false,
-        };
-        opening
-            .drain(..)
-            .nth(usize::from(says_little))
-            .or_else(|| self.said(|prompt| prompt.kind == PromptKind::Command).next())
+    pub fn opening_request(&self) -> Option<Said> {
+        self.said(Prompt::is_request).next().or_else(|| self.said(|prompt| prompt.kind == PromptKind::Command).next())
     }
 
     pub fn latest_request(&self) -> Option<Said> {
@@ -79,6 +66,13 @@ impl<'t> Talk<'t> {
         words
     }
 
+    /// Whether the work has moved on so far since a line that what was written there no longer describes it.
+    pub fn has_moved_on_since(&self, line: u32) -> bool {
+        let since = || self.events.iter().rev().take_while(|event| event.mark.line > line);
+        since().any(|event| matches!(event.kind, EventKind::Commit(_)))
+            || since().filter_map(|event| event.call()).flat_map(Call::changes).nth(CHANGES_THAT_OUTDATE).is_some()
+    }
+
     /// The last plan that was not turned down, or on which the session stopped.
     pub fn plan(&self) -> Option<Quote> {
         let last_call = self.events.iter().rfind(|event| event.call().is_some()).map(|event| event.mark.line);
@@ -100,4 +94,22 @@ impl<'t> Talk<'t> {
             _ => None,
         })
     }
+}
+
+/// The sentences in which the user laid something down, and the choices that they made. Oldest first, each once.
+pub fn rules(user_words: &[Said]) -> Vec<Said> {
+    let older = user_words.len().saturating_sub(RULES_SOUGHT_IN);
+    let sought = user_words.iter().enumerate().filter(|(position, _)| *position == 0 || *position >= older);
+    let of_message = |(_, said): (usize, &Said)| match said.kind {
+        PromptKind::Answer | PromptKind::Feedback | PromptKind::Remark => vec![said.clone()],
+        PromptKind::Shell => Vec::new(),
+        kind => (prose::rules_in(text::head(request::without_boilerplate(&said.text), 32 << 10)).into_iter())
+            .map(|text| Said { reference: said.reference.clone(), kind, text, about: None })
+            .collect(),
+    };
+    let mut seen = foldhash::HashSet::default();
+    let last_first = sought.flat_map(of_message).rev();
+    let mut rules: Vec<Said> = last_first.filter(|rule| seen.insert((rule.text.clone(), rule.about.clone()))).collect();
+    rules.reverse();
+    rules
 }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{Catalog, SessionEntry, ThreadEntry};
+use crate::activity;
 use crate::client::Liveness;
-use crate::model::{Detail, short_id};
+use crate::model::{Detail, Event, short_id};
 use crate::store::Filter;
 use crate::support::failure::{could_not_run, not_found};
 use crate::support::{paths, text};
@@ -77,30 +78,34 @@ impl Catalog {
 
     fn describe(&self, session: &SessionEntry) -> String {
         let transcript = self.read(session.main(), Detail::Usage).unwrap_or_default();
-        let heading = crate::render::mask::sample(transcript.heading().unwrap_or_default());
+        let heading = crate::render::mask::sample(&activity::title(&transcript).unwrap_or_default());
         format!("\n  {}  {}", session.id(), text::clip(&heading, 60))
     }
 
     /// Whole titles win over parts. Only threads that hold the words at all are parsed.
     fn titled(&self, title: &str) -> Vec<SessionEntry> {
         let wanted = text::one_line(title).to_lowercase();
-        let plain_run = wanted
-            .split(|character: char| !character.is_ascii_alphanumeric() && character != ' ')
-            .max_by_key(|run| run.len());
+        let plain_run = wanted.split(|character: char| !character.is_ascii_alphanumeric()).max_by_key(|run| run.len());
         let Ok(sieve) = regex::bytes::Regex::new(&format!("(?i-u){}", plain_run.unwrap_or_default())) else {
             return Vec::new();
         };
-        let read_heading = |main: &ThreadEntry| {
+        let read_headings = |main: &ThreadEntry| {
             let loaded = self.load(main).ok()?;
             if !loaded.pieces().iter().any(|piece| sieve.is_match(piece.text.as_bytes())) {
                 return None;
             }
-            loaded.parse(Detail::Usage).heading().map(str::to_owned)
+            // A title leaves out how its request opens, and people may remember either.
+            let thread = loaded.parse(Detail::Usage);
+            let opening = thread.live().filter_map(Event::prompt).find(|prompt| prompt.is_request());
+            let opening = opening.filter(|_| thread.title.is_none()).map(|prompt| prompt.text.clone());
+            Some(activity::title(&thread).into_iter().chain(opening).collect())
         };
         let judge = |session: &SessionEntry| {
-            let heading = session.main().title.clone().or_else(|| read_heading(session.main()))?;
-            let heading = text::one_line(&heading).to_lowercase();
-            text::head(&heading, 300).contains(&wanted).then(|| (heading == wanted, session.clone()))
+            let headings = session.main().title.clone().map(|title| vec![title]);
+            let headings = headings.or_else(|| read_headings(session.main()))?;
+            let headings = headings.iter().map(|heading| text::one_line(heading).to_lowercase());
+            let fitting = headings.filter(|heading| text::head(heading, 300).contains(&wanted));
+            fitting.map(|heading| heading == wanted).max().map(|is_whole| (is_whole, session.clone()))
         };
         let found: Vec<(bool, SessionEntry)> =
             self.sessions.par_iter().filter(|session| session.main().parent.is_none()).filter_map(judge).collect();

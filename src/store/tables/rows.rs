@@ -23,7 +23,7 @@ table! {
         subagent_type: Option<Name>,
         /// The session that this one was forked from.
         forked_from: Option<Name>,
-        /// The last git branch seen.
+        /// The git branch that it ended on.
         branch: Option<String>,
         /// The client's version.
         version: Option<Name>,

@@ -2,37 +2,59 @@
 
 use jiff::Timestamp;
 
+use super::Checkpoint;
+use crate::addon::notes::outline::Outline;
 use crate::model::call::{TaskStatus, TouchKind};
-use crate::model::{Outcome, PromptKind, short_id};
+use crate::model::{EndingKind, Outcome, PromptKind, short_id};
 use crate::recovery::digest::{CallNote, Digest, Said};
 use crate::render;
-use crate::render::markdown::code;
+use crate::render::markdown::{code, inert};
 use crate::support::{paths, text};
 
 const MOST_ITEMS: usize = 12;
 
 /// Only what the transcript shows is filled in; the rest is marked for its reader.
-pub fn draft(digest: &Digest, now: Timestamp) -> String {
+pub fn draft(digest: &Digest, present: Option<&Checkpoint>, now: Timestamp) -> String {
     let folder = paths::normalize(digest.cwd.as_deref().unwrap_or("project"));
     let id = short_id(&digest.session);
     let today = now.strftime("%Y-%m-%d").to_string();
-    let ending = digest.ending.kind.to_string().replace('_', " ");
-    let test = digest.last_test.as_ref().map(|test| format!(" Its last test run {}.", test.result()));
-    let goal = digest.goal.as_ref().map(|goal| format!("As first asked: “{}”", line(&goal.text, 400)));
+    let state = match digest.ending.kind {
+        _ if digest.in_flight.iter().any(is_this_command) => "is under way".to_owned(),
+        EndingKind::Running => "is under way".to_owned(),
+        kind => format!("ended: {}", kind.to_string().replace('_', " ")),
+    };
+    let test = digest.last_test.as_ref().map(|test| format!(" Its last test run {}.", test.in_words()));
+    let goal = digest.goal.as_ref().map(|goal| format!("As asked: “{}”", line(&goal.request.text, 400)));
     let threads = open_threads(digest);
-    let last_request =
-        digest.latest_request.as_ref().map(|said| format!("Check the last request: “{}”", line(&said.text, 250)));
+    // A command such as /checkpoint is how this draft was asked for.
+    let last_request = digest
+        .latest_request
+        .as_ref()
+        .filter(|said| said.kind != PromptKind::SkillCommand)
+        .map(|said| format!("Check the last request: “{}”", line(&said.text, 250)));
     let sections = [
-        ("Status", format!("Session {id} ended: {ending}.{}", test.unwrap_or_default())),
-        ("Goal", goal.unwrap_or("(fill in)".into())),
+        ("Status", format!("Session {id} {state}.{}", test.unwrap_or_default())),
+        ("Goal", present.and_then(written_goal).or(goal).unwrap_or("(fill in)".into())),
         ("Key decisions", decisions(digest, digest.ended.unwrap_or(now))),
         ("Open threads", list(threads.iter().map(|thread| format!("{thread} ({today}) [agent] [low]")))),
         ("Files that matter", files(digest, &folder)),
-        ("Next step", threads.first().cloned().or(last_request).unwrap_or_default()),
+        ("Next step", threads.first().cloned().or(last_request).unwrap_or("(fill in)".into())),
         ("Harness changelog", format!("### {today} -- Drafted from session {id}")),
     ];
-    let body: String = sections.iter().map(|(title, content)| format!("\n## {title}\n{content}\n")).collect();
+    let body: String = sections.iter().map(|(title, content)| format!("\n## {title}\n{}\n", inert(content))).collect();
     format!("# Checkpoint: {}\n\nLast updated: {}\n{body}", line(paths::file_name(&folder), 80), super::stamp_of(now))
+}
+
+fn is_this_command(call: &CallNote) -> bool {
+    call.subject.contains("harness checkpoint draft")
+}
+
+/// None while it is empty, or only holds the template's hint.
+fn written_goal(checkpoint: &Checkpoint) -> Option<String> {
+    let outline = Outline::of(&checkpoint.source);
+    let lines: Vec<&str> = outline.lines[outline.section(&["goal"])?].iter().map(|line| line.text).collect();
+    let goal = lines.join("\n").trim().to_owned();
+    Some(goal).filter(|goal| !goal.is_empty() && !goal.starts_with("Not stated yet") && goal != "(fill in)")
 }
 
 fn line(said: &str, chars: usize) -> String {
@@ -46,7 +68,11 @@ fn list(items: impl Iterator<Item = String>) -> String {
 
 fn open_threads(digest: &Digest) -> Vec<String> {
     let named = |call: &CallNote| format!("{} {}", call.tool, code(&line(&call.subject, 120)));
-    let in_flight = digest.in_flight.iter().map(|call| format!("Find out whether this ran: {}", named(call)));
+    let in_flight = digest
+        .in_flight
+        .iter()
+        .filter(|call| !is_this_command(call))
+        .map(|call| format!("Find out whether this ran: {}", named(call)));
     let tasks = digest.tasks.iter().filter(|task| task.status != TaskStatus::Completed);
     let errors =
         digest.errors.iter().filter(|call| matches!(call.outcome, Outcome::Failed | Outcome::Ok | Outcome::Unknown));
@@ -59,17 +85,16 @@ fn open_threads(digest: &Digest) -> Vec<String> {
 /// Dated by the session's last day.
 fn decisions(digest: &Digest, ended: Timestamp) -> String {
     let decision = |said: &Said| {
-        let is_ruling = matches!(said.kind, PromptKind::Feedback | PromptKind::Answer);
-        let words = line(text::rules_in(&said.text).next().or(is_ruling.then_some(&said.text))?, 250);
+        let words = line(&said.text, 250);
         let question = said.about.as_ref().filter(|_| said.kind == PromptKind::Answer);
         let asked = question.map(|question| format!("asked “{}”, ", line(question, 150))).unwrap_or_default();
-        Some(format!("- {}: {asked}the owner said “{words}”\n", ended.strftime("%Y-%m-%d")))
+        format!("- {}: {asked}the owner said “{words}”\n", ended.strftime("%Y-%m-%d"))
     };
-    let bullets: String = digest.user_words.iter().rev().filter_map(decision).take(MOST_ITEMS).collect();
+    let bullets: String = digest.rules.iter().rev().map(decision).take(MOST_ITEMS).collect();
     bullets + "(fill in: choices still open to challenge, and approaches that failed)"
 }
 
 fn files(digest: &Digest, folder: &str) -> String {
-    let kept = digest.files.iter().filter(|file| file.kind != TouchKind::Deleted && !file.rewound);
+    let kept = digest.files.iter().filter(|file| file.kind != TouchKind::Deleted && !file.rewound && !file.scratch);
     list(kept.map(|file| format!("{}: {}", code(&line(paths::shorten(&file.path, folder), 300)), file.kind)))
 }

@@ -1,9 +1,10 @@
 //! The section on what is true now.
 
-use super::page::Page;
+use super::page::{Page, line, name};
+use super::ranks::Part;
 use crate::model::short_id;
-use crate::recovery::digest::Present;
 use crate::recovery::digest::budget::Section;
+use crate::recovery::digest::{MissingFile, Present};
 use crate::recovery::replay::Grade;
 use crate::render;
 use crate::render::markdown::code;
@@ -20,55 +21,73 @@ impl<'a> Page<'a> {
             } else {
                 format!(" {recover} lists the files that can be rebuilt.")
             };
-            section.add(13, move || format!("Not checked: the folder is not on this machine.{rebuild}"));
+            section.add(self.rank(Part::Hint, 0), move || {
+                format!("Not checked: the folder is not on this machine.{rebuild}")
+            });
             return section;
         };
 
-        let missing = |whole: bool| {
-            now.missing_files
-                .iter()
-                .filter(move |file| (file.grade <= Grade::Stale) == whole)
-                .map(|file| self.path(&file.path))
-                .collect::<Vec<_>>()
+        let is_lost = |file: &MissingFile| now.lost_files.iter().any(|lost| lost.path == file.path);
+        let named = |files: &[MissingFile], lost: bool, whole: bool| -> Vec<String> {
+            let chosen = files.iter().filter(|file| is_lost(file) == lost && (file.grade <= Grade::Stale) == whole);
+            chosen.map(|file| self.path(&file.path)).collect()
         };
+        let lost = "**Lost work**, neither on disk nor in git";
         let findings = [
+            (format!("{lost}, and recoverable with {recover}"), named(&now.lost_files, true, true)),
+            (format!("{lost}, with no whole copy in the transcript"), named(&now.lost_files, true, false)),
             ("Commits that this repository lacks".to_owned(), now.missing_commits.clone()),
             ("Commits that HEAD does not hold".to_owned(), now.commits_elsewhere.clone()),
-            (format!("Missing on disk, and recoverable with {recover}"), missing(true)),
-            ("Missing on disk, with no whole copy in the transcript".to_owned(), missing(false)),
+            (format!("Missing on disk, and recoverable with {recover}"), named(&now.missing_files, false, true)),
+            (
+                "Missing on disk, with no whole copy in the transcript".to_owned(),
+                named(&now.missing_files, false, false),
+            ),
             ("Uncommitted".to_owned(), now.uncommitted.iter().map(|path| self.path(path)).collect()),
         ];
         if let Some(repository) = &now.checked_in {
-            section.add(5, move || {
+            section.add(self.rank(Part::Now, 0), move || {
                 format!(
                     "- The session's folder is gone, and resuming needs it back. This is about {}.",
-                    code(&self.line(repository, 2000))
+                    name(repository)
                 )
             });
         }
-        section.add(5, move || self.head(now));
+        section.add(self.rank(Part::Now, 0), move || self.head(now));
         for (finding, names) in findings.into_iter().filter(|(_, names)| !names.is_empty()) {
-            section.add(5, move || format!("- {finding}: {}", text::some_of(&names, 8)));
+            section.add(self.rank(Part::Now, 0), move || format!("- {finding}: {}", text::some_of(&names, 8)));
+        }
+        if now.unchecked_files > 0 {
+            section.add(self.rank(Part::Now, 0), move || {
+                format!(
+                    "- Not searched for lost work: {} that changed since.",
+                    text::count(now.unchecked_files, "older file")
+                )
+            });
         }
         section
     }
 
     fn head(self, now: &Present) -> String {
-        let files_are_there = if now.missing_files.is_empty() && !self.digest.files.is_empty() {
-            " No changed file is missing."
-        } else {
-            ""
-        };
+        let files_are_there =
+            if now.missing_files.is_empty() && now.lost_files.is_empty() && !self.digest.files.is_empty() {
+                " No changed file is missing."
+            } else {
+                ""
+            };
+        if let Some(error) = &now.git_error {
+            return format!(
+                "- Git failed, so commits and lost work were not checked: “{}”{files_are_there}",
+                line(error, 300)
+            );
+        }
         let Some(head) = &now.head else {
             return format!(
                 "- The folder is here, {}.{files_are_there}",
                 if now.in_git { "with no commit yet" } else { "and is not in a git repository" }
             );
         };
-        let branch = now
-            .branch
-            .as_ref()
-            .map_or(", detached".to_owned(), |branch| format!(" on {}", code(&self.line(branch, 2000))));
+        let branch = now.branch.as_ref().map_or(", detached".to_owned(), |branch| format!(" on {}", name(branch)));
         let switched = if self.digest.branch.is_some() && now.branch.as_deref() != self.digest.branch.as_deref() {
             " (not the session's branch)"
         } else {

@@ -2,18 +2,24 @@
 
 use jiff::tz::TimeZone;
 
+use super::ranks::Part;
 use crate::model::Ref;
-use crate::recovery::digest::{CallNote, Digest};
+use crate::recovery::digest::{CallNote, DEFAULT_BUDGET, Digest};
 use crate::render;
 use crate::render::markdown::code;
-use crate::support::{paths, text};
+use crate::support::{paths, prose, text};
+
+/// Of a longer text, only the two ends are weighed.
+const READ_BYTES: usize = 32 << 10;
+const NAME_BYTES: usize = 2000;
+const COMMAND_BYTES: usize = 170;
 
 #[derive(Clone, Copy)]
 pub struct Page<'a> {
     pub digest: &'a Digest,
     pub zone: &'a TimeZone,
-    /// Scales the length of every quotation.
-    pub room: f64,
+    /// The budget, as a multiple of the default.
+    room: f64,
 }
 
 pub(super) fn at(reference: &Ref) -> String {
@@ -23,46 +29,79 @@ pub(super) fn at(reference: &Ref) -> String {
     }
 }
 
+/// On one line, and cut in the middle.
+pub(super) fn line(text: &str, bytes: usize) -> String {
+    text::both_ends(&text::one_line(&render::safe(&text::both_ends(text, READ_BYTES))), bytes).into_owned()
+}
+
+/// A path, a branch or an id.
+pub(super) fn name(text: &str) -> String {
+    code(&line(text, NAME_BYTES))
+}
+
+/// In quotation marks if it is one line, else as a block.
+pub(super) fn quoted(text: &str, indent: &str) -> String {
+    let lines: Vec<&str> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    match lines.as_slice() {
+        [only] if !indent.is_empty() => format!(" “{only}”"),
+        _ => lines.iter().map(|line| format!("\n{indent}> {line}")).collect(),
+    }
+}
+
+/// Without what a client's app turns into buttons, and with links to local files cut to their label.
+fn plain(reply: &str) -> String {
+    let without_directives = regex!(r"(?m)^::[a-z-]+\{.*\}$").replace_all(reply, "");
+    regex!(r"\[([^\]\n]+)\]\(/[^)\n]+\)").replace_all(&without_directives, "$1").into_owned()
+}
+
 impl<'a> Page<'a> {
-    fn cut(self, text: &str, bytes: usize) -> String {
-        let bytes = (bytes as f64 * self.room) as usize;
-        text::both_ends(render::safe(&text::both_ends(text, bytes.saturating_add(8 << 10))).trim(), bytes).into_owned()
+    pub(super) fn new(digest: &'a Digest, zone: &'a TimeZone, budget: usize) -> Self {
+        Page { digest, zone, room: budget as f64 / DEFAULT_BUDGET as f64 }
     }
 
-    pub(super) fn line(self, text: &str, bytes: usize) -> String {
-        text::one_line(&self.cut(text, bytes))
+    /// `age` counts the newer entries of its kind. None when there are enough of those.
+    pub(super) fn rank(self, part: Part, age: usize) -> Option<usize> {
+        let ranking = part.ranking();
+        (age < (ranking.most as f64 * self.room.max(1.0)) as usize).then_some(ranking.first + ranking.step * age)
     }
 
-    pub(super) fn quoted(self, text: &str, bytes: usize, indent: &str) -> String {
-        self.cut(text, bytes)
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| format!("\n{indent}> {}", line.trim_end()))
-            .collect()
+    /// Quotations shrink more slowly than the budget, since half a thought is worth little.
+    pub(super) fn bytes(self, part: Part) -> usize {
+        let scale = if self.room < 1.0 { self.room.powf(0.65) } else { self.room };
+        (part.ranking().bytes as f64 * scale) as usize
     }
 
-    /// A quotation that keeps the rules from the part that had to be cut.
-    pub(super) fn with_rules(self, words: &str, bytes: usize) -> String {
-        let quoted = self.quoted(words, bytes, "  ");
-        let masked = render::safe(text::head(words, 16 << 10));
-        let lost: String = text::rules_in(&masked)
-            .filter(|rule| !quoted.contains(rule))
-            .take(3)
-            .map(|rule| format!("{rule} […] "))
-            .collect();
-        quoted.replacen(" […] ", &format!(" […] {lost}"), 1)
+    /// Masked, and shortened by whole sentences.
+    pub(super) fn condensed(self, words: &str, part: Part) -> String {
+        let bytes = self.bytes(part);
+        prose::condense(plain(&render::safe(&text::both_ends(words, READ_BYTES.max(2 * bytes)))).trim(), bytes)
+    }
+
+    pub(super) fn prose(self, words: &str, part: Part) -> String {
+        quoted(&self.condensed(words, part), "  ")
+    }
+
+    /// What a program printed.
+    pub(super) fn output(self, output: &str, part: Part) -> String {
+        quoted(&text::both_ends(render::safe(output).trim(), self.bytes(part)), "  ")
     }
 
     pub(super) fn path(self, path: &str) -> String {
-        code(&self.line(paths::shorten(path, &paths::normalize(self.digest.cwd.as_deref().unwrap_or_default())), 2000))
+        name(paths::shorten(path, &paths::normalize(self.digest.cwd.as_deref().unwrap_or_default())))
     }
 
     pub(super) fn call(self, call: &CallNote) -> String {
-        let subject = match call.subject.as_str() {
+        let stays_here = format!("cd {}", self.digest.cwd.as_deref().unwrap_or_default());
+        let after_cd = call
+            .subject
+            .strip_prefix(&stays_here)
+            .and_then(|rest| rest.strip_prefix(" && ").or(rest.strip_prefix("; ")));
+        let subject = match after_cd.unwrap_or(&call.subject) {
             "" => String::new(),
             subject if paths::is_absolute(subject) && !subject.contains(' ') => self.path(subject),
-            subject => code(&self.line(subject, 170)),
+            subject => code(&line(subject, COMMAND_BYTES)),
         };
-        format!("{} {} {subject}", at(&call.reference), self.line(&call.tool, 400))
+        let job = call.job.as_ref().filter(|_| call.still_running).map(|job| format!(" (job {})", name(job)));
+        format!("{} {} {subject}{}", at(&call.reference), line(&call.tool, NAME_BYTES), job.unwrap_or_default())
     }
 }

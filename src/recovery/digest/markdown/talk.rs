@@ -1,107 +1,246 @@
-//! The sections on what was said.
+//! The sections on what was said. Each message is quoted in one place.
 
-use super::page::{Page, at};
-use crate::model::PromptKind;
-use crate::recovery::digest::budget::{self, Section};
-use crate::recovery::digest::{CallNote, Said};
+use foldhash::{HashMap, HashSet};
+
+use super::page::{Page, at, line, quoted};
+use super::ranks::Part;
+use crate::activity::request::{self, Intent};
+use crate::model::{Prompt, PromptKind, Ref};
+use crate::recovery::digest::budget::{Entry, Section};
+use crate::recovery::digest::{Quote, Said};
 use crate::render;
-use crate::support::text;
+use crate::support::{prose, text};
 
-/// How many of the last messages are searched for rules.
-const RULES_SOUGHT_IN: usize = 300;
+/// A message up to this long is quoted whole for the sake of a rule in it.
+const SHORT_MESSAGE: usize = 420;
+const TERSE_MESSAGE: usize = 120;
+/// Older messages, but for the first, are only counted.
+const MESSAGES_WEIGHED: usize = 200;
+
+/// How the words reached the agent, if not as a plain prompt.
+fn occasion(said: &Said) -> String {
+    match (said.kind, &said.about) {
+        (PromptKind::Answer, Some(question)) => format!(" answering “{}”", line(question, 120)),
+        (PromptKind::Feedback, Some(tool)) => format!(" rejecting {}", line(tool, 120)),
+        (PromptKind::MidTurn | PromptKind::Queued, _) => " while the agent worked".to_owned(),
+        (PromptKind::Remark, _) => " approving a call".to_owned(),
+        (PromptKind::Shell, _) => " ran".to_owned(),
+        (PromptKind::Scripted, _) => " by script".to_owned(),
+        _ => String::new(),
+    }
+}
 
 impl<'a> Page<'a> {
-    pub(super) fn words(self) -> Section<'a> {
-        self.all_words(&[&self.digest.goal, &self.digest.latest_request])
+    fn in_goal(self) -> impl Iterator<Item = &'a Said> {
+        self.digest.goal.iter().flat_map(|goal| std::iter::once(&goal.request).chain(&goal.steps))
     }
 
-    pub(super) fn all_words(self, shown_already: &[&Option<Said>]) -> Section<'a> {
-        let digest = self.digest;
-        let mut section = Section::new("The user's words", "older message");
-        let is_new = |said: &&Said| {
-            shown_already.iter().flat_map(|shown| shown.iter()).all(|shown| shown.reference != said.reference)
+    fn latest_apart(self) -> Option<&'a Said> {
+        self.digest
+            .latest_request
+            .as_ref()
+            .filter(|latest| self.in_goal().all(|said| said.reference != latest.reference))
+    }
+
+    fn pointed_at(self) -> Option<&'a Quote> {
+        self.digest.goal.as_ref()?.points_at.as_ref()
+    }
+
+    /// The reply that a short latest request makes no sense without.
+    fn answered(self) -> Option<&'a Quote> {
+        let latest = self.digest.latest_request.as_ref().map(|latest| Prompt::new(latest.kind, &latest.text))?;
+        Some(latest).filter(|latest| latest.text.len() < TERSE_MESSAGE || request::points_back(latest))?;
+        self.digest
+            .in_answer_to
+            .as_ref()
+            .filter(|reply| self.pointed_at().is_none_or(|shown| shown.reference != reply.reference))
+    }
+
+    fn is_quoted_above(self, reference: &Ref) -> bool {
+        self.pointed_at().into_iter().chain(self.answered()).any(|quote| quote.reference == *reference)
+    }
+
+    pub(super) fn goal(self) -> Section<'a> {
+        let mut section = Section::new("", "detail");
+        let Some(goal) = &self.digest.goal else { return section };
+        let Said { reference, text, .. } = &goal.request;
+        section.add(self.rank(Part::Goal, 0), move || {
+            format!("\n**Goal** {}{}", at(reference), quoted(&self.condensed(text, Part::Goal), ""))
+        });
+        let step = |said: &'a Said| Entry {
+            rank: self.rank(Part::Goal, 1),
+            make: Box::new(move || {
+                format!("- Then {}{}", at(&said.reference), self.prose(&said.text, Part::LatestRequest))
+            }),
         };
-        for (position, said) in digest.user_words.iter().enumerate().filter(|(_, said)| is_new(said)) {
-            let age = if position == 0 { 0 } else { digest.user_words.len() - 1 - position };
-            // A bare "yes" is worth little without what it answers.
-            let penalty = if said.text.len() < 12 && said.about.is_none() { 30 } else { 0 };
-            // A rule holds however long ago it was laid down.
-            let is_rule = age < RULES_SOUGHT_IN && text::rules_in(text::head(&said.text, 16 << 10)).next().is_some();
-            section.add(8 + penalty + if is_rule { age.min(10 + age / 8) } else { age }, move || {
-                let how = match (said.kind, &said.about) {
-                    (PromptKind::Answer, Some(question)) => format!(" answering “{}”", self.line(question, 120)),
-                    (PromptKind::Feedback, Some(tool)) => format!(" rejecting {}", self.line(tool, 400)),
-                    (PromptKind::MidTurn | PromptKind::Queued, _) => " while the agent worked".to_owned(),
-                    (PromptKind::Remark, _) => " approving a call".to_owned(),
-                    (PromptKind::Shell, _) => " ran".to_owned(),
-                    (PromptKind::Scripted, _) => " by script".to_owned(),
-                    _ => String::new(),
-                };
-                let quoted = self.with_rules(&said.text, if age < 8 { 700 } else { 420 });
-                let short =
-                    quoted.strip_prefix("\n  > ").filter(|only| !only.contains('\n')).map(|only| format!(" “{only}”"));
-                format!("- {}{how}{}", at(&said.reference), short.unwrap_or(quoted))
+        // What is pointed at follows the words that point.
+        let leading = usize::from(goal.step_points);
+        section.entries.extend(goal.steps.iter().take(leading).map(step));
+        if let Some(quote) = &goal.points_at {
+            section.add(self.rank(Part::PointedAt, 0), move || {
+                format!("- That points at {}{}", at(&quote.reference), self.prose(&quote.text, Part::PointedAt))
             });
         }
+        section.entries.extend(goal.steps.iter().skip(leading).map(step));
+        section
+    }
+
+    /// The rules that the quotations of the goal and the latest request leave out. Oldest first.
+    fn rules_apart(self) -> Vec<&'a Said> {
+        let digest = self.digest;
+        let goal = digest.goal.iter().map(|goal| (&goal.request, Part::Goal));
+        let others = self.in_goal().skip(1).chain(self.latest_apart()).map(|said| (said, Part::LatestRequest));
+        let shown: Vec<String> =
+            goal.chain(others).map(|(said, part)| text::one_line(&self.condensed(&said.text, part))).collect();
+        let is_new = |rule: &&Said| shown.iter().all(|shown| !shown.contains(&line(&rule.text, usize::MAX)));
+        let is_short = |said: &&Said| said.text.len() <= SHORT_MESSAGE && said.about.is_none();
+        let short: HashMap<_, _> =
+            digest.user_words.iter().filter(is_short).map(|said| (said.reference.line, said)).collect();
+        let whole =
+            |rule: &'a Said| short.get(&rule.reference.line).copied().filter(|_| rule.about.is_none()).unwrap_or(rule);
+        let mut rules: Vec<&Said> = digest.rules.iter().filter(is_new).map(whole).collect();
+        rules.dedup_by(|later, earlier| std::ptr::eq(*later, *earlier));
+        rules
+    }
+
+    pub(super) fn rules(self) -> Section<'a> {
+        let mut section = Section::new("The user's rules and decisions, oldest first", "rule");
+        let rules = self.rules_apart();
+        // One long message must not crowd out the others, so its later sentences stand lower.
+        let messages: Vec<&[&Said]> = rules.chunk_by(|a, b| a.reference == b.reference).collect();
+        let mut precedence: Vec<(usize, usize)> = Vec::new();
+        for (age, sentences) in (0..messages.len()).rev().zip(&messages) {
+            let start = precedence.len();
+            precedence.extend((0..sentences.len()).map(|nth| (age + nth, start + nth)));
+        }
+        precedence.sort_unstable();
+        let mut ages = vec![0; rules.len()];
+        precedence.into_iter().enumerate().for_each(|(age, (_, position))| ages[position] = age);
+        for (rule, age) in rules.into_iter().zip(ages) {
+            section.add(self.rank(Part::Rule, age), move || {
+                let words = if rule.text.len() <= Part::Rule.ranking().bytes {
+                    quoted(&line(&rule.text, usize::MAX), "  ")
+                } else {
+                    self.prose(&rule.text, Part::LatestRequest)
+                };
+                format!("- {}{}{words}", at(&rule.reference), occasion(rule))
+            });
+        }
+        section
+    }
+
+    pub(super) fn latest_request(self, section: &mut Section<'a>) {
+        if let Some(request) = self.latest_apart() {
+            section.add(self.rank(Part::LatestRequest, 0), move || {
+                format!("- Latest request {}{}", at(&request.reference), self.prose(&request.text, Part::LatestRequest))
+            });
+        }
+    }
+
+    pub(super) fn next(self) -> Section<'a> {
+        let digest = self.digest;
+        let mut section = Section::new("Plan and next step", "detail");
+        let mut quote = |lead: &'static str, quote: &'a Quote, part| {
+            section.add(self.rank(part, 0), move || {
+                format!("- {lead} {}{}", at(&quote.reference), self.prose(&quote.text, part))
+            });
+        };
+        // A plan from before the goal was for other work.
+        let is_current =
+            |plan: &&Quote| digest.goal.as_ref().is_none_or(|goal| goal.request.reference.line < plan.reference.line);
+        if let Some(plan) =
+            digest.plan.as_ref().filter(|plan| is_current(plan) && !self.is_quoted_above(&plan.reference))
+        {
+            quote("The plan", plan, Part::Plan);
+        }
+        if let Some(reply) = self.answered() {
+            quote("Before the latest request, the agent said", reply, Part::AnsweredReply);
+        }
+        self.latest_request(&mut section);
+        if let Some(last) = digest.last_words.first().filter(|last| !self.is_quoted_above(&last.reference)) {
+            section.add(self.rank(Part::LastWords, 0), move || {
+                format!("- The agent's last words {}{}", at(&last.reference), self.prose(&last.text, Part::LastWords))
+            });
+        }
+        self.tasks(&mut section);
+        section
+    }
+
+    /// What else the user asked. A message that was repeated stands once, in its last place.
+    pub(super) fn earlier_requests(self) -> Section<'a> {
+        let digest = self.digest;
+        let mut section = Section::new("The user's other messages, oldest first", "older message");
+        let shown: Vec<&Said> = self.in_goal().chain(self.latest_apart()).chain(self.rules_apart()).collect();
+        let mut untold: HashSet<&str> = digest.user_words.iter().map(|said| said.text.as_str()).collect();
+        shown.iter().for_each(|said| _ = untold.remove(said.text.as_str()));
+        let is_opening =
+            |said: &Said| digest.opening_request.as_ref().is_some_and(|opening| opening.reference == said.reference);
+        // The goal's own text has lost its boilerplate, so it is known by its place.
+        let is_goal = |said: &Said| digest.goal.as_ref().is_some_and(|goal| goal.request.reference == said.reference);
+        let weighed = digest.user_words.iter().rev().take(MESSAGES_WEIGHED).chain(digest.user_words.first());
+        let mut ages: HashMap<Part, usize> = HashMap::default();
+        for said in weighed.filter(|said| untold.remove(said.text.as_str()) && !is_goal(said)) {
+            let part = match request::intent(&Prompt::new(said.kind, text::head(&said.text, 2 << 10))) {
+                _ if is_opening(said) => Part::OpeningRequest,
+                Intent::Task => Part::EarlierRequest,
+                _ => Part::Aside,
+            };
+            let age = ages.entry(part).and_modify(|age| *age += 1).or_default();
+            section.add(self.rank(part, *age), move || {
+                let masked = render::safe(text::head(request::without_boilerplate(&said.text), 16 << 10));
+                let words = text::one_line(&prose::lead(&masked, self.bytes(part)));
+                format!("- {}{} “{words}”", at(&said.reference), occasion(said))
+            });
+        }
+        untold.iter().for_each(|_| section.add(None, String::new));
+        section.entries.reverse();
         if digest.rewound_prompts > 0 {
-            section.add(15, move || {
+            section.add(self.rank(Part::Hint, 0), move || {
                 format!("- Not shown: {} that the user rewound.", text::count(digest.rewound_prompts, "message"))
             });
         }
         section
     }
 
-    /// The agent's recent replies and commands, in the order in which they came.
-    pub(super) fn earlier(self) -> Section<'a> {
+    /// The agent's last replies, and its last commands that did something, in the order in which they came.
+    pub(super) fn last_steps(self) -> Section<'a> {
         let digest = self.digest;
-        let mut section = Section::new("Leading up to the end", "earlier step");
         let mut steps = Vec::new();
-        for (age, reply) in
-            digest.last_words.iter().enumerate().skip(1).filter(|(_, reply)| {
-                digest.in_answer_to.as_ref().is_none_or(|before| before.reference != reply.reference)
-            })
-        {
-            let make = move || format!("- {} agent: “{}”", at(&reply.reference), self.line(&reply.text, 420));
-            steps.push((reply.reference.line, budget::Entry { rank: 12 + 7 * age, make: Box::new(make) }));
+        let replies = digest.last_words.iter().skip(1).filter(|reply| !self.is_quoted_above(&reply.reference));
+        for (age, reply) in replies.enumerate() {
+            let make = move || {
+                let words = text::one_line(&self.condensed(&reply.text, Part::EarlierReply));
+                format!("- {} agent: “{words}”", at(&reply.reference))
+            };
+            steps
+                .push((reply.reference.line, Entry { rank: self.rank(Part::EarlierReply, age), make: Box::new(make) }));
         }
-        let is_shown = |call: &&CallNote| {
-            digest
-                .errors
-                .iter()
-                .chain(digest.last_test.iter().map(|test| &test.call))
-                .any(|shown| shown.reference == call.reference)
+        let shown = || {
+            digest.errors.iter().chain(digest.last_test.iter().map(|test| &test.call)).chain(&digest.unnamed_commits)
         };
-        for (age, call) in digest.last_commands.iter().filter(|call| !is_shown(call)).enumerate() {
+        let commands =
+            digest.last_commands.iter().filter(|call| shown().all(|shown| shown.reference != call.reference));
+        for (age, call) in commands.enumerate() {
             let make =
-                move || format!("- {}{}", self.call(call), self.quoted(&text::one_line(&call.output), 220, "  "));
-            steps.push((call.reference.line, budget::Entry { rank: 24 + 12 * age, make: Box::new(make) }));
+                move || format!("- {}{}", self.call(call), self.output(&text::one_line(&call.output), Part::Command));
+            steps.push((call.reference.line, Entry { rank: self.rank(Part::Command, age), make: Box::new(make) }));
         }
         steps.sort_by_key(|(line, _)| *line);
-        section.entries = steps.into_iter().map(|(_, entry)| entry).collect();
-        if let Some(plan) = &digest.plan {
-            let is_last = digest.last_words.first().is_none_or(|reply| reply.reference.line < plan.reference.line);
-            section.add(if is_last { 7 } else { 35 }, move || {
-                format!("- The last plan {}{}", at(&plan.reference), self.quoted(&plan.text, 900, "  "))
-            });
-        }
-        section
+        let entries = steps.into_iter().map(|(_, entry)| entry).collect();
+        Section { entries, ..Section::new("The last steps", "earlier step") }
     }
 
     pub(super) fn summary(self) -> Section<'a> {
-        const PIECE_BYTES: usize = 700;
-        let mut section = Section::new("The last compaction summary (written by the model)", "part of the summary");
-        let Some(summary) = &self.digest.summary else { return section };
-        // Its end says what was pending, so that is the part to keep.
-        let lines: Vec<String> = render::safe(&summary.text)
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| format!("> {}", text::clip(line.trim_end(), PIECE_BYTES)))
-            .collect();
-        let pieces: Vec<String> = lines.rchunks(4).rev().map(|piece| piece.join("\n")).collect();
-        for (position, piece) in pieces.iter().cloned().enumerate() {
-            section.add(if position == 0 { 60 } else { 58 + 4 * (pieces.len() - position) }, move || piece.clone());
+        let mut section = Section::new("The end of the last compaction summary (written by the model)", "summary");
+        if let Some(summary) = self.digest.summary.as_ref().filter(|_| !self.digest.summary_outdated) {
+            // Its end says what was pending, so that is the part to keep.
+            section.add(self.rank(Part::Summary, 0), move || {
+                let masked = render::safe(&summary.text);
+                let end = text::tail(&masked, self.bytes(Part::Summary));
+                let whole_lines = end.split_once('\n').filter(|_| end.len() < masked.len()).map_or(end, |cut| cut.1);
+                format!("{}{}", at(&summary.reference), quoted(whole_lines, ""))
+            });
         }
-        section.noun = "summary passage";
         section
     }
 }

@@ -1,76 +1,91 @@
 //! The sections on what was done.
 
-use super::page::{Page, at};
+use super::page::{Page, at, line};
+use super::ranks::Part;
 use crate::model::call::{TaskStatus, TouchKind};
 use crate::recovery::digest::budget::Section;
-use crate::support::text;
+use crate::render::markdown::code;
+use crate::support::{paths, text};
+
+/// A report without the "Now I have the full picture. Here it is:" that it opens with.
+fn finding(report: &str) -> &str {
+    let preamble = regex!(
+        r"(?ix)^(?:\s|-{3,}|(?:perfect|excellent|great|good|ok|okay|done)[.!,]
+            |(?:now\ )?(?:i\ (?:now\ )?have|i['’]ve\ (?:now\ )?got|let\ me|i['’]ll\ (?:now\ )?|here(?:['’]s|\ is|\ are)|based\ on\ my)[^.:!\n]*[.:!\n]
+            |\#+\ [^\n]*\n)*"
+    );
+    preamble.find(report).map(|found| &report[found.end()..]).filter(|rest| !rest.is_empty()).unwrap_or(report)
+}
 
 impl<'a> Page<'a> {
-    pub(super) fn tasks(self) -> Section<'a> {
-        let mut section = Section::new("Open tasks", "task");
+    pub(super) fn tasks(self, section: &mut Section<'a>) {
         let (done, open): (Vec<_>, Vec<_>) =
             self.digest.tasks.iter().partition(|task| task.status == TaskStatus::Completed);
         for (position, task) in open.iter().copied().enumerate() {
-            section.add(7 + position, move || {
-                format!(
-                    "- [ ] {}{}",
-                    self.line(&task.text, 250),
-                    if task.status == TaskStatus::InProgress { " (in progress)" } else { "" }
-                )
+            section.add(self.rank(Part::OpenTask, position), move || {
+                let state = if task.status == TaskStatus::InProgress { " (in progress)" } else { "" };
+                format!("- [ ] {}{state}", line(&task.text, self.bytes(Part::OpenTask)))
             });
         }
         if !done.is_empty() && !open.is_empty() {
-            section.add(45, move || {
-                format!(
-                    "- Done: {}",
-                    self.line(&done.iter().map(|task| task.text.as_str()).collect::<Vec<_>>().join("; "), 350)
-                )
+            section.add(self.rank(Part::DoneTasks, 0), move || {
+                let names: Vec<&str> = done.iter().map(|task| task.text.as_str()).collect();
+                format!("- Done: {}", line(&names.join("; "), self.bytes(Part::DoneTasks)))
             });
         }
-        section
     }
 
     pub(super) fn subagents(self) -> Section<'a> {
         let mut section = Section::new("Subagents, newest first", "subagent");
         for (age, agent) in self.digest.subagents.iter().enumerate() {
-            section.add(if agent.finished { 22 + 7 * age } else { 11 + 3 * age }, move || {
-                let state = if agent.finished { "" } else { " (no final report)" };
-                format!(
-                    "- {} {}{state}{}",
-                    at(&agent.reference),
-                    self.line(&agent.description, 200),
-                    self.quoted(&text::one_line(&agent.report), if age < 2 { 380 } else { 180 }, "  ")
-                )
+            let (part, state) =
+                if agent.finished { (Part::Subagent, "") } else { (Part::UnfinishedSubagent, " (no final report)") };
+            section.add(self.rank(part, age), move || {
+                let report = text::one_line(&self.condensed(finding(&agent.report), part));
+                let report = if report.is_empty() { report } else { format!(" “{report}”") };
+                format!("- {} {}{state}{report}", at(&agent.reference), line(&agent.description, 200))
             });
         }
         section
     }
 
     pub(super) fn commits(self) -> Section<'a> {
-        let mut section = Section::new("Commits and pull requests, newest first", "commit or link");
-        for (age, url) in self.digest.pull_requests.iter().rev().enumerate() {
-            section.add(8 + 4 * age, move || format!("- {}", self.line(url, 2000)));
-        }
-        for (age, commit) in self.digest.commits.iter().rev().enumerate() {
-            section.add(8 + 4 * age, move || {
-                format!(
-                    "- {} {} {}",
-                    text::head(&commit.sha, 9),
-                    self.line(&commit.subject, 140),
-                    at(&commit.reference)
-                )
+        let digest = self.digest;
+        let mut section = Section::new("Pull requests and commits, newest first", "commit or link");
+        let current = digest.current_pull_request.as_ref();
+        if let Some(request) = current {
+            section.add(self.rank(Part::PullRequest, 0), move || {
+                let title = request
+                    .title
+                    .as_ref()
+                    .map(|title| format!(" “{}”", line(title, Part::PullRequest.ranking().bytes)));
+                format!("- {}{}", line(&request.url, usize::MAX), title.unwrap_or_default())
             });
         }
-        for (age, call) in self.digest.unnamed_commits.iter().enumerate() {
-            section.add(12 + 8 * age, move || format!("- No id was printed by {}", self.call(call)));
+        let older = digest.pull_requests.iter().rev().filter(|url| current.is_none_or(|current| current.url != **url));
+        for (age, url) in older.enumerate() {
+            section.add(self.rank(Part::OlderPullRequest, age), move || format!("- {}", line(url, usize::MAX)));
+        }
+        for (age, commit) in digest.commits.iter().rev().enumerate() {
+            section.add(self.rank(Part::Commit, age), move || {
+                let subject = line(&commit.subject, Part::Commit.ranking().bytes);
+                format!("- {} {subject} {}", text::head(&commit.sha, 9), at(&commit.reference))
+            });
+        }
+        for (age, call) in digest.unnamed_commits.iter().enumerate() {
+            section.add(self.rank(Part::Commit, 2 * age + 1), move || {
+                format!("- No id was printed by {}", self.call(call))
+            });
         }
         section
     }
 
     pub(super) fn files(self) -> Section<'a> {
         let mut section = Section::new("Changed files, newest first", "file");
-        for (age, file) in self.digest.files.iter().enumerate() {
-            section.add(8 + 2 * age, move || {
+        let (scratch, mut work): (Vec<_>, Vec<_>) = self.digest.files.iter().partition(|file| file.scratch);
+        work.sort_by_key(|file| file.kind == TouchKind::Deleted);
+        for (age, file) in work.into_iter().enumerate() {
+            section.add(self.rank(Part::File, age), move || {
                 let state = match file.kind {
                     _ if file.rewound => " (on a rewound branch)",
                     TouchKind::Created => " (new)",
@@ -78,6 +93,13 @@ impl<'a> Page<'a> {
                     _ => "",
                 };
                 format!("- {}{state} {}", self.path(&file.path), at(&file.reference))
+            });
+        }
+        if !scratch.is_empty() {
+            section.add(self.rank(Part::ScratchFiles, 0), move || {
+                let names: Vec<String> =
+                    scratch.iter().map(|file| code(&line(paths::file_name(&file.path), 80))).collect();
+                format!("- Scratch: {}", text::some_of(&names, 4))
             });
         }
         section

@@ -1,0 +1,97 @@
+//! What a test runner's own summary says. Other lines that speak of errors are the tests' logs, and prove nothing.
+
+use crate::render;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Report {
+    Failed,
+    /// The closing count of a whole run, which would have named any failure.
+    AllPassed,
+    /// Some package or test binary passed. Others may follow, or have been filtered out.
+    PartPassed,
+    NoTests,
+}
+
+/// Task runners put the name of their task before each line, and a file that is read gets line numbers.
+fn without_label(line: &str) -> &str {
+    let label = regex!(r"^\s*(?:[0-9]+(?:→|\t))?(?:\[[^\]]{1,40}\] |\S{1,60}[: ]test\S{0,20}: |\S{1,40} +\| )?\s*");
+    label.find(line).map_or(line, |label| &line[label.end()..]).trim_end()
+}
+
+fn says_failed(line: &str) -> bool {
+    let signs = regex!(
+        r"(?x-u)
+        ^(?:---\ )?FAIL(?:$|[:\t\ ])                                       # go, jest, vitest
+        | ^\(fail\)\  | ^[1-9][0-9]*\ (?:fail|failing|failed|errors?)$     # bun, mocha, playwright
+        | ^(?:=+\ )?(?:[0-9]+\ [a-z]+,\ )*[1-9][0-9]*\ (?:failed|errors?)(?:,\ [0-9]+\ [a-z]+)*(?:\ in\ [0-9]|$) # pytest
+        | ^FAILED(?:\ [!-~]+::|\ \(|\ \|) | ^test\ result:\ FAILED | ^error:\ could\ not\ compile
+        | ^(?:Tests|Test\ Suites|Test\ Files):?\ +[1-9][0-9]*\ failed      # jest, vitest
+        | ^Summary\ [\ -~]*\ [1-9][0-9]*\ failed                                # nextest
+        | [0-9]\ (?:tests?|examples?|assertions?),\ (?:with\ )?(?:[1-9][0-9]*\ failures?|0\ failures,\ [1-9][0-9]*\ errors?)
+        | ^(?:\#|(?u:ℹ))\ fail\ [1-9] | ^not\ ok\ [0-9]                    # node, TAP
+        | Tests\ run:\ [0-9]+,\ Failures:\ (?:[1-9]|0,\ Errors:\ [1-9]) | ^BUILD\ FAIL(?:ED|URE)
+        | ^Failed!\ +-\ Failed: | ^FAILURES!$ | tests\ passed,\ [1-9][0-9]*\ tests?\ failed"
+    );
+    signs.is_match(line)
+}
+
+fn says_all_passed(line: &str) -> bool {
+    let signs = regex!(
+        r"(?x-u)
+        ^0\ fail$ | ^(?:\#|(?u:ℹ))\ fail\ 0$                               # bun, node
+        | ^(?:=+\ )?[1-9][0-9]*\ passed(?:,\ [0-9]+\ [a-z]+)*(?:\ in\ [0-9]|$) # pytest
+        | ^(?:Tests|Test\ Files):?\ +(?:[0-9]+\ (?:skipped|todo),\ )*[1-9][0-9]*\ passed
+        | ^Summary\ [\ -~]*\ tests?\ run:\ [1-9][0-9]*\ passed
+        | [0-9]\ (?:tests?|examples?|assertions?),\ (?:with\ )?0\ failures
+        | ^OK(?:$|\ \((?:skipped|[0-9]+\ tests?)) | ^ok\ \|\ [0-9]+\ passed # unittest, PHPUnit, deno
+        | ^Passed!\ +-\ Failed: | ^100%\ tests\ passed | ^BUILD\ SUCCESS | All\ tests\ passed!$"
+    );
+    signs.is_match(line)
+}
+
+fn says_part_passed(line: &str) -> bool {
+    regex!(
+        r"(?-u)^ok  ?\s[!-~]+\s|^PASS$|^test result: ok\. [1-9]|^[1-9][0-9]* (?:passing|passed) \(|^[1-9][0-9]* pass$"
+    )
+    .is_match(line)
+        && !line.ends_with("[no tests to run]")
+}
+
+fn says_no_tests(line: &str) -> bool {
+    regex!(r"(?-u)^No test(?:s| files) found|^(?:=+ )?no tests ran|^Ran 0 tests|\[no tests to run\]$|^test result: ok\. 0 passed|^0 passing")
+        .is_match(line)
+}
+
+fn count(output: &str, says: fn(&str) -> bool) -> usize {
+    output.lines().filter(|line| says(without_label(line))).count()
+}
+
+pub fn read(output: &str) -> Option<Report> {
+    let output = render::without_controls(output);
+    let has = |says| count(&output, says) > 0;
+    // Go prints PASS also for a package in which no test matched.
+    let only_empty_runs = has(says_no_tests)
+        && !has(|line| line != "PASS" && says_part_passed(line))
+        && !has(|line| says_all_passed(line) && !matches!(line, "OK" | "0 fail"));
+    match () {
+        _ if has(says_failed) => Some(Report::Failed),
+        _ if only_empty_runs => Some(Report::NoTests),
+        _ if has(says_all_passed) => Some(Report::AllPassed),
+        _ if has(says_part_passed) => Some(Report::PartPassed),
+        _ => None,
+    }
+}
+
+/// The lines that name what failed, or else those that count what passed.
+pub fn telling_lines(output: &str) -> Vec<String> {
+    let output = render::without_controls(output);
+    let lines = |says: fn(&str) -> bool| -> Vec<String> {
+        output.lines().map(without_label).filter(|line| says(line)).map(str::to_owned).collect()
+    };
+    let failures = lines(|line| says_failed(line) && line != "FAIL");
+    if failures.is_empty() {
+        lines(|line| says_all_passed(line) || says_part_passed(line) || line.starts_with("--- PASS"))
+    } else {
+        failures
+    }
+}

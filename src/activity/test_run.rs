@@ -1,0 +1,155 @@
+//! Whether a call ran tests, and how they ended. "Passed" needs evidence, and anything less is "unknown".
+
+use super::ParsedCall;
+pub use super::test_report::telling_lines;
+use super::test_report::{self, Report};
+use crate::model::{Call, Outcome};
+use crate::shell::{Command, Script, effects, family};
+use crate::support::{paths, text};
+
+const ONLY_LISTS: &str = "--help --version --collect-only --co --no-run --list --listTests --dry-run";
+
+named_enum! {
+    pub enum TestResult {
+        Passed,
+        Failed,
+        /// It had not ended when it was last heard of.
+        Running,
+        Stopped,
+        /// The runner found nothing to run.
+        NoTests,
+        /// It ended, and neither an exit code nor a summary says how.
+        Unknown,
+    }
+}
+
+pub struct Judged<'c> {
+    pub result: TestResult,
+    /// The call's own, or that of a later look at its log.
+    pub output: &'c str,
+}
+
+/// A quick look, so that few calls need parsing.
+pub fn may_be_one(command: &str) -> bool {
+    regex!(r"(?-u)test|jest|spec|mocha|tox|nox|unit|bats|pest|cypress|\b(?:ava|check|checks|verify|validate|ci)\b")
+        .is_match(command)
+}
+
+/// None unless the call ran tests. `later` are the calls that followed it, the last first.
+pub fn judge<'c>(parsed: &ParsedCall<'c>, later: &[&'c Call]) -> Option<Judged<'c>> {
+    let (call, script) = (parsed.call, parsed.script.as_ref()?);
+    // A call that was cancelled for its neighbour's failure never began.
+    if !call.outcome.may_have_run() || (call.outcome == Outcome::Cancelled && !call.in_background) {
+        return None;
+    }
+    let runners = runners(script, call);
+    let run = Run { call, script, runners: &runners };
+    let log = run.log_among(later);
+    let output = log.map_or(call.output.as_str(), |look| &look.output);
+    let report = test_report::read(output);
+    let has_no_output = call.outcome == Outcome::Pending || call.job.is_some();
+    let ran_tests = runners
+        .iter()
+        .any(|runner| family::is_test_run(runner) || report.is_some() || (has_no_output && family::is_gate(runner)));
+    ran_tests.then(|| Judged { result: run.result(report, log.is_some()), output })
+}
+
+/// The commands that are named for tests, or else all that may have run some.
+fn runners<'s>(script: &'s Script, call: &Call) -> Vec<&'s Command> {
+    let only_lists = |command: &Command| command.args.iter().any(|word| effects::among(ONLY_LISTS, &word.text));
+    let candidates = script.commands.iter().filter(|command| {
+        !family::is_glue(command)
+            && !effects::only_looks(command)
+            && !command.is(&["git", "gh"])
+            && !only_lists(command)
+    });
+    let (named, others): (Vec<_>, Vec<_>) =
+        candidates.partition(|command| family::is_test_run(command) || family::is_gate(command));
+    let is_named_for_tests =
+        |command: &&Command| may_be_one(&command.line()) && effects::writes(script, command).is_empty();
+    // Such as `./run-tests.sh` or `docker compose exec app pytest`, which count once they print a summary.
+    if named.is_empty() && call.result_line.is_some() {
+        others.into_iter().filter(is_named_for_tests).collect()
+    } else {
+        named
+    }
+}
+
+struct Run<'r> {
+    call: &'r Call,
+    script: &'r Script,
+    runners: &'r [&'r Command],
+}
+
+impl Run<'_> {
+    /// The last look at the file that its output went to.
+    fn log_among<'c>(&self, later: &[&'c Call]) -> Option<&'c Call> {
+        let redirected = self.runners.iter().filter_map(|runner| runner.output_file());
+        let names: Vec<String> = (redirected.map(|(file, _)| paths::file_name(&file.text).to_owned()))
+            .filter(|name| name != "null")
+            .chain(self.call.job.iter().map(|job| format!("{job}.output")))
+            .collect();
+        let shows_it = |look: &&Call| {
+            names.iter().any(|name| look.subject().contains(name)) && test_report::read(&look.output).is_some()
+        };
+        later.iter().copied().find(shows_it)
+    }
+
+    fn result(&self, report: Option<Report>, is_from_log: bool) -> TestResult {
+        let status_is_theirs = self.runners.iter().all(|runner| runner.decides_status);
+        let shows_a_pass = match report {
+            Some(Report::AllPassed) => !self.may_be_cut_short(),
+            Some(Report::PartPassed) => !is_from_log && !self.may_hide_a_failure(),
+            _ => false,
+        };
+        match (self.call.outcome, report) {
+            (Outcome::Pending, _) => TestResult::Running,
+            (Outcome::Cancelled | Outcome::Interrupted, _) => TestResult::Stopped,
+            (_, Some(Report::Failed)) => TestResult::Failed,
+            (_, Some(Report::NoTests)) => TestResult::NoTests,
+            (Outcome::Ok, _) if status_is_theirs => TestResult::Passed,
+            (Outcome::Failed, _) if status_is_theirs && self.only_they_could_fail() => TestResult::Failed,
+            // The failure may be theirs all the same, as when coverage falls short.
+            (Outcome::Failed, _) if status_is_theirs || self.call.exit_code.is_none_or(|code| code > 2) => {
+                TestResult::Unknown
+            }
+            _ if shows_a_pass => TestResult::Passed,
+            _ => TestResult::Unknown,
+        }
+    }
+
+    fn only_they_could_fail(&self) -> bool {
+        let deciding = self.script.commands.iter().filter(|command| command.decides_status);
+        let others = deciding.filter(|command| !self.runners.iter().any(|runner| std::ptr::eq(*runner, *command)));
+        others.into_iter().all(|command| command.is_shell() || (family::is_glue(command) && !command.is(&["grep"])))
+    }
+
+    fn filters(&self) -> impl Iterator<Item = &Command> {
+        self.runners.iter().flat_map(|runner| self.script.downstream(runner))
+    }
+
+    /// `head` drops the end, unless there were fewer lines than it lets through.
+    fn may_be_cut_short(&self) -> bool {
+        let lines = text::line_count(&self.call.output) as usize;
+        let is_reached = |head: &Command| {
+            let limit = regex!(r"(?-u)[0-9]+").find(&head.line()).map_or(Some(10), |limit| limit.as_str().parse().ok());
+            self.call.output.contains(text::CUT) || limit.is_none_or(|limit: usize| lines >= limit)
+        };
+        self.filters().any(|filter| filter.is(&["head"]) && is_reached(filter))
+    }
+
+    fn may_hide_a_failure(&self) -> bool {
+        let keeps_failures = |filter: &Command| match filter.program.as_str() {
+            "grep" | "egrep" | "rg" => filter.line().to_lowercase().contains("fail") != filter.arguments("").has("-v"),
+            program => effects::among("head tail tee cat", program),
+        };
+        // With no exit code on record, it may have been seen half way.
+        let may_go_on = self.call.exit_unrecorded && !self.runners.iter().all(|runner| tests_one_package(runner));
+        self.may_be_cut_short() || may_go_on || !self.filters().all(keeps_failures)
+    }
+}
+
+fn tests_one_package(runner: &Command) -> bool {
+    let packages: Vec<_> = runner.args.iter().filter(|word| word.text.starts_with('.')).collect();
+    runner.is(&["go"]) && matches!(packages.as_slice(), [only] if !only.text.ends_with("..."))
+}

@@ -1,0 +1,135 @@
+//! What the current stretch of work is for.
+
+use serde::Serialize;
+
+use super::{Quote, Said};
+use crate::activity::request::{self, Intent};
+use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::support::{paths, text};
+
+/// How many of the last requests are weighed. After so many with no task among them, the first stands.
+const REQUESTS_WEIGHED: usize = 100;
+/// A shorter reply holds no plan and no findings.
+const SHORTEST_PROPOSAL: usize = 200;
+/// A ticket that a request names is looked up within this many calls.
+const CALLS_TO_TICKET: usize = 12;
+
+#[derive(Serialize)]
+pub struct Goal {
+    /// The request. Its text goes on with the steps and with what they point at, so that it can stand alone.
+    #[serde(flatten)]
+    whole: Said,
+    #[serde(skip)]
+    pub request: Said,
+    /// What the user said later to move it on, such as "fix them all". Oldest first.
+    pub steps: Vec<Said>,
+    /// The agent's plan or findings that the request or a step takes up, or the ticket that the request names.
+    pub points_at: Option<Quote>,
+    /// It is the first step that points, and not the request.
+    #[serde(skip)]
+    pub step_points: bool,
+}
+
+/// A request with what the agent did about it.
+struct Turn<'t> {
+    before: &'t [&'t Event],
+    event: &'t Event,
+    after: &'t [&'t Event],
+    intent: Intent,
+}
+
+impl Goal {
+    pub fn of(main: &Transcript) -> Option<Goal> {
+        let events: Vec<&Event> = main.live().collect();
+        let mut seen: Vec<Turn> = Vec::new();
+        let requests = || (0..events.len()).filter(|&at| events[at].prompt().is_some_and(|prompt| prompt.is_request()));
+        for at in requests().rev().take(REQUESTS_WEIGHED).chain(requests().next()) {
+            seen.extend(Turn::at(&events, at));
+            if seen.last().is_some_and(|turn| turn.intent == Intent::Task) {
+                break;
+            }
+        }
+        // A session that sets no task is for what it opened with, or else for its first question or step.
+        let first = |intent| seen.iter().rposition(|turn| turn.intent == intent);
+        let opening = || seen.len().checked_sub(1).filter(|&at| seen[at].substance() >= request::OPENING_WORDS);
+        let chosen = first(Intent::Task).or_else(opening).or(first(Intent::Question)).or(first(Intent::Step));
+        let chosen = chosen.or_else(|| seen.iter().rposition(|turn| turn.substance() > 0))?;
+        let anchor = &seen[chosen];
+        let later = seen[..chosen]
+            .iter()
+            .filter(|turn| turn.intent == Intent::Step && turn.event.mark.line > anchor.event.mark.line);
+        let taking_up = later.clone().chain([anchor]).find_map(|turn| Some((turn, turn.proposal(main)?)));
+        let steps = taking_up.as_ref().map(|(turn, _)| *turn).into_iter().chain(later.take(1));
+        let mut steps: Vec<Said> =
+            steps.filter(|turn| !std::ptr::eq(*turn, anchor)).filter_map(|turn| turn.said(main)).collect();
+        steps.dedup_by(|later, earlier| later.reference == earlier.reference);
+        let step_points = taking_up.as_ref().is_some_and(|(turn, _)| !std::ptr::eq(*turn, anchor));
+        let points_at = taking_up.map(|(_, proposal)| proposal).or_else(|| anchor.ticket(main));
+        let request = anchor.said(main)?;
+        let request = Said { text: request::without_boilerplate(&request.text).to_owned(), ..request };
+        let mut whole = request.clone();
+        whole.text.extend(steps.iter().map(|step| format!("\n\nThen: {}", step.text)));
+        whole.text.extend(points_at.iter().map(|quote| format!("\n\nThis points at: {}", quote.text)));
+        Some(Goal { whole, request, steps, points_at, step_points })
+    }
+}
+
+impl<'t> Turn<'t> {
+    fn at(events: &'t [&'t Event], at: usize) -> Option<Turn<'t>> {
+        let is_request = |event: &&Event| event.prompt().is_some_and(|prompt| prompt.kind.is_prompt());
+        let (event, rest) = (events[at], &events[at + 1..]);
+        let after = &rest[..rest.iter().position(is_request).unwrap_or(rest.len())];
+        let before = &events[events[..at].iter().rposition(is_request).map_or(0, |earlier| earlier + 1)..at];
+        let changes_files =
+            || after.iter().filter_map(|event| event.call()).any(|call| call.changes().next().is_some());
+        let prompt = event.prompt()?;
+        let last_done = before.iter().rfind(|event| !matches!(event.kind, EventKind::TurnEnd | EventKind::Prompt(_)));
+        let breaks_in = last_done.is_some_and(|event| matches!(event.kind, EventKind::Interrupt));
+        let intent = match request::intent(prompt) {
+            // A few words after stopping the agent set it right, within the same task.
+            Intent::Task
+                if breaks_in && prompt.kind == PromptKind::Typed && prompt.text.len() < request::AMENDMENT_BYTES =>
+            {
+                Intent::Step
+            }
+            // The agent took it for more than a question.
+            Intent::Question if changes_files() => Intent::Task,
+            intent => intent,
+        };
+        Some(Turn { before, event, after, intent })
+    }
+
+    fn said(&self, main: &Transcript) -> Option<Said> {
+        Some(Said::of(main, self.event, self.event.prompt()?))
+    }
+
+    fn substance(&self) -> usize {
+        self.event.prompt().map_or(0, request::substance)
+    }
+
+    /// What the agent had put forward, if the request takes that up.
+    fn proposal(&self, main: &Transcript) -> Option<Quote> {
+        self.event.prompt().filter(|prompt| prompt.kind != PromptKind::SkillCommand && request::points_back(prompt))?;
+        let proposed = |event: &&'t Event| match event.call().map(|call| &call.action) {
+            Some(Action::Plan(plan)) => Some((*event, plan.as_str())),
+            _ => Some((*event, event.reply()?)),
+        };
+        let (event, words) = self.before.iter().rev().find_map(proposed)?;
+        (words.len() >= SHORTEST_PROPOSAL).then(|| Quote::of(main, event, words))
+    }
+
+    /// What came back when the agent looked up the issue, ticket or plan that the request names.
+    fn ticket(&self, main: &Transcript) -> Option<Quote> {
+        let words = text::head(&self.event.prompt()?.text, 400);
+        let name = regex!(
+            r"(?-u)/issues/([0-9]+)|(?i:issue|ticket|bead|linear|jira|implement) #?([A-Za-z]+-[A-Za-z0-9]+|[0-9]+)\b|\b([A-Z]{2,}-[0-9]{2,})\b|([A-Za-z0-9_./-]*(?i:plan|task|spec)[A-Za-z0-9_./-]*\.md)"
+        );
+        let name = paths::file_name(name.captures(words)?.iter().skip(1).flatten().next()?.as_str()).to_lowercase();
+        let names_it =
+            |subject: &str| subject.to_lowercase().split([' ', '/', '"', '\'', '#']).any(|word| word == name);
+        let calls = self.after.iter().filter_map(|event| Some((event, event.call()?))).take(CALLS_TO_TICKET);
+        let mut lookups = calls.filter(|(_, call)| call.outcome == Outcome::Ok && names_it(call.subject()));
+        let (event, call) = lookups.find(|(_, call)| call.output.len() >= SHORTEST_PROPOSAL)?;
+        Some(Quote::of(main, event, &call.output))
+    }
+}
