@@ -6,6 +6,7 @@ mod analytics;
 mod board;
 mod clients;
 mod commands;
+mod digest;
 mod endings;
 mod faults;
 mod forks;
