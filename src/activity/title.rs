@@ -2,6 +2,7 @@
 
 use super::request::{self, Intent};
 use crate::model::{Event, Prompt, PromptKind, Transcript};
+use crate::render::mask;
 use crate::support::{prose, text};
 
 const TITLE_BYTES: usize = 400;
@@ -10,7 +11,7 @@ const REQUESTS_READ: usize = 8;
 
 /// The title that the user or the client gave it, else the first request that names a subject.
 pub fn title(thread: &Transcript) -> Option<String> {
-    let one_line = |words: &str| text::one_line(text::head(words, TITLE_BYTES));
+    let one_line = |words: &str| text::one_line(text::first_words(words, TITLE_BYTES));
     if let Some(given) = &thread.title {
         return Some(one_line(given));
     }
@@ -18,7 +19,7 @@ pub fn title(thread: &Transcript) -> Option<String> {
     let requests = || prompts().filter(|prompt| prompt.is_request()).take(REQUESTS_READ);
     let opening = requests().next().filter(|prompt| request::substance(prompt) >= request::OPENING_WORDS);
     let first = |intent| requests().find(|prompt| request::intent(prompt) == intent && request::substance(prompt) > 1);
-    let telling = opening.or_else(|| first(Intent::Task)).or_else(|| first(Intent::Question));
+    let telling = opening.or_else(|| first(Intent::Task));
     let in_words = |prompt: &&Prompt| !request::is_bare_command(&prompt.text);
     if let Some(title) =
         telling.into_iter().chain(requests().take(1).filter(in_words)).map(gist).find(|gist| !gist.is_empty())
@@ -39,7 +40,7 @@ fn gist(prompt: &Prompt) -> String {
         Some((name, rest)) if prompt.kind == PromptKind::SkillCommand => {
             format!("{}: {rest}", name.rsplit(':').next().unwrap_or(name))
         }
-        _ => match request::own_words(&prompt.text).as_slice() {
+        _ => match request::own_words(&mask::known_shapes(text::first_words(&prompt.text, 16 << 10))).as_slice() {
             [heading, ..] if heading.starts_with("# ") && !heading.ends_with(':') => heading.clone(),
             sentences => sentences.join(" "),
         },
@@ -52,6 +53,8 @@ fn gist(prompt: &Prompt) -> String {
 
 /// `app#12` for a pull request or an issue, and the end of the path for any other page.
 fn short_address(url: &str) -> String {
+    let without_login = regex!(r"://[^/]*@").replace(url, "://");
+    let url = &*without_login;
     let parts: Vec<&str> =
         url.split(['?', '#']).next().unwrap_or(url).split('/').skip(2).filter(|part| !part.is_empty()).collect();
     match parts.as_slice() {

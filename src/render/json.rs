@@ -25,7 +25,16 @@ fn mask(value: &mut Value) {
             }
         }
         Value::Array(items) => items.iter_mut().for_each(mask),
-        Value::Object(fields) => fields.values_mut().for_each(mask),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(mask);
+            // A few keys come from transcripts, such as the names of unknown records. Ours are all short.
+            if fields.keys().any(|key| key.len() > 30 || key.contains(['=', '-'])) {
+                *fields = std::mem::take(fields)
+                    .into_iter()
+                    .map(|(key, value)| (super::mask::secrets(&key).into_owned(), value))
+                    .collect();
+            }
+        }
         _ => {}
     }
 }

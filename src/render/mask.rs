@@ -10,7 +10,7 @@ use crate::support::{paths, text};
 
 const HIDDEN: &str = "[masked]";
 /// A name that says its value is secret, with the sign that assigns it.
-const SECRET_NAME: &str = r#"(?i-u:(?:passw(?:or)?d|passphrase|_pass|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?|credentials?)["']?(?: {0,8}(?:=>|:=|=)|:) {0,8})"#;
+const SECRET_NAME: &str = r#"(?i-u:(?:passw(?:or)?d|passphrase|_pass|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?|credentials?)(?:\\?["'])?(?: {0,8}(?:=>|:=|=)|:) {0,8})"#;
 const SAMPLE_CHARS: usize = 200;
 
 pub struct Masking {
@@ -59,7 +59,8 @@ pub fn secrets(text: &str) -> Cow<'_, str> {
     by_context(text)
 }
 
-fn known_shapes(text: &str) -> Cow<'_, str> {
+/// Whatever the settings say, for text that is about to lose the lines that give a secret away.
+pub fn known_shapes(text: &str) -> Cow<'_, str> {
     let (mut out, mut copied) = (String::new(), 0);
     for found in super::secrets::find(text) {
         if found.range.start >= copied {
@@ -94,10 +95,11 @@ fn by_context(mut text: Cow<'_, str>) -> Cow<'_, str> {
     }
     if ["pass", "secret", "token", "key", "credential"].iter().any(|name| lower.contains(name)) {
         hide(regex!(&format!(r#"({SECRET_NAME}")((?:[^"\\\n]|\\.){{4,}})"#)), is_quoted_value);
+        hide(regex!(&format!(r#"({SECRET_NAME}\\")([^"\\\n]{{4,}})"#)), is_quoted_value);
         hide(regex!(&format!(r#"({SECRET_NAME}')([^'\n]{{4,}})"#)), is_quoted_value);
         hide(
             regex!(&format!(
-                r#"({SECRET_NAME}|--(?:password|token|api-key) )([^ \t\r\n"'`&,;(){{}}<>\[\]]{{4,}}[(\[]?)"#
+                r#"({SECRET_NAME}|--(?:password|token|api-key) )([^ \t\r\n"'`”&,;(){{}}<>\[\]]{{4,}}[(\[]?)"#
             )),
             is_bare_value,
         );
@@ -117,10 +119,11 @@ fn is_quoted_value(_lead: &str, value: &str) -> bool {
 
 /// Tells `password=hunter2` from code such as `token: string` or `secret = load()`.
 fn is_bare_value(lead: &str, value: &str) -> bool {
-    let is_expression = value.starts_with(['$', '=', ':', '*'])
-        || value.ends_with(['(', '['])
+    let is_expression = value.starts_with(['$', '=', ':', '*', '\\'])
+        || value.ends_with('(')
+        || (value.ends_with('[') && !value.bytes().any(|byte| byte.is_ascii_digit()))
         || value.contains(text::is_unspaced_script)
-        || value.contains(['…', '”', '—']);
+        || value.contains(['…', '—']);
     let is_name = value.chars().all(|character| character.is_alphabetic() || "._!?".contains(character));
     let is_passphrase = lead.to_ascii_lowercase().contains("pass")
         && value.len() >= 16

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use regex::Regex;
+use regex::{Match, Regex};
 
 /// What it is, text that it always holds (so that most input needs no regex), and its pattern.
-const SHAPES: [(&str, &[&str], &str); 12] = [
+const SHAPES: [(&str, &[&str], &str); 11] = [
     ("an AWS key id", &["AKIA", "ASIA"], r"(?-u:\b)A[KS]IA[0-9A-Z]{16}(?-u:\b)"),
     (
         "a GitHub token",
@@ -22,11 +22,6 @@ const SHAPES: [(&str, &[&str], &str); 12] = [
     ("an OpenAI key", &["sk-"], r"(?-u:\b)sk-(?:(?:proj|svcacct|admin)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})"),
     ("an npm or Hugging Face token", &["npm_", "hf_"], r"(?-u:\b)(?:npm|hf)_[A-Za-z0-9]{34,}"),
     ("a JSON web token", &["eyJ"], r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{16,}"),
-    (
-        "a private key",
-        &["PRIVATE KEY"],
-        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[ \t\r\n]|\\[nr]|[A-Za-z-]+: [^\n]*\n)*[A-Za-z0-9+/=]{40,}(?:[A-Za-z0-9+/=\r\n]|\\[nr]| [A-Za-z0-9+/=]{20,})*",
-    ),
 ];
 
 pub struct Found {
@@ -43,6 +38,37 @@ pub fn find(text: &str) -> Vec<Found> {
             found.extend(pattern.find_iter(text).map(|hit| Found { kind, range: hit.range() }));
         }
     }
+    found.extend(private_keys(text).into_iter().map(|range| Found { kind: "a private key", range }));
     found.sort_by_key(|found| found.range.start);
     found
+}
+
+/// Between two lines of a key there may be a line number, a file's name or a header, but no more than this.
+const WIDEST_GAP: usize = 240;
+
+/// A key is the long runs of base64 that lead on from its first line, or up to its last, whatever stands between them.
+fn private_keys(text: &str) -> Vec<Range<usize>> {
+    if !text.contains("PRIVATE KEY") {
+        return Vec::new();
+    }
+    let piece = regex!(r"-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY(?: BLOCK)?-----|[A-Za-z0-9+/=]{40,}");
+    let is_mark = |piece: &Match| piece.as_str().starts_with('-');
+    // A path or a hash is as long, but has no capitals.
+    let pieces =
+        piece.find_iter(text).filter(|piece| piece.as_str().contains(|letter: char| letter.is_ascii_uppercase()));
+    let pieces: Vec<Match> = pieces.collect();
+    let goes_on = |a: &Match, b: &Match| {
+        b.start() - a.end() <= WIDEST_GAP
+            && !a.as_str().starts_with("-----END")
+            && !b.as_str().starts_with("-----BEGIN")
+    };
+    let of_key = |chain: &[Match]| {
+        let last = chain.last().filter(|_| chain.iter().any(is_mark) && !chain.iter().all(is_mark))?;
+        // Where the end is missing, a short last line may still follow.
+        let rest = regex!(r"^(?:\r?\n|\\n)[^\n]*?[A-Za-z0-9+/]{4,}={0,2}(?m:$)")
+            .find(&text[last.end()..])
+            .filter(|_| !is_mark(last));
+        Some(chain[0].start()..last.end() + rest.filter(|rest| rest.len() < WIDEST_GAP).map_or(0, |rest| rest.len()))
+    };
+    pieces.chunk_by(goes_on).filter_map(of_key).collect()
 }

@@ -35,6 +35,12 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// Like `head`, and never in the middle of a word: half of a secret is not known for one.
+pub fn first_words(text: &str, bytes: usize) -> &str {
+    let start = head(text, bytes);
+    start.rsplit_once(char::is_whitespace).filter(|_| start.len() < text.len()).map_or(start, |(whole, _)| whole)
+}
+
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
