@@ -7,13 +7,13 @@ use serde_json::json;
 use super::Context;
 use super::filters::{self, Filters};
 use crate::model::{Detail, Ref, Session, short_id};
-use crate::recovery::files::{self, Placed, Placement};
-use crate::recovery::replay::{self, Grade, Rebuilt, Until};
-use crate::recovery::show;
+use crate::recovery::place::{self, Placed, Placement};
+use crate::recovery::replay::{self, Grade, Kept, Original, Rebuilt, Until, Wanted};
+use crate::recovery::{files, patch, show};
 use crate::render::{self, Cell, Document, cells};
 use crate::store::catalog::lookup::LATEST;
 use crate::support::failure::{Exit, could_not_run, not_found};
-use crate::support::{git, paths, time};
+use crate::support::{git, paths, text, time};
 
 /// Rebuild lost files from a transcript, each with a grade
 #[derive(clap::Args)]
@@ -42,6 +42,18 @@ pub struct Args {
     /// Write in place, keeping a backup of whatever is replaced
     #[arg(long, group = "action")]
     apply: bool,
+    /// Print the session's changes as a diff for `git apply`, and the edits to files with no whole copy
+    #[arg(long, group = "action", conflicts_with = "file")]
+    patch: bool,
+    /// With --stdout, what the file held before the session changed it, or before the change named by --at
+    #[arg(long, requires = "stdout")]
+    before: bool,
+    /// The folder that stands in for a project that has moved, or was cloned elsewhere
+    #[arg(long, value_name = "DIR", conflicts_with = "file")]
+    repo: Option<PathBuf>,
+    /// With --apply, replace newer work without asking
+    #[arg(long, requires = "apply")]
+    yes: bool,
     /// The state just after this event or time
     #[arg(long, value_name = "REF|TIME")]
     at: Option<String>,
@@ -64,50 +76,78 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         })?;
         return one_file(&args, &only, context);
     }
-    let backups = files::backup_folder(&context.store()?);
-    match &args.out {
-        Some(folder) => placed(
-            found.iter().map(|file| files::write_tree(file, &project, folder)).collect::<Result<_>>()?,
-            &project,
-            context,
-        ),
-        None if args.apply => placed(
-            found.iter().map(|file| files::apply(file, &project, is_named, &backups)).collect::<Result<_>>()?,
-            &project,
-            context,
-        ),
-        None => {
-            let row = |file: &Rebuilt| {
-                cells![
-                    Cell::name(file.grade),
-                    Cell::name(file.disk),
-                    paths::shorten(&file.path, &project),
-                    if args.file.is_some() {
-                        format!("{}: {}", short_id(&file.session), file.reason)
-                    } else {
-                        file.reason.clone()
-                    }
-                ]
-            };
-            let note = if found.is_empty() {
-                "This session changed no file."
-            } else {
-                "Nothing was written. Use --out DIR or --apply, or name a file with --stdout or --diff."
-            };
-            context.print(&json!({ "files": found }), || {
-                Document::new().table(&["grade", "disk", "file", "reason"], found.iter().map(row)).note(note)
-            })?;
-            Ok(Exit::no_if(found.is_empty()))
+    if args.patch {
+        let patch = patch::of_session(&found, &project);
+        return exact_text(&json!({ "files": found, "text": patch }), &patch, context)
+            .map(|_| Exit::no_if(patch.is_empty()));
+    } else if let Some(folder) = &args.out {
+        return placed(found.iter().map(|file| place::write_tree(file, &project, folder)), &project, context);
+    } else if !args.apply {
+        return list(found, &project, args.file.is_some(), context);
+    }
+    let newer = found.iter().filter(|file| place::replaces_newer_work(file, &project, is_named));
+    let newer: Vec<String> = newer.map(|file| paths::shorten(&file.path, &project).to_owned()).collect();
+    if !newer.is_empty() {
+        let warning =
+            format!("this replaces work that is newer than the session's copy, in {}", text::some_of(&newer, 10));
+        match std::io::stdin().is_terminal() {
+            true => context.confirm(&format!("Go on, though {warning}?"), args.yes)?,
+            false => notice!("{warning}"),
         }
     }
+    let backups = place::backup_folder(&context.store()?);
+    placed(found.iter().map(|file| place::apply(file, &project, is_named, &backups)), &project, context)
+}
+
+/// What exists only in the transcript comes first.
+fn list(mut found: Vec<Rebuilt>, project: &str, names_sessions: bool, context: &Context) -> Result<Exit> {
+    if !names_sessions {
+        found.sort_by_key(|file| (file.deleted, file.kept));
+    }
+    let row = |file: &Rebuilt| {
+        let kept = match (&file.commit, file.kept) {
+            (_, Kept::OnDisk) => "safe on disk".to_owned(),
+            (Some(commit), _) => format!("safe in {}", text::head(commit, 9)),
+            (None, _) if file.content.is_none() => "not known".to_owned(),
+            (None, _) => "only here".to_owned(),
+        };
+        let session = if names_sessions { format!("{}: ", short_id(&file.session)) } else { String::new() };
+        let name = paths::shorten(&file.path, project);
+        cells![Cell::name(kept), Cell::name(file.grade), Cell::name(file.disk), name, session + &file.reason]
+    };
+    let note = if found.is_empty() {
+        "This session changed no file."
+    } else {
+        "Nothing was written. Use --out DIR, --apply or --patch, or name a file with --stdout or --diff."
+    };
+    let is_elsewhere = !found.is_empty() && !std::path::Path::new(project).exists();
+    let moved =
+        is_elsewhere.then_some("The project's folder is not here. If it lies elsewhere, name it with --repo DIR.");
+    context.print(&json!({ "files": found }), || {
+        Document::new()
+            .table(&["kept", "grade", "disk", "file", "reason"], found.iter().map(row))
+            .note(note)
+            .notes(moved)
+    })?;
+    Ok(Exit::no_if(found.is_empty()))
 }
 
 fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> {
     let (catalog, entry) = context.session(&args.session, &args.filters.resolve_in_project(context, false)?)?;
     let session = catalog.read_session(&entry, Detail::Files)?;
     let until = args.at.as_deref().map(|at| until(at, &session, context)).transpose()?;
-    let found = replay::replay(&session, until.as_ref(), |path| catalog.files.side_file(path));
-    let cwd = paths::normalize(session.main.cwd.as_deref().unwrap_or_default());
+    let repository = args.repo.as_deref().map(paths::resolve);
+    if let Some(folder) = repository.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(could_not_run(format!("{} is no folder", folder.display()), "Give --repo the top of the project."));
+    }
+    if entry.is_archived() {
+        notice!("the transcript comes from the vault");
+    }
+    let wanted = Wanted { until, repository: repository.as_deref(), originals: args.patch || args.before };
+    let found = replay::replay(&session, wanted, |path| catalog.files.side_file(path));
+    let cwd = repository
+        .as_deref()
+        .map_or_else(|| paths::normalize(session.main.cwd.as_deref().unwrap_or_default()), paths::of);
     let found = match &args.path {
         Some(typed) => vec![files::choose(found, typed, &cwd)?],
         None => found.into_iter().filter(|file| file.changed).collect(),
@@ -173,28 +213,42 @@ fn one_file(args: &Args, file: &Rebuilt, context: &Context) -> Result<Exit> {
                 .note("--at REF gives the state just after one of these. A row with no size is not known whole.")
         });
     }
+    if args.before {
+        let original = if let Original::Text(text) = &file.original { Some(text) } else { None };
+        let earlier = if args.at.is_some() { file.replaced.as_ref() } else { original };
+        let unknown =
+            || not_found(format!("no earlier text of {} is known", file.path), "--versions lists its states.");
+        return exact_text(&json!({ "file": file, "text": earlier }), earlier.ok_or_else(unknown)?, context);
+    }
     let content = file.content.as_ref().ok_or_else(|| {
         not_found(
             format!("there is no whole copy of {}: {}", file.path, file.reason),
-            "--versions lists its states, and `harness show REF` prints an edit.",
+            "--versions lists its states, and --patch prints its edits.",
         )
     })?;
     if file.grade != Grade::Exact || file.deleted {
         notice!("{}: {}", file.grade, file.reason);
     }
-    let text = if args.diff { files::diff(file).unwrap_or_default() } else { content.clone() };
-    if context.format == super::context::Format::Json {
-        return context
-            .print(&json!({ "file": file, "text": text }), Document::new)
-            .inspect(|_| notice!("JSON is masked; without it, --stdout gives the exact bytes"));
-    }
+    let text = if args.diff { patch::against_disk(file, content) } else { content.clone() };
     if text.is_empty() && args.diff {
         notice!("the file on disk is the same");
     }
-    context.write(if std::io::stdout().is_terminal() { render::without_controls(&text) } else { text })
+    exact_text(&json!({ "file": file, "text": text }), &text, context)
 }
 
-fn placed(files: Vec<Placement>, project: &str, context: &Context) -> Result<Exit> {
+/// Byte for byte into a pipe or a file. On a screen and in JSON it is masked.
+fn exact_text(answer: &serde_json::Value, text: &str, context: &Context) -> Result<Exit> {
+    if context.format == super::context::Format::Json {
+        notice!("JSON is masked; without it, a pipe or a file gets the exact bytes");
+        return context.print(answer, Document::new);
+    }
+    if std::io::stdout().is_terminal() { context.write(render::safe(text)) } else { context.write(text) }
+}
+
+/// After an error the files before it are still listed, or their backups would go unnamed.
+fn placed(results: impl Iterator<Item = Result<Placement>>, project: &str, context: &Context) -> Result<Exit> {
+    let mut error = None;
+    let files: Vec<Placement> = results.map_while(|result| result.map_err(|cause| error = Some(cause)).ok()).collect();
     let row = |file: &Placement| {
         cells![
             filters::words(file.result),
@@ -205,13 +259,23 @@ fn placed(files: Vec<Placement>, project: &str, context: &Context) -> Result<Exi
     };
     let was_skipped = files.iter().any(|file| matches!(file.result, Placed::OutsideProject | Placed::DeletedBySession));
     let is_blocked = files.iter().any(|file| file.result == Placed::InTheWay);
-    let blocked = is_blocked.then_some("What is in the way was left alone. Give --out an empty folder.");
+    let blocked =
+        is_blocked.then_some("What is in the way was left alone. --out with an empty folder takes every file.");
     let note = was_skipped.then_some(
         "A file outside the project, or one that the session deleted, is written in place only when you name it.",
     );
+    let skipped = files.iter().filter(|file| !matches!(file.result, Placed::Written | Placed::AlreadyThere));
+    let skipped: Vec<String> = skipped.map(|file| paths::shorten(&file.path, project).to_owned()).collect();
+    let skipped = (!skipped.is_empty())
+        .then(|| format!("Skipped {}: {}.", text::count(skipped.len(), "file"), text::some_of(&skipped, 10)));
     context.print(&json!({ "files": files }), || {
-        Document::new().table(&["result", "grade", "file", "backup"], files.iter().map(row)).notes(note).notes(blocked)
+        Document::new()
+            .table(&["result", "grade", "file", "backup"], files.iter().map(row))
+            .notes(skipped)
+            .notes(note)
+            .notes(blocked)
     })?;
+    error.map_or(Ok(()), Err)?;
     Ok(Exit::no_if(
         is_blocked || !files.iter().any(|file| matches!(file.result, Placed::Written | Placed::AlreadyThere)),
     ))

@@ -64,7 +64,7 @@ pub fn read_session(id: &str) -> Option<Session> {
 pub fn digest_of(session: &Session) -> String {
     let replayed = || {
         let main = client::read_file(&session.main.path, Detail::Files)?;
-        Some(crate::recovery::replay::replay(&Session { main, subagents: Vec::new() }, None, |path| {
+        Some(crate::recovery::replay::replay(&Session { main, subagents: Vec::new() }, Default::default(), |path| {
             fs::read(path).ok()
         }))
     };

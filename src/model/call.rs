@@ -290,6 +290,28 @@ pub struct Hunk {
 }
 
 impl Hunk {
+    /// From the lines of a diff, after its file names.
+    pub fn parse<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Hunk> {
+        let mut hunks: Vec<Hunk> = Vec::new();
+        for line in lines {
+            if let Some(header) = line.strip_prefix("@@") {
+                let old_start =
+                    header.strip_prefix(" -").and_then(|range| range.split([',', ' ']).next()?.parse().ok());
+                let after =
+                    Some(header.trim()).filter(|after| old_start.is_none() && !after.is_empty()).map(str::to_owned);
+                hunks.push(Hunk { old_start, after, lines: Vec::new() });
+                continue;
+            }
+            if hunks.is_empty() {
+                hunks.push(Hunk::default());
+            }
+            if let Some(hunk) = hunks.last_mut() {
+                hunk.lines.push(if line.is_empty() { " " } else { line }.to_owned());
+            }
+        }
+        hunks
+    }
+
     /// Lines added and removed by all of them.
     pub fn tally(hunks: &[Hunk]) -> (u32, u32) {
         let count =

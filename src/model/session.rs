@@ -85,6 +85,8 @@ pub struct Transcript {
     pub branch: Option<Name>,
     /// Where the client first recorded that branch.
     pub branch_line: u32,
+    /// What was checked out when it began.
+    pub start_commit: Option<String>,
     pub version: Option<Name>,
     /// How the client was run when it was not in a terminal, such as `bg`.
     pub session_kind: Option<String>,

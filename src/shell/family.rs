@@ -22,7 +22,7 @@ const USUAL_SCRIPTS: &str = "add build check clean dev format install lint run s
 const TEST_RUNNERS: &str =
     "ava bats ctest gotestsum jest mocha nextest nox pest phpunit pytest rspec tox unittest vitest";
 const TASK_RUNNERS: &str = "\
-    bazel bun cabal cargo composer dart deno dotnet flutter go gradle gradlew hatch just lein make mise mix mvn mvnw ng \
+    bazel bun cabal cargo composer dart deno dotnet flutter forge go gradle gradlew hatch just lein make mise mix mvn mvnw ng \
     npm nx pnpm rails rake sbt stack swift task turbo yarn zig";
 const NAMES: usize = 4;
 
@@ -96,7 +96,10 @@ pub fn name(command: &Command) -> String {
 pub fn is_test_run(command: &Command) -> bool {
     let is_test_task = |task: &str| {
         let opens = ["test:", "test-", "test_"].iter().any(|opening| task.starts_with(opening));
-        among("test tests", task) || opens || task.ends_with(":test")
+        let is_chore = task
+            .split([':', '-', '_'])
+            .any(|word| among("build clean compile down install prepare reset seed setup up", word));
+        (among("test tests", task) || opens || task.ends_with(":test")) && !is_chore
     };
     let names_tests = |words: &[&str]| match words {
         ["playwright", rest @ ..] => rest.first() == Some(&"test"),
@@ -108,6 +111,10 @@ pub fn is_test_run(command: &Command) -> bool {
     let own_words: Vec<&str> = [command.program.as_str(), arguments.operand(0)].into();
     match arguments.value("-m").filter(|_| command.interpreter().is_some()) {
         _ if is_glue(command) => false,
+        _ if name(command) == "npm t" || among("run_tests.sh run-tests.sh runtests.sh test.sh", &command.program) => {
+            true
+        }
+        _ if command.is(&["xcodebuild"]) => arguments.operands.iter().any(|word| word.text == "test"),
         Some(module) => among(TEST_RUNNERS, &module.text),
         None => {
             names_tests(&own_words) || names_tests(&task(command)) || (command.is(&["node"]) && arguments.has("--test"))
@@ -123,9 +130,10 @@ pub fn is_gate(command: &Command) -> bool {
 }
 
 /// What a build tool or a task runner is asked for, with the words that follow.
-fn task(command: &Command) -> Vec<&str> {
+pub fn task(command: &Command) -> Vec<&str> {
     let arguments = command.arguments(VALUED);
-    let operands = arguments.operands.iter().map(|word| word.text.as_str());
+    let named_package = if arguments.operand(0) == "workspace" { 2 } else { 0 };
+    let operands = arguments.operands.iter().skip(named_package).map(|word| word.text.as_str());
     let runs_tasks = among(TASK_RUNNERS, &command.program)
         || (command.is(&["node"]) && arguments.has("--run"))
         || (command.interpreter().is_some() && arguments.operand(0).ends_with("manage.py"));

@@ -177,6 +177,7 @@ impl<'t> Assembler<'t> {
         transcript.title = meta.task.clone();
         transcript.forked_from = meta.forked_from.clone();
         transcript.cwd = meta.cwd.as_deref().map(Name::from);
+        transcript.start_commit = meta.commit.clone().filter(|sha| sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
         transcript.branch = meta.branch.as_deref().map(Name::from);
         transcript.version = meta.version.as_deref().map(Name::from);
         self.cwd = transcript.cwd.clone();

@@ -25,7 +25,7 @@ pub fn written(patch: &str, detail: Detail) -> Vec<FileTouch> {
                 files.push(added(path, &content, detail));
             }
             "Delete" => files.push(deleted(path, None, detail)),
-            _ => files.extend(updated(path, moved_to, hunks(body), detail)),
+            _ => files.extend(updated(path, moved_to, Hunk::parse(body), detail)),
         }
     }
     files
@@ -40,7 +40,7 @@ pub fn recorded(changes: Json, detail: Detail) -> Vec<FileTouch> {
             // A carriage return is part of its line here, so `lines` would lose it.
             let diff =
                 change.get("unified_diff").text().split_terminator('\n').skip_while(|line| !line.starts_with("@@"));
-            updated(path, change.get("move_path").str(), hunks(diff), detail)
+            updated(path, change.get("move_path").str(), Hunk::parse(diff), detail)
         }
     };
     changes.fields().flat_map(change).collect()
@@ -69,23 +69,4 @@ fn updated(path: &str, moved_to: Option<&str>, hunks: Vec<Hunk>, detail: Detail)
     let moved_from = moved_to.map(|_| path.to_owned());
     file.evidence = detail.evidence(|| Some(Evidence::Patch { hunks, for_display: false, moved_from }));
     std::iter::once(file).chain(moved_to.map(|_| deleted(path, None, detail))).collect()
-}
-
-fn hunks<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Hunk> {
-    let mut hunks: Vec<Hunk> = Vec::new();
-    for line in lines {
-        if let Some(header) = line.strip_prefix("@@") {
-            let old_start = header.strip_prefix(" -").and_then(|range| range.split([',', ' ']).next()?.parse().ok());
-            let after = Some(header.trim()).filter(|after| old_start.is_none() && !after.is_empty()).map(str::to_owned);
-            hunks.push(Hunk { old_start, after, lines: Vec::new() });
-            continue;
-        }
-        if hunks.is_empty() {
-            hunks.push(Hunk::default());
-        }
-        if let Some(hunk) = hunks.last_mut() {
-            hunk.lines.push(if line.is_empty() { " " } else { line }.to_owned());
-        }
-    }
-    hunks
 }

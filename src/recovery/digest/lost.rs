@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::ChangedFile;
@@ -78,16 +79,31 @@ impl History<'_> {
         })
     }
 
+    /// Whether a file of another name has the two longest lines of this text.
+    fn has_moved(&self, content: &str) -> bool {
+        let longest = content.lines().map(str::trim).k_largest_by_key(2, |line| line.len());
+        let patterns = longest.filter(|line| !line.is_empty()).flat_map(|line| ["-e", line]);
+        let search: Vec<&str> =
+            ["grep", "-q", "-F", "--untracked", "--all-match"].into_iter().chain(patterns).collect();
+        self.repository.bytes(&search).is_some()
+    }
+
     fn lacks(&self, copy: Option<&Rebuilt>, path: &str) -> bool {
-        if copy.is_some_and(|copy| copy.disk == Disk::Same || copy.deleted) {
+        if copy.is_some_and(|copy| copy.disk == Disk::Same || copy.deleted || copy.may_be_undone) {
             return false;
         }
         let earlier = self.commits(&["-1", "HEAD", &format!("--until=@{}", self.changed)]);
         let before = earlier.first().and_then(|commit| self.content(commit));
         let later = self.commits_since(&[]);
         let first_versions = later.iter().rev().take(CHECKED_VERSIONS).filter_map(|commit| self.content(commit));
+        if !Path::new(path).exists()
+            && copy.and_then(|copy| copy.content.as_deref()).is_some_and(|content| self.has_moved(content))
+        {
+            return false;
+        }
+        let staged = self.content("");
         let on_disk = fs::read(Path::new(path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let mut versions = on_disk.into_iter().chain(first_versions).map(|version| lines(&version));
+        let mut versions = on_disk.into_iter().chain(staged).chain(first_versions).map(|version| lines(&version));
         let before = lines(before.as_deref().unwrap_or_default());
         let after = copy.and_then(|copy| copy.content.as_deref()).map(lines);
         let added: Vec<&String> = after.iter().flat_map(|after| after.difference(&before)).collect();
@@ -97,8 +113,9 @@ impl History<'_> {
             Some(_) if !added.is_empty() => {
                 !versions.any(|version| 2 * added.iter().filter(|line| version.contains(**line)).count() >= added.len())
             }
-            // With no added line to look for, only a file that is exactly as it was shows the loss.
-            _ => versions.all(|version| version == before),
+            Some(after) => versions.all(|version| before.difference(after).all(|removed| version.contains(removed))),
+            // With no lines to look for, only a file that is exactly as it was shows the loss.
+            None => versions.all(|version| version == before),
         }
     }
 }

@@ -1,58 +1,114 @@
-//! Copies from outside the transcript that edits might have started from.
+//! Copies from outside the transcript: those that edits might have started from, and those that git took on the way.
 
-use std::path::Path;
+use itertools::Itertools;
 
 use super::edit;
+use super::history::{History, blob_id};
+use super::state::{self, Base, State};
 use super::step::{Step, What};
 use crate::model::call::Evidence;
-use crate::support::git::Repository;
-use crate::support::paths;
+use crate::support::text;
 
-pub struct Base {
-    pub content: String,
-    pub source: String,
+/// One file, and the places that may know more of it than the transcript does.
+pub struct Outside<'o> {
+    pub path: &'o str,
+    pub on_disk: Option<&'o str>,
+    /// Its repository, and its name there.
+    pub git: Option<(&'o History, &'o str)>,
+    /// The commit that the client recorded when the session began.
+    pub start_commit: Option<&'o str>,
 }
 
-/// The likeliest first.
-pub fn candidates<'a>(path: &'a str, steps: &'a [&Step], on_disk: Option<&'a str>) -> impl Iterator<Item = Base> + 'a {
-    let from_disk = |content: String| Base { content, source: "the file on disk".into() };
-    // The disk may hold the edits already, and must not get them twice.
-    let undone = on_disk.and_then(|text| {
-        steps.iter().rev().try_fold(text.to_owned(), |text, step| match &step.what {
-            What::Recorded(Evidence::Edits { edits, .. }, _) => edit::undo(&text, edits),
-            What::Appended(added) => text.strip_suffix(added.as_str()).map(str::to_owned),
-            _ => Some(text),
-        })
-    });
-    let only_appends = steps.iter().all(|step| !matches!(step.what, What::Recorded(_, kind) if kind.is_change()));
-    let as_it_is = on_disk.filter(|_| !only_appends).map(str::to_owned);
-    undone
-        .map(from_disk)
-        .into_iter()
-        .chain(std::iter::once_with(|| from_git(path, steps)).flatten())
-        .chain(as_it_is.map(from_disk))
+impl Outside<'_> {
+    /// The steps played on the likeliest base that fits them. `printed` is what a command showed of the file before.
+    pub fn play(&self, steps: &[&Step], printed: Option<String>) -> Option<State> {
+        let fitting =
+            |base: Base| Some(state::play(self.path, steps, Some(base))).filter(|state| state.content.is_some());
+        let checked_out = self.checked_out(steps).and_then(fitting);
+        if checked_out.as_ref().is_some_and(State::has_proven_base) {
+            return checked_out;
+        }
+        let mut from_git =
+            checked_out.into_iter().chain(std::iter::once_with(|| self.by_date(steps, &fitting)).flatten());
+        let from_disk =
+            |content: String| fitting(Base { content, source: "the file on disk".into(), was_checked_out: false });
+        // The disk may hold the edits already, and must not get them twice.
+        let undone = self.on_disk.and_then(|text| undo(text, steps)).and_then(from_disk);
+        let only_appends = steps.iter().all(|step| !matches!(step.what, What::Recorded(_, kind) if kind.is_change()));
+        match from_git.next() {
+            Some(state) if state.has_proven_base() => Some(state),
+            from_git => undone
+                .or_else(|| {
+                    fitting(Base { content: printed?, source: "what a command printed".into(), was_checked_out: false })
+                })
+                .or(from_git)
+                .or_else(|| from_disk(self.on_disk.filter(|_| !only_appends)?.to_owned())),
+        }
+    }
+
+    /// The file as git had it before the session's first change.
+    pub fn original(&self, steps: &[&Step]) -> Option<String> {
+        let by_date = || {
+            let ((history, name), first) = (self.git?, steps.iter().find(|step| step.is_change())?);
+            self.in_commit(&history.last_on_head(name, first.at?)?, false)
+        };
+        self.checked_out(steps).or_else(by_date).map(|base| base.content)
+    }
+
+    fn in_commit(&self, commit: &str, was_checked_out: bool) -> Option<Base> {
+        let (history, name) = self.git?;
+        let content = history.text(&format!("{commit}:{name}"))?;
+        Some(Base { content, source: format!("commit {}", text::head(commit, 9)), was_checked_out })
+    }
+
+    /// From the commit that the reflog or the client says was checked out.
+    fn checked_out(&self, steps: &[&Step]) -> Option<Base> {
+        let first = steps.iter().position(|step| step.is_change())?;
+        if let Some(head) = self.git?.0.head_at(steps[first].at?) {
+            return self.in_commit(head, true);
+        }
+        let has_moved = steps[..first].iter().any(|step| matches!(step.what, What::Switched(_) | What::Committed));
+        self.in_commit(self.start_commit.filter(|_| !has_moved)?, true)
+    }
+
+    /// From today's branch as it was then, or else from another. It counts as checked out if no other version fits.
+    fn by_date(&self, steps: &[&Step], fitting: &impl Fn(Base) -> Option<State>) -> Option<State> {
+        let ((history, name), at) = (self.git?, steps.iter().find(|step| step.is_change())?.at?);
+        let commits = history.last_on_head(name, at).into_iter().chain(history.rivals(name, at));
+        let commits = commits.chain(self.start_commit.map(str::to_owned));
+        let versions =
+            commits.filter_map(|commit| self.in_commit(&commit, false)).unique_by(|base| text::hash(&base.content));
+        let mut fit = versions.filter(|base| fitting(base.clone()).is_some());
+        let likeliest = fit.next()?;
+        fitting(Base { was_checked_out: fit.next().is_none(), ..likeliest })
+    }
+
+    /// The file as the session last staged it for a commit, and as its last diff shows it. Each stands in its place.
+    pub fn witnesses<'s>(&self, steps: &[&Step<'s>], staged: Option<(&Step<'s>, &str)>) -> Vec<Step<'s>> {
+        let Some((history, name)) = self.git else { return Vec::new() };
+        let committed = staged.and_then(|(step, commit)| {
+            let what = What::Witnessed(history.text(&format!("{commit}:{name}"))?, "committed");
+            Some(Step { what, ..step.clone() })
+        });
+        let diffed = steps.iter().rev().find_map(|step| {
+            let What::Diffed(diff) = &step.what else { return None };
+            let before = if diff.before.bytes().all(|digit| digit == b'0') {
+                String::new()
+            } else {
+                history.text(&diff.before)?
+            };
+            let after =
+                edit::patch(&before, &diff.hunks, false).filter(|after| blob_id(after).starts_with(&diff.after))?;
+            Some(Step { what: What::Witnessed(after, "shown in a diff"), ..(*step).clone() })
+        });
+        committed.into_iter().chain(diffed).collect()
+    }
 }
 
-/// The file as last committed before the first edit.
-fn from_git(path: &str, steps: &[&Step]) -> Option<Base> {
-    let first_edit = steps
-        .iter()
-        .find(|step| {
-            matches!(step.what, What::Recorded(_, kind) if kind.is_change()) || matches!(step.what, What::Appended(_))
-        })?
-        .at?;
-    let repository = Repository::around(Path::new(path))?;
-    let root = paths::of(&repository.root);
-    // A deleted worktree under the repository had the same layout as the repository.
-    let inside = paths::below(path, &root)?;
-    let inside =
-        inside.split_once("worktrees/").and_then(|(_, rest)| rest.split_once('/')).map_or(inside, |(_, rest)| rest);
-    let before = format!("--before=@{}", first_edit.as_second());
-    let commit = ["HEAD", "--all"].iter().find_map(|tips| {
-        repository
-            .text(&["--literal-pathspecs", "rev-list", "-1", &before, tips, "--", inside])
-            .filter(|commit| !commit.is_empty())
-    })?;
-    let content = String::from_utf8(repository.bytes(&["cat-file", "blob", &format!("{commit}:{inside}")])?).ok()?;
-    Some(Base { content, source: format!("commit {}", crate::support::text::head(&commit, 9)) })
+fn undo(text: &str, steps: &[&Step]) -> Option<String> {
+    steps.iter().rev().try_fold(text.to_owned(), |text, step| match &step.what {
+        What::Recorded(Evidence::Edits { edits, .. }, _) => edit::undo(&text, edits),
+        What::Appended(added) => text.strip_suffix(added.as_str()).map(str::to_owned),
+        _ => Some(text),
+    })
 }

@@ -1,6 +1,6 @@
 //! Applies edits and patches the way the clients do. Whatever does not fit gives nothing.
 
-use crate::model::call::{Hunk, Replacement};
+use crate::model::call::{Evidence, Hunk, Replacement};
 
 /// Beyond this, a chain of edits that each replace everywhere is taken not to fit.
 const MAX_BYTES: usize = 64 << 20;
@@ -112,4 +112,22 @@ pub fn is_ambiguous(base: &str, hunks: &[Hunk]) -> bool {
     let adds_indented = hunks.iter().flat_map(|hunk| &hunk.lines).any(|line| line.starts_with("+  "));
     let indents_with_spaces = base.contains("\n  ") && !base.contains("\n\t");
     base.contains('\r') || (adds_indented && !indents_with_spaces)
+}
+
+/// Every line behind the sign that a diff gives it.
+pub fn signed(sign: char, text: &str) -> String {
+    text.lines().map(|line| format!("{sign}{line}\n")).collect()
+}
+
+/// An edit or a patch as the lines of a diff, without their place in the file.
+pub fn as_diff(evidence: &Evidence) -> Option<String> {
+    let parts: Vec<String> = match evidence {
+        Evidence::Edits { edits, .. } => {
+            edits.iter().map(|edit| signed('-', &edit.old) + &signed('+', &edit.new)).collect()
+        }
+        Evidence::Patch { hunks, .. } => hunks.iter().map(|hunk| hunk.lines.join("\n") + "\n").collect(),
+        Evidence::Cell { source, .. } => vec![signed('+', source)],
+        _ => return None,
+    };
+    Some(parts.join("...\n"))
 }

@@ -14,6 +14,20 @@ named_enum! {
     pub enum Disk { Same, Different, Missing, Present }
 }
 
+named_enum! {
+    /// Where else the session's version is. From the most urgent down.
+    pub enum Kept { OnlyHere, InGit, OnDisk }
+}
+
+/// What a file held before the session first changed it.
+#[derive(Clone, Default, PartialEq)]
+pub enum Original {
+    #[default]
+    Unknown,
+    Absent,
+    Text(String),
+}
+
 #[derive(Clone, Serialize)]
 pub struct Version {
     #[serde(rename = "ref")]
@@ -34,11 +48,25 @@ pub struct Rebuilt {
     pub deleted: bool,
     /// `present` when there is no whole copy to compare with.
     pub disk: Disk,
+    pub kept: Kept,
+    /// One that holds it byte for byte, if the disk does not.
+    pub commit: Option<String>,
     pub bytes: Option<usize>,
     pub changed_at: Option<Timestamp>,
     pub versions: Vec<Version>,
     #[serde(skip)]
     pub content: Option<String>,
+    #[serde(skip)]
+    pub original: Original,
+    /// What it held before the last change.
+    #[serde(skip)]
+    pub replaced: Option<String>,
+    /// For a file with no whole copy, its changes as the lines of a diff.
+    #[serde(skip)]
+    pub edits: Vec<(Ref, String)>,
+    /// After its last change, the session itself ran something that may have taken that back.
+    #[serde(skip)]
+    pub may_be_undone: bool,
     /// When the session last did anything to it.
     #[serde(skip)]
     pub touched_at: Option<Timestamp>,

@@ -2,17 +2,30 @@
 
 use jiff::Timestamp;
 
-use super::bases::Base;
-use super::step::{Step, What};
-use super::{Grade, Version, edit};
+use super::history::blob_id;
+use super::step::{Diff, Step, What};
+use super::{Grade, Original, Version, edit, loose};
 use crate::model::call::{Evidence, TouchKind};
 use crate::support::{paths, text};
 
 /// The client cuts lines near this length when it shows them.
 const SHOWN_LINE_BYTES: usize = 1900;
 
+/// A copy from outside the transcript for the first edit to start from.
+#[derive(Clone)]
+pub struct Base {
+    pub content: String,
+    pub source: String,
+    /// It is the version of the commit that was checked out.
+    pub was_checked_out: bool,
+}
+
 #[derive(Default)]
 pub struct State {
+    /// None until the first change.
+    pub original: Option<Original>,
+    /// What it held before the last change.
+    pub replaced: Option<String>,
     pub content: Option<String>,
     pub removed: Option<String>,
     pub changed_at: Option<Timestamp>,
@@ -32,12 +45,17 @@ pub struct State {
     /// The copy came through the client's reader, which shows CRLF as LF.
     endings_unseen: bool,
     base: Option<Base>,
+    /// What a command printed of it before the first change.
+    pub printed: Option<String>,
     lacked_base: bool,
+    has_proven_base: bool,
+    /// Git listed no change to it, and nothing has touched it since.
+    is_clean: bool,
 }
 
 pub fn play(path: &str, steps: &[&Step], base: Option<Base>) -> State {
     let mut state = State { base, ..State::default() };
-    steps.iter().for_each(|step| state.take(step));
+    steps.iter().for_each(|step| state.take(path, step));
     if state.content.as_ref().is_some_and(|content| content.contains('\u{fffd}')) {
         state
             .doubt
@@ -54,33 +72,55 @@ fn place(step: &Step) -> String {
     }
 }
 
+fn differs(content: &str, shown: &[(usize, String)]) -> bool {
+    let lines: Vec<&str> =
+        content.trim_start_matches('\u{feff}').lines().take(if shown.is_empty() { 0 } else { usize::MAX }).collect();
+    let ours = |number: usize| lines.get(number.wrapping_sub(1)).copied().unwrap_or_default();
+    shown.iter().any(|(number, line)| {
+        line.len() < SHOWN_LINE_BYTES && ours(*number).trim() != line.trim_start_matches('\u{feff}').trim()
+    })
+}
+
 impl State {
-    fn take(&mut self, step: &Step) {
+    fn take(&mut self, path: &str, step: &Step) {
+        self.is_clean &= !matches!(step.what, What::Doubt(_) | What::Unrecorded | What::PerhapsRemoved | What::Removed);
         match &step.what {
+            What::Status(status) => self.is_clean = status.calls_clean(path),
+            What::Printed(text) => self.printed(step, text),
+            What::Diffed(diff) => self.diffed(step, diff),
+            What::Witnessed(text, how) if self.content.is_none() || self.doubt.is_some() => {
+                let is_crlf = self.content.as_deref().is_some_and(edit::is_crlf);
+                self.observe(step, &if is_crlf { edit::to_crlf(text) } else { text.clone() }, how, false)
+            }
             What::Recorded(evidence, kind) => self.recorded(step, evidence, *kind),
             What::Backup(text) => self.observe(step, text, "backed up", false),
             What::Written(text) => self.write(step, text),
-            What::Appended(text) => self.change(step, "appended", |content| Some(format!("{content}{text}"))),
+            What::Appended(text) => self.change(step, "appended", |content| Some(format!("{content}{text}")), |_| None),
             What::Removed if self.removed.is_none() && !self.versions.is_empty() => self.remove(step),
-            What::Unrecorded | What::Doubt(_) if self.removed.is_some() && step.is_aimed => {
+            What::Unrecorded | What::Doubt(_) | What::Switched(_) if self.removed.is_some() && step.is_aimed => {
                 self.removed = None;
                 self.suspect(format!(
                     "it was deleted, and made again at {} in a way that is not on record",
                     place(step)
                 ));
             }
-            What::Unrecorded | What::Doubt(_) if self.removed.is_some() => self.may_be_back = true,
+            What::Unrecorded | What::Doubt(_) | What::Switched(_) if self.removed.is_some() => self.may_be_back = true,
             What::Unrecorded => {
                 self.suspect(format!("it was changed at {} in a way that is not on record", place(step)))
             }
-            What::Doubt(cause) => self.suspect(format!("{cause} at {} may have changed it", place(step))),
+            What::Doubt(cause) | What::Switched(cause) => {
+                self.suspect(format!("{cause} at {} may have changed it", place(step)))
+            }
             What::Removed => self.may_be_back = false,
             What::PerhapsRemoved => self.may_be_gone = true,
-            What::Copied(_) | What::Linked => {}
+            What::Copied(_) | What::Linked | What::Staged | What::Unstaged | What::Committed | What::Witnessed(..) => {}
         }
     }
 
     fn recorded(&mut self, step: &Step, evidence: &Evidence, kind: TouchKind) {
+        if kind == TouchKind::Created {
+            self.original.get_or_insert(Original::Absent);
+        }
         match evidence {
             Evidence::Seen(text) => self.observe(step, text, "read", true),
             Evidence::Lines { lines, total, changed_outside } => self.compare(step, lines, *total, *changed_outside),
@@ -89,6 +129,8 @@ impl State {
                 self.write(step, text);
             }
             Evidence::Edits { edits, before, around } => {
+                // A base that has other lines in these places is not the one.
+                self.base.take_if(|base| before.is_none() && self.content.is_none() && differs(&base.content, around));
                 let before = before.as_ref().filter(|before| edit::replace(before, edits, true).is_some());
                 before.iter().for_each(|before| self.observe_before(step, before));
                 if before.is_none() && self.removed.is_none() {
@@ -99,7 +141,12 @@ impl State {
                 {
                     self.set(step, String::new(), "created");
                 }
-                self.change(step, "edited", |content| edit::replace(content, edits, before.is_some()));
+                self.change(
+                    step,
+                    "edited",
+                    |content| edit::replace(content, edits, before.is_some()),
+                    |content| loose::replace(content, edits),
+                );
             }
             Evidence::Patch { hunks, for_display, .. } => {
                 if kind == TouchKind::Deleted {
@@ -109,7 +156,12 @@ impl State {
                 }
                 let is_ambiguous =
                     *for_display && edit::is_ambiguous(self.content.as_deref().unwrap_or_default(), hunks);
-                self.change(step, "patched", |content| edit::patch(content, hunks, *for_display));
+                self.change(
+                    step,
+                    "patched",
+                    |content| edit::patch(content, hunks, *for_display),
+                    |content| loose::patch(content, hunks),
+                );
                 if is_ambiguous {
                     self.suspect(format!(
                         "the diff at {} does not tell tabs from spaces, or CRLF from LF",
@@ -118,7 +170,7 @@ impl State {
                 }
             }
             Evidence::Cell { after: Some(notebook), .. } => self.write(step, notebook),
-            Evidence::Cell { .. } => self.change(step, "edited", |_| None),
+            Evidence::Cell { .. } => self.change(step, "edited", |_| None, |_| None),
             Evidence::Removed { before } => {
                 before.iter().for_each(|before| self.set(step, before.clone(), "recorded"));
                 self.remove(step);
@@ -143,17 +195,27 @@ impl State {
             source: format!("{how} at {}", place(step)),
             versions,
             changed_at,
+            original: self.original.take(),
+            replaced: self.replaced.take(),
             ..State::default()
         };
     }
 
     fn write(&mut self, step: &Step, text: &str) {
+        self.keep_earlier();
         self.set(step, text.to_owned(), "written");
         self.changed_at = step.at;
         self.log(step, "written");
     }
 
+    /// Call it just before the content changes.
+    fn keep_earlier(&mut self) {
+        self.replaced = self.content.clone().filter(|_| self.removed.is_none());
+        self.original.get_or_insert_with(|| self.replaced.clone().map_or(Original::Unknown, Original::Text));
+    }
+
     fn remove(&mut self, step: &Step) {
+        self.keep_earlier();
         self.removed = Some(place(step));
         self.changed_at = step.at;
         self.log(step, "deleted");
@@ -194,29 +256,60 @@ impl State {
         self.log(step, how);
     }
 
+    /// Clients trim what a command prints, so it confirms only a copy with one plain end, and is itself no sure copy.
+    fn printed(&mut self, step: &Step, text: &str) {
+        let whole = format!("{}\n", text.trim_end());
+        match &self.content {
+            Some(content) if *content == whole => self.observe(step, &whole, "printed", false),
+            Some(content) if edit::to_lf(content).trim() == edit::to_lf(text).trim() => {}
+            Some(_) if self.doubt.is_none() => {
+                self.suspect(format!("it was different when printed at {}", place(step)))
+            }
+            // A base from git is better than this, so the first edit looks for one.
+            None if self.original.is_none() => self.printed = Some(whole),
+            _ => {
+                self.observe(step, &whole, "printed", false);
+                self.suspect(format!("it is known from a command's output at {}, which may be trimmed", place(step)));
+            }
+        }
+    }
+
+    fn diffed(&mut self, step: &Step, diff: &Diff) {
+        let Some(content) = self.content.as_ref().filter(|_| self.removed.is_none()) else { return };
+        if blob_id(content).starts_with(&diff.after) {
+            self.doubt = None;
+        } else if !edit::is_crlf(content) {
+            self.suspect(format!("it was different in the diff at {}", place(step)));
+        }
+    }
+
     fn compare(&mut self, step: &Step, shown: &[(usize, String)], total: Option<usize>, changed_outside: bool) {
         self.has_fragments = true;
         let Some(content) = &self.content else { return };
-        let lines: Vec<&str> = content.trim_start_matches('\u{feff}').lines().collect();
-        let ours = |number: usize| lines.get(number.wrapping_sub(1)).copied().unwrap_or_default();
-        let differs = |(number, line): &(usize, String)| {
-            line.len() < SHOWN_LINE_BYTES && ours(*number).trim() != line.trim_start_matches('\u{feff}').trim()
-        };
-        let is_other_length = total.is_some_and(|total| total.abs_diff(lines.len()) > 1);
-        if changed_outside || is_other_length || shown.iter().any(differs) {
+        let is_other_length = total.is_some_and(|total| total.abs_diff(content.lines().count()) > 1);
+        if changed_outside || is_other_length || differs(content, shown) {
             self.suspect(format!("it had been changed outside the session by {}", place(step)));
         }
     }
 
-    fn change(&mut self, step: &Step, what: &'static str, apply: impl FnOnce(&str) -> Option<String>) {
-        if let Some(base) = self.base.take_if(|_| self.content.is_none()) {
-            self.content = Some(base.content);
-            self.source = base.source.clone();
-            self.doubt = Some(format!(
-                "its base, {}, fits the edits but is not proven to be what they started from",
-                base.source
-            ));
+    /// `loosely` places the change in a copy that something, such as a formatter, has left behind.
+    fn change(
+        &mut self,
+        step: &Step,
+        what: &'static str,
+        apply: impl FnOnce(&str) -> Option<String>,
+        loosely: impl FnOnce(&str) -> Option<String>,
+    ) {
+        let is_on_new_base = self.content.is_none() && self.base.is_some();
+        if let Some(base) = self.base.take_if(|_| is_on_new_base) {
+            let was_printed = self.printed.as_ref().map(|printed| *printed == base.content);
+            self.has_proven_base = base.was_checked_out && was_printed.unwrap_or(self.is_clean);
+            self.doubt = (!self.has_proven_base).then(|| {
+                format!("its base, {}, fits the edits but is not proven to be what they started from", base.source)
+            });
+            (self.content, self.source) = (Some(base.content), base.source);
         }
+        self.keep_earlier();
         if self.removed.take().is_some() && what == "appended" {
             self.content = Some(String::new());
             self.doubt =
@@ -226,7 +319,13 @@ impl State {
             self.suspect(format!("it may have been deleted before {} appended to it", place(step)));
         }
         let had_content = self.content.is_some();
-        self.content = self.content.as_deref().and_then(apply);
+        let earlier = self.content.take();
+        self.content = earlier.as_deref().and_then(apply);
+        if self.content.is_none() && self.doubt.is_some() && !is_on_new_base {
+            self.content = earlier.as_deref().and_then(loosely);
+            self.doubt =
+                Some(format!("the change at {} fits only if spacing is ignored, as after a formatter", place(step)));
+        }
         if had_content && self.content.is_none() {
             self.gap = Some(format!(
                 "the change at {} does not fit the last whole copy; --versions lists earlier states",
@@ -240,6 +339,10 @@ impl State {
         self.has_fragments = true;
         self.edits_since += 1;
         self.log(step, what);
+    }
+
+    pub fn has_proven_base(&self) -> bool {
+        self.has_proven_base
     }
 
     pub fn lacks_only_a_base(&self) -> bool {

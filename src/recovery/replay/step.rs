@@ -1,9 +1,11 @@
 //! One thing that happened to a file.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use crate::model::Ref;
-use crate::model::call::{Evidence, TouchKind};
+use crate::model::call::{Evidence, Hunk, TouchKind};
 use crate::support::paths;
 
 #[derive(Clone)]
@@ -15,6 +17,21 @@ pub struct Step<'s> {
     pub what: What<'s>,
     /// It is about this very file, and not about whatever a command may reach.
     pub is_aimed: bool,
+}
+
+impl Step<'_> {
+    /// A change whose text is on record.
+    pub fn is_change(&self) -> bool {
+        matches!(self.what, What::Recorded(_, kind) if kind.is_change())
+            || matches!(self.what, What::Appended(_) | What::Written(_))
+    }
+
+    pub fn may_undo(&self) -> bool {
+        match &self.what {
+            What::Doubt(cause) => self.is_aimed || cause.starts_with("`git "),
+            what => matches!(what, What::Switched(_) | What::PerhapsRemoved),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -35,22 +52,47 @@ pub enum What<'s> {
     Unrecorded,
     /// It may have been changed, by this.
     Doubt(String),
+    /// Git may have put another commit's version in its place, by this.
+    Switched(String),
+    /// A command printed all of it, though the client may have trimmed the ends.
+    Printed(&'s str),
+    Status(Status<'s>),
+    Diffed(Diff),
+    /// Git took it as it was, for the next commit.
+    Staged,
+    Unstaged,
+    Committed,
+    /// What git had of it at this point, and how it came to.
+    Witnessed(String, &'static str),
 }
 
-/// The files that a shell command may reach.
-pub enum Reach {
-    /// A file, or everything in a folder.
-    Path(String),
-    Pattern(String),
-    Anything,
-}
-
-impl Reach {
-    pub(super) fn covers(&self, path: &str) -> bool {
-        match self {
-            Reach::Path(target) => paths::is_within(&paths::comparable(path), &paths::comparable(target)),
-            Reach::Pattern(pattern) => paths::matches(pattern, path) || paths::matches(&format!("{pattern}/*"), path),
-            Reach::Anything => true,
-        }
+impl What<'_> {
+    /// False for what only shows a file, or hands it to git.
+    pub fn may_change(&self) -> bool {
+        use What::*;
+        !matches!(self, Printed(_) | Status(_) | Diffed(_) | Staged | Unstaged | Committed | Witnessed(..))
     }
+}
+
+/// What `git status` printed.
+#[derive(Clone)]
+pub struct Status<'s> {
+    pub folder: String,
+    pub output: &'s str,
+}
+
+impl Status<'_> {
+    pub fn calls_clean(&self, path: &str) -> bool {
+        let is_of_this_tree = paths::below(path, &self.folder).is_some_and(|inside| !inside.contains("worktrees/"));
+        is_of_this_tree && !self.output.contains(paths::file_name(path))
+    }
+}
+
+/// What `git diff` printed of one file.
+#[derive(Clone)]
+pub struct Diff {
+    /// The starts of git's ids for its two versions.
+    pub before: String,
+    pub after: String,
+    pub hunks: Arc<[Hunk]>,
 }

@@ -1,0 +1,99 @@
+//! What a command's output shows of files, and what it hands to git.
+
+use super::reach::Reach;
+use super::step::{Diff, Status, What};
+use crate::model::Call;
+use crate::model::call::Hunk;
+use crate::shell::{Arguments, Command, Runs, Script};
+use crate::support::paths;
+
+pub fn of<'s>(call: &'s Call, script: &Script, command: &Command) -> Vec<(Reach, What<'s>)> {
+    let went_well = call.seems_ok() && !call.in_background && !call.output.contains("fatal: ");
+    let is_shown_whole = went_well
+        && command.runs != Runs::Perhaps
+        && !command.captured
+        && command.output_file().is_none()
+        && script.downstream(command).next().is_none()
+        && call.saved_output.is_none()
+        && !regex!(r"(?i-u)(?:tokens|chars|characters|lines|output) truncated|truncated output|omitted [0-9]+ of")
+            .is_match(&call.output);
+    let Some((options, verb, rest)) = command.git() else {
+        return Vec::from_iter(printed_file(call, script, command).filter(|_| is_shown_whole));
+    };
+    let folder = options.value("-C").map_or(command.cwd.clone(), |folder| command.path(folder));
+    let Some(folder) = folder.filter(|_| !command.may_be_elsewhere) else { return Vec::new() };
+    let arguments = Arguments::of(rest, "-m --message -F --file -C --author --date --trailer");
+    let given = || -> Vec<Reach> {
+        let exact = arguments.operands.iter().filter(|word| word.is_exact());
+        exact.map(|word| Reach::Path(paths::join(&folder, &word.text))).collect()
+    };
+    let takes_all = |all: &str| arguments.has(all) && arguments.operands.is_empty();
+    let staged = |all| if takes_all(all) { vec![Reach::Path(folder.clone())] } else { given() };
+    let is_whole = !arguments.has("-p --patch -i --interactive -N --intent-to-add -n --dry-run") || verb == "commit";
+    match verb {
+        "add" if went_well && is_whole => {
+            staged("-A --all -u").into_iter().map(|reach| (reach, What::Staged)).collect()
+        }
+        "commit" if went_well => {
+            let staged = staged("-a --all").into_iter().map(|reach| (reach, What::Staged));
+            staged.chain([(Reach::Anything, What::Committed)]).collect()
+        }
+        "reset" | "restore" | "stash" | "rm" | "apply" => vec![(Reach::Anything, What::Unstaged)],
+        "status" if is_shown_whole && arguments.operands.is_empty() => {
+            vec![(Reach::Path(folder.clone()), What::Status(Status { folder, output: &call.output }))]
+        }
+        "diff" if went_well && is_the_only_diff(script, command) && compares_the_disk(&arguments) => {
+            diffs(&call.output, &folder)
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `cat FILE`, or a `sed -n 1,Np FILE` that ran out of lines. It must be alone, or the output is not only the file's.
+fn printed_file<'s>(call: &'s Call, script: &Script, command: &Command) -> Option<(Reach, What<'s>)> {
+    let is_alone = script.commands.iter().all(|other| std::ptr::eq(other, command) || other.is(&["cd"]));
+    let file = match (command.program.as_str(), command.args.as_slice()) {
+        _ if !is_alone || command.may_be_elsewhere || call.reset_shell || call.output.starts_with('(') => return None,
+        ("cat", [file]) => file,
+        ("sed", [quiet, range, file]) if quiet.text == "-n" => {
+            let last: usize = range.text.strip_prefix("1,")?.strip_suffix('p')?.parse().ok()?;
+            // The client may have trimmed empty lines off the end.
+            Some(file).filter(|_| call.output.lines().count() + 2 < last)?
+        }
+        _ => return None,
+    };
+    let path = command.path(file).filter(|_| file.is_exact() && !call.output.is_empty())?;
+    Some((Reach::Path(path), What::Printed(&call.output)))
+}
+
+/// Two diffs in one output cannot be told apart.
+fn is_the_only_diff(script: &Script, command: &Command) -> bool {
+    let prints_a_diff = |other: &&Command| {
+        other.git().is_some_and(|(_, verb, rest)| {
+            matches!(verb, "diff" | "show" | "log")
+                && !Arguments::of(rest, "").has("--stat --check --name-only --oneline")
+        }) || other.is(&["gh", "cat"])
+    };
+    script.commands.iter().filter(prints_a_diff).map(std::ptr::from_ref).eq([std::ptr::from_ref(command)])
+}
+
+fn compares_the_disk(arguments: &Arguments) -> bool {
+    let revisions = &arguments.operands[..arguments.separator.unwrap_or(arguments.operands.len())];
+    let is_path = |word: &str| word.contains('.') && !word.contains("..");
+    !arguments.has("--cached --staged --no-index -R")
+        && revisions.iter().all(|word| word.text == "HEAD" || is_path(&word.text))
+}
+
+/// Each file's hashes before and after, with as much of its diff as was printed.
+fn diffs<'s>(output: &str, folder: &str) -> Vec<(Reach, What<'s>)> {
+    let header = regex!(
+        r"(?m)^diff --git a/\S+ b/(\S+)\n(?:.* mode .*\n)*index ([0-9a-f]{7,})\.\.([0-9a-f]{7,}).*\n--- .*\n\+\+\+ .*\n"
+    );
+    let of_file = |found: regex::Captures| {
+        let body = output[found.get(0)?.end()..].split_terminator('\n');
+        let hunks = Hunk::parse(body.take_while(|line| line.starts_with(['@', ' ', '+', '-', '\\'])));
+        let diff = Diff { before: found[2].to_owned(), after: found[3].to_owned(), hunks: hunks.into() };
+        Some((Reach::Path(paths::join(folder, &found[1])), What::Diffed(diff)))
+    };
+    header.captures_iter(output).filter_map(of_file).collect()
+}

@@ -1,0 +1,268 @@
+//! Which files a program could plausibly write, besides the targets that it names. The knowledge is `data/writers.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::reach::Reach;
+use crate::shell::effects::{self, among};
+use crate::shell::{self, Command, Start, Word, family};
+use crate::support::paths;
+
+/// How far tasks and scripts are followed into those that they run.
+const DEPTH: usize = 3;
+
+#[derive(Deserialize)]
+struct Knowledge {
+    rewriting_words: String,
+    harmless_task_words: String,
+    harmless_programs: String,
+    snapshot_options: String,
+    fixed_signs: String,
+    kinds: BTreeMap<String, String>,
+    tools: Vec<Tool>,
+}
+
+#[derive(Deserialize)]
+struct Tool {
+    commands: Vec<String>,
+    with: Option<String>,
+    #[serde(default)]
+    unless: String,
+    writes: String,
+    #[serde(default)]
+    takes_paths: bool,
+}
+
+static KNOWN: LazyLock<Knowledge> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../data/writers.toml")).expect("the embedded writers are valid")
+});
+
+/// Judges the commands of one call.
+#[derive(Clone, Copy)]
+pub struct Judge<'j> {
+    output: &'j str,
+    /// The text of a file, as the session had left it or as the disk has it.
+    read: &'j dyn Fn(&str) -> Option<String>,
+    depth: usize,
+}
+
+fn kinds(names: &str, folder: Option<String>) -> Vec<Reach> {
+    let patterns = names.split(' ').filter_map(|name| KNOWN.kinds.get(name));
+    patterns.map(|patterns| Reach::Kind(patterns, folder.clone())).collect()
+}
+
+fn words_of(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn suggests_rewriting(name: &str) -> bool {
+    words_of(name).any(|word| among(&KNOWN.rewriting_words, &word.to_ascii_lowercase()))
+}
+
+fn has_option(words: &[Word], options: &str) -> bool {
+    words.iter().any(|word| !word.text.is_empty() && among(options, word.text.split('=').next().unwrap_or_default()))
+}
+
+impl<'j> Judge<'j> {
+    pub fn new(output: &'j str, read: &'j dyn Fn(&str) -> Option<String>) -> Self {
+        Judge { output, read, depth: 0 }
+    }
+
+    pub fn reach(self, command: &Command) -> Vec<Reach> {
+        let is_inline_shell = command.is_shell() && command.arguments("").has("-c -n");
+        if effects::only_looks(command) || is_inline_shell {
+            Vec::new()
+        } else if among(&KNOWN.harmless_programs, &command.program) {
+            of_harmless_program(command)
+        } else if let Some(reach) = of_known_tool(command) {
+            reach
+        } else if let Some(reach) = self.of_task(command) {
+            reach
+        } else if family::is_test_run(command) {
+            of_tests(command)
+        } else {
+            self.of_other_program(command)
+        }
+    }
+
+    /// A task of `make`, `npm run` and the like. None if the command is no such thing.
+    fn of_task(self, command: &Command) -> Option<Vec<Reach>> {
+        let task = *family::task(command).first().filter(|task| !task.contains(['/', '.']))?;
+        if command.interpreter().is_some() && command.arguments("").has("-e --eval") {
+            return None;
+        }
+        static FIXED: LazyLock<regex::Regex> =
+            LazyLock::new(|| regex::Regex::new(&KNOWN.fixed_signs).expect("the embedded pattern is valid"));
+        let passes_on_a_fix =
+            command.args.iter().any(|word| word.text.starts_with("--") && suggests_rewriting(&word.text));
+        if passes_on_a_fix || has_option(&command.args, &KNOWN.snapshot_options) {
+            return Some(vec![Reach::Anything]);
+        } else if let Some(definition) = self.package_script(command, task) {
+            return Some(self.of_shell_text(&definition, command));
+        }
+        // Runners echo the commands of a task before they run them.
+        let echoed =
+            regex!(r"(?m)^(?:\S+ )?[$>] (.+)$").captures_iter(self.output).filter(|_| self.depth == 0).take(50);
+        let mut reach: Vec<Reach> = echoed.flat_map(|line| of_tools_in(&line[1])).collect();
+        let is_harmless =
+            words_of(task).all(|word| among(&KNOWN.harmless_task_words, word)) || family::is_test_run(command);
+        reach.extend(if is_harmless && !FIXED.is_match(self.output) {
+            kinds("generated", None)
+        } else {
+            vec![Reach::Anything]
+        });
+        Some(reach)
+    }
+
+    /// What the `package.json` in the command's folder says a task is, unless the command picks another package.
+    fn package_script(self, command: &Command, task: &str) -> Option<String> {
+        let elsewhere = "--filter -F --workspace -w --prefix --cwd --dir -C -r --recursive --workspaces";
+        let folder = command
+            .cwd
+            .as_deref()
+            .filter(|_| command.is(&["npm", "pnpm", "yarn", "bun", "node"]) && !has_option(&command.args, elsewhere))?;
+        let manifest: serde_json::Value =
+            serde_json::from_str(&(self.read)(&paths::join(folder, "package.json"))?).ok()?;
+        let script = |name: String| manifest["scripts"][name].as_str();
+        script(task.to_owned())?;
+        Some(["pre", "", "post"].map(|stage| script(format!("{stage}{task}")).unwrap_or_default()).join("\n"))
+    }
+
+    fn of_shell_text(self, text: &str, caller: &Command) -> Vec<Reach> {
+        let script = shell::parse(text, Start { cwd: caller.cwd.as_deref(), ..Start::default() });
+        let Some(script) = script.ok().filter(|_| self.depth < DEPTH) else { return vec![Reach::Anything] };
+        let inner = Judge { depth: self.depth + 1, ..self };
+        let of_command = |command: &Command| {
+            let targets = effects::writes(&script, command).into_iter().map(|write| Reach::of(command, &write.target));
+            let is_git = command.git().is_some() && !effects::only_looks(command);
+            targets.chain(if is_git { vec![Reach::Anything] } else { inner.reach(command) }).collect::<Vec<_>>()
+        };
+        script.commands.iter().flat_map(of_command).collect()
+    }
+
+    fn of_other_program(self, command: &Command) -> Vec<Reach> {
+        let arguments = command.arguments("-c -e -p --eval -m");
+        let runs_code = command.interpreter().is_some() || command.is_shell() || command.is(&["source", "."]);
+        let inline = arguments.value("-c -e -p --eval").or(command.input_text()).filter(|_| runs_code);
+        let script = match arguments.operands.iter().find(|word| word.text != "run") {
+            _ if inline.is_some() => None,
+            Some(first) if runs_code => Some(*first),
+            _ => Some(&command.name).filter(|name| name.text.contains('/')),
+        };
+        let text = script.and_then(|script| (self.read)(&command.path(script)?));
+        let given =
+            command.args.iter().filter(|word| [script, inline].iter().flatten().all(|own| own.text != word.text));
+        let named: Vec<Reach> = given.clone().filter_map(|word| named_by(command, word)).collect();
+        let is_shell_script =
+            command.is_shell() || text.as_ref().is_some_and(|text| regex!(r"^#!.*sh\b").is_match(text));
+        let own_name = script.map_or(command.program.as_str(), |script| paths::file_name(&script.text));
+        let mut names =
+            given.map(|word| word.text.as_str()).filter(|word| !word.contains([' ', '/', '.'])).chain([own_name]);
+        let mut reach = match inline.map(|code| code.text.clone()).or(text) {
+            _ if command.is_under("xargs") || !command.name.known => vec![Reach::Anything],
+            Some(code) if inline.is_some() && !may_write(&code) && !arguments.has("-i") => return Vec::new(),
+            // The commands that a shell reads from a heredoc are judged by themselves.
+            Some(_) if inline.is_some() && command.is_shell() => return Vec::new(),
+            Some(code) if is_shell_script => self.of_shell_text(&code, command),
+            Some(code) => of_code(&code, !named.is_empty()),
+            None if names.any(|name| suggests_rewriting(name) || is_known_writer(name)) => vec![Reach::Anything],
+            None => Vec::new(),
+        };
+        reach.extend(named.into_iter().chain(kinds("generated", None)));
+        reach
+    }
+}
+
+/// The folder in which a runner ran them is not known, so their paths say nothing.
+fn of_tools_in(text: &str) -> Vec<Reach> {
+    let script = shell::parse(text, Start::default()).unwrap_or_default();
+    script.commands.iter().filter_map(of_known_tool).flatten().collect()
+}
+
+fn of_harmless_program(command: &Command) -> Vec<Reach> {
+    let checks_out = command.is(&["gh"]) && has_option(&command.args, "checkout merge sync download");
+    let downloads = (command.is(&["curl"]) && command.arguments("-o -H -d -X").has("-O --remote-name"))
+        || (command.is(&["wget"]) && !command.arguments("-O").has("-O"));
+    if checks_out || downloads { vec![Reach::Anything] } else { Vec::new() }
+}
+
+fn of_tests(command: &Command) -> Vec<Reach> {
+    if has_option(&command.args, &KNOWN.snapshot_options) { vec![Reach::Anything] } else { kinds("generated", None) }
+}
+
+fn is_known_writer(name: &str) -> bool {
+    KNOWN.tools.iter().any(|tool| tool.with.is_none() && tool.commands.iter().any(|command| command == name))
+}
+
+/// None for a program that the data does not know.
+fn of_known_tool(command: &Command) -> Option<Vec<Reach>> {
+    let name = command.name.with_text(command.program.split('@').next().unwrap_or_default());
+    let words: Vec<Word> =
+        std::iter::once(name).chain(command.args.iter().filter(|word| !word.text.starts_with('+')).cloned()).collect();
+    // As in `python -m black` and `pnpm biome`.
+    let launches = command.interpreter().is_some() || command.is(&["pnpm", "yarn"]);
+    let launched = words.iter().skip(1).position(|word| !among("-m run x dlx", &word.text)).filter(|_| launches);
+    let known = |words: &[Word]| {
+        let opening = |known: &String| {
+            known.split(' ').eq(words.iter().take(known.split(' ').count()).map(|word| word.text.as_str()))
+        };
+        let (tool, opening) =
+            KNOWN.tools.iter().find_map(|tool| Some((tool, tool.commands.iter().find(|known| opening(known))?)))?;
+        Some(tool.reach(command, &words[opening.split(' ').count()..]))
+    };
+    known(&words).or_else(|| known(&words[launched? + 1..]))
+}
+
+impl Tool {
+    fn reach(&self, command: &Command, args: &[Word]) -> Vec<Reach> {
+        if has_option(args, &self.unless) || self.with.as_ref().is_some_and(|with| !has_option(args, with)) {
+            return Vec::new();
+        }
+        let is_operand = |word: &Word| !word.text.starts_with('-') && word.text != "check";
+        // A word after an unknown option may be its value, and so is no proof that paths were given.
+        let is_plain = |before: &Word| is_operand(before) || among(self.with.as_deref().unwrap_or("--"), &before.text);
+        let is_given_paths = args.first().is_some_and(is_operand)
+            || args.windows(2).any(|pair| is_plain(&pair[0]) && is_operand(&pair[1]));
+        let folder = |word: &Word| {
+            command
+                .path(word)
+                .filter(|_| !word.text.contains(['*', '{']) && !word.text.ends_with("...") && !command.may_be_elsewhere)
+        };
+        let given: Option<Vec<String>> = args.iter().filter(|word| is_operand(word)).map(folder).collect();
+        match given.filter(|_| self.takes_paths && is_given_paths && !command.is_under("xargs")) {
+            Some(given) => given.into_iter().flat_map(|path| kinds(&self.writes, Some(path))).collect(),
+            None => kinds(&self.writes, None),
+        }
+    }
+}
+
+/// The file or folder that an argument may name.
+fn named_by(command: &Command, word: &Word) -> Option<Reach> {
+    let value =
+        word.text.split_once('=').filter(|_| word.text.starts_with('-')).map_or(word.text.as_str(), |option| option.1);
+    let may_be_path =
+        !value.is_empty() && !value.starts_with('-') && !value.contains(['\n', ' ']) && !value.contains("://");
+    (may_be_path && (word.known || value.contains('/'))).then(|| Reach::of(command, &word.with_text(value)))
+}
+
+fn may_write(code: &str) -> bool {
+    let signs = regex!(
+        r#"(?i-u)write|append|unlink|rename|remove|rm(?:tree|sync)|copy|move|truncate|inplace|save|to_(?:csv|json)|dump\(|open\((?u:[^)])*["'](?:[wax>]|r\+)|subprocess|system\(|exec|spawn|import_module"#
+    );
+    signs.is_match(&regex!(r"std(?:out|err)\.write|\.append\(").replace_all(code, ""))
+}
+
+/// A program in another language reaches the files that it names, or any if it finds them for itself.
+fn of_code(code: &str, is_given_files: bool) -> Vec<Reach> {
+    if !may_write(code) {
+        return Vec::new();
+    }
+    let literal = regex!(r#"["'`]([^"'`\s]*\.[A-Za-z][A-Za-z0-9]{0,9}|[^"'`\s]*/[^"'`\s]+)["'`]"#);
+    let names: Vec<Reach> = literal.captures_iter(code).map(|found| Reach::named(&found[1])).collect();
+    let searches =
+        regex!(r"(?i-u)glob|walk|readdir|listdir|iterdir|scandir|subprocess|system\(|execSync|spawn|\{[a-z_]+\}[./]")
+            .is_match(code);
+    if searches || (names.is_empty() && !is_given_files) { vec![Reach::Anything] } else { names }
+}
