@@ -71,7 +71,7 @@ fn reader() {
     println!("| **One long session** |");
     for (name, megabytes) in [("digest of 200 MB", 200), ("digest of 600 MB", 600)] {
         let place = with_history(1, megabytes).0;
-        place.compare(against_ccusage(&place, name, &["necromancy", "00000000"], 5), "## The user's words", || ());
+        place.compare(against_ccusage(&place, name, &["necromancy", "00000000"], 5), "## Plan and next step", || ());
     }
 }
 

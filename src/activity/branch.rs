@@ -21,10 +21,46 @@ impl Tree {
             self.previous = std::mem::replace(&mut self.branch, branch);
         }
     }
+
+    /// Where a command's own words leave the tree. None if they do not say.
+    fn after(&self, command: &Command) -> Option<Option<String>> {
+        // That goes back to the default branch, whose name is not known.
+        if command.line().starts_with("gh pr merge") && command.arguments("").has("-d --delete-branch") {
+            return Some(
+                self.previous
+                    .clone()
+                    .filter(|name| is_trunk(name))
+                    .or(self.branch.clone().filter(|name| is_trunk(name))),
+            );
+        }
+        let (_, verb, rest) = command.git().filter(|(.., rest)| rest.iter().all(|word| word.known))?;
+        let arguments = Arguments::of(rest, "-b -B -c -C --create");
+        let created = arguments.value("-b -B -c -C --create").map(|name| name.text.clone());
+        let operands: Vec<&str> = arguments.operands.iter().map(|word| word.text.as_str()).collect();
+        // The operand of `checkout` may as well be a file or a commit.
+        let is_branch = |name: &str| verb == "switch" || is_trunk(name) || self.previous.as_deref() == Some(name);
+        Some(match (verb, operands.as_slice()) {
+            ("branch", [name]) if arguments.has("-m -M") => Some(name.to_string()),
+            ("branch", [old, name]) if arguments.has("-m -M") && self.branch.as_deref() == Some(old) => {
+                Some(name.to_string())
+            }
+            ("checkout" | "switch", _) if created.is_some() => created,
+            ("checkout" | "switch", _) if arguments.separator.is_some() => return None,
+            ("checkout" | "switch", _) if arguments.has("--detach") => None,
+            ("checkout" | "switch", ["-"]) => self.previous.clone(),
+            ("checkout", [name]) if name.starts_with("origin/") && !arguments.has("-t --track") => None,
+            ("checkout" | "switch", [name]) if is_branch(name) => Some(name.trim_start_matches("origin/").to_owned()),
+            _ => return None,
+        })
+    }
 }
 
 /// The session's own tree comes first, then the worktrees that it added.
-struct Trees(Vec<Tree>);
+struct Trees {
+    all: Vec<Tree>,
+    /// Other repositories that the session cloned.
+    cloned: Vec<String>,
+}
 
 pub fn last_branch(thread: &Transcript) -> Option<String> {
     let recorded = thread.branch.as_deref().map(str::to_owned);
@@ -35,13 +71,19 @@ pub fn last_branch(thread: &Transcript) -> Option<String> {
     let Some(&(last_event, last_call)) = commands.peek() else { return recorded };
     let telling: Vec<_> = commands.filter(|(_, call)| may_tell(call)).take(PARSED_COMMANDS).collect();
     let folder = paths::normalize(thread.cwd.as_deref().unwrap_or_default());
-    let mut trees = Trees(vec![Tree { folder, branch: recorded, previous: None }]);
+    let mut trees = Trees { all: vec![Tree { folder, branch: recorded, previous: None }], cloned: Vec::new() };
     telling.into_iter().rev().for_each(|(event, call)| trees.follow(&parsed(event, call)));
-    let worked_in = (trees.0.len() > 1).then(|| {
+    let worked_in = (trees.all.len() > 1).then(|| {
         let last = parsed(last_event, last_call);
         trees.around(last.script.as_ref().and_then(|script| script.ends_in.as_deref()).unwrap_or(&last.cwd))
     });
-    trees.0.swap_remove(worked_in.flatten().unwrap_or(0)).branch
+    // A worktree with no branch is only for looking at another commit.
+    let worked_in = worked_in.flatten().filter(|&at| trees.all[at].branch.is_some());
+    trees.all.swap_remove(worked_in.unwrap_or(0)).branch
+}
+
+fn is_trunk(name: &str) -> bool {
+    matches!(name, "main" | "master")
 }
 
 fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
@@ -54,8 +96,17 @@ fn may_tell(call: &Call) -> bool {
     };
     let has = |words: &[&str]| words.iter().any(|word| command.contains(word));
     call.outcome.may_have_run()
-        && (has(&[" checkout", " switch", " worktree add", " branch -m", " branch -M", "--show-current"])
-            || (has(&[" status", " commit"]) && stated(&call.output).is_some()))
+        && (has(&[
+            " checkout",
+            " switch",
+            " worktree ",
+            " clone ",
+            " pr merge",
+            "--abbrev-ref HEAD",
+            " branch -m",
+            " branch -M",
+            "--show-current",
+        ]) || (has(&[" status", " commit"]) && stated(&call.output).is_some()))
 }
 
 /// What git last said of the branch: Some(None) for a detached HEAD.
@@ -65,9 +116,9 @@ fn stated(output: &str) -> Option<Option<String>> {
             (?:Switched\ to\ (?:a\ new\ |and\ reset\ )?branch|Already\ on|Reset\ branch)\ '(?u:([^']+))'
             | On\ branch\ (?u:(\S+))$ | \#\#\ (?u:(\S+?))\.\.\.[A-Za-z0-9]
             | \[(?u:(\S+))\ (?:\(root-commit\)\ )?[0-9a-f]{7,}\]
-            | Note:\ switching\ to | HEAD\ detached\ | \#\#\ HEAD\ \(no\ branch\))"
+            | Note:\ switching\ to)"
     );
-    let lines = output.lines().rev().filter(|line| line.starts_with(['S', 'A', 'R', 'O', '#', '[', 'N', 'H']));
+    let lines = output.lines().rev().filter(|line| line.starts_with(['S', 'A', 'R', 'O', '#', '[', 'N']));
     let found = lines.into_iter().find_map(|line| statement.captures(line))?;
     Some(found.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned()))
 }
@@ -75,8 +126,13 @@ fn stated(output: &str) -> Option<Option<String>> {
 impl Trees {
     /// None for another repository, and for a worktree that the session did not add.
     fn around(&self, folder: &str) -> Option<usize> {
-        let holds = |tree: &Tree| paths::below(folder, &tree.folder).is_some_and(|rest| !rest.contains("worktrees/"));
-        (0..self.0.len()).filter(|&at| holds(&self.0[at])).max_by_key(|&at| self.0[at].folder.len())
+        if self.cloned.iter().any(|clone| paths::is_within(folder, clone)) {
+            return None;
+        }
+        let is_foreign =
+            |rest: &str| ["worktrees/", "vendor/", "third_party/", "external/"].iter().any(|name| rest.contains(name));
+        let holds = |tree: &Tree| paths::below(folder, &tree.folder).is_some_and(|rest| !is_foreign(rest));
+        (0..self.all.len()).filter(|&at| holds(&self.all[at])).max_by_key(|&at| self.all[at].folder.len())
     }
 
     fn of(&self, command: &Command) -> Option<usize> {
@@ -92,67 +148,64 @@ impl Trees {
         let (mut speakers, mut is_last_word_quiet) = (Vec::new(), false);
         for command in script.commands.iter().filter(|command| command.is(&["git", "gh"])) {
             let tree = self.of(command);
-            speakers.push(tree);
+            // A clone speaks of the repository that it makes.
+            speakers.push(tree.filter(|_| command.git().is_none_or(|(_, verb, _)| verb != "clone")));
             let has_run = went_well && (command.runs != Runs::Perhaps || command.line().ends_with(" -"));
-            if let Some(tree) = tree.filter(|_| has_run) {
-                let is_quiet = command.arguments("").has("-q --quiet") || !command.redirects.is_empty();
-                if self.obey(tree, command) {
-                    is_last_word_quiet = is_quiet || command.git().is_some_and(|(_, verb, _)| verb == "branch");
+            if has_run {
+                self.note_new_tree(command);
+            }
+            let Some(tree) = tree.filter(|_| has_run).map(|at| &mut self.all[at]) else { continue };
+            let verb = command.git().map_or("", |(_, verb, _)| verb);
+            let is_quiet = command.arguments("").has("-q --quiet") || !command.redirects.is_empty() || verb == "branch";
+            match tree.after(command) {
+                Some(branch) => {
+                    tree.switch(branch);
+                    is_last_word_quiet = is_quiet;
                 }
+                None => is_last_word_quiet &= is_quiet || !matches!(verb, "checkout" | "switch"),
             }
         }
         // Output cannot be given to one command, so it counts only when they all ran in one tree.
         let Some(&Some(tree)) = speakers.first().filter(|first| speakers.iter().all(|other| other == *first)) else {
             return;
         };
-        let is_asked = matches!(script.commands.as_slice(), [only] if only.line().ends_with("--show-current"));
-        let answer =
-            Some(call.output.trim()).filter(|name| is_asked && went_well && !name.contains(char::is_whitespace));
-        let answer = answer.filter(|name| !name.is_empty()).map(|name| Some(name.to_owned()));
+        let asks = |command: &Command| {
+            command.line().ends_with("--show-current") || command.line().ends_with("--abbrev-ref HEAD")
+        };
+        let is_asked = went_well
+            && script.commands.first().is_some_and(asks)
+            && !call.subject().contains("checkout")
+            && !call.subject().contains("switch");
+        let answer = call.output.lines().next().filter(|name| is_asked && !name.is_empty() && !name.contains(' '));
+        let answer = answer.map(|name| Some(name.to_owned()).filter(|name| name != "HEAD"));
         if let Some(branch) = answer.or_else(|| stated(&call.output)).filter(|_| !is_last_word_quiet) {
-            self.0[tree].switch(branch);
+            self.all[tree].switch(branch);
         }
     }
 
-    /// Does what the command's own words say. False if they name no branch.
-    fn obey(&mut self, at: usize, command: &Command) -> bool {
-        let Some((_, verb, rest)) = command.git() else { return false };
-        let arguments = Arguments::of(rest, "-b -B -c -C --create");
-        if rest.iter().any(|word| !word.known) {
-            return false;
-        }
-        let created = arguments.value("-b -B -c -C --create").map(|name| name.text.clone());
-        let operands: Vec<&str> = arguments.operands.iter().map(|word| word.text.as_str()).collect();
-        let tree = &mut self.0[at];
-        // The operand of `checkout` may as well be a file or a commit.
-        let is_branch = |name: &str| {
-            verb == "switch" || matches!(name, "main" | "master") || tree.previous.as_deref() == Some(name)
+    fn note_new_tree(&mut self, command: &Command) {
+        let Some((_, verb, rest)) = command.git() else { return };
+        let arguments = Arguments::of(rest, "-b -B --branch --depth");
+        let Some(folder) = arguments.operands.get(1).and_then(|folder| command.path(folder)) else {
+            let name = paths::file_name(arguments.operand(0)).trim_end_matches(".git");
+            return self
+                .cloned
+                .extend(command.cwd.iter().filter(|_| verb == "clone").map(|cwd| paths::join(cwd, name)));
         };
-        let branch = match (verb, operands.as_slice()) {
-            ("worktree", ["add", path, named @ ..]) => {
-                let branch = created.or(named.first().map(|name| name.to_string()));
+        match (verb, arguments.operand(0)) {
+            ("clone", _) => self.cloned.push(folder),
+            ("worktree", "remove") => {
+                self.all.iter_mut().skip(1).filter(|tree| tree.folder == folder).for_each(|tree| tree.branch = None)
+            }
+            ("worktree", "add") => {
+                let named = arguments.operands.get(2).map_or(paths::file_name(&folder), |name| &name.text);
+                let is_commit = arguments.has("-d --detach")
+                    || regex!(r"^(?:HEAD|origin/|v?[0-9][0-9.]*$|[0-9a-f]{7,}$)|[~^]").is_match(named);
                 let branch =
-                    branch.or(Some(paths::file_name(path).to_owned())).filter(|_| !arguments.has("-d --detach"));
-                self.0.extend(command.path(arguments.operands[1]).map(|folder| Tree {
-                    folder,
-                    branch,
-                    previous: None,
-                }));
-                return false;
+                    arguments.value("-b -B").map(|name| name.text.clone()).or((!is_commit).then(|| named.to_owned()));
+                self.all.push(Tree { folder, branch, previous: None });
             }
-            ("branch", [name]) if arguments.has("-m -M") => Some(name.to_string()),
-            ("branch", [old, name]) if arguments.has("-m -M") && tree.branch.as_deref() == Some(old) => {
-                Some(name.to_string())
-            }
-            ("checkout" | "switch", _) if created.is_some() => created,
-            ("checkout" | "switch", _) if arguments.separator.is_some() => return false,
-            ("checkout" | "switch", _) if arguments.has("--detach") => None,
-            ("checkout" | "switch", ["-"]) => tree.previous.clone(),
-            ("checkout", [name]) if name.starts_with("origin/") && !arguments.has("-t --track") => None,
-            ("checkout" | "switch", [name]) if is_branch(name) => Some(name.trim_start_matches("origin/").to_owned()),
-            _ => return false,
-        };
-        tree.switch(branch);
-        true
+            _ => {}
+        }
     }
 }

@@ -36,8 +36,10 @@ const VERBS: &str = "\
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Intent {
-    /// "Continue", a bare command, a remark, or nothing but pasted output.
+    /// "Continue", thanks, a bare command, or nothing but pasted output.
     Nothing,
+    /// It has a subject, and nothing in its wording asks for work.
+    Remark,
     Question,
     /// It moves on work that was named before, as "fix them all" and "open a PR" do.
     Step,
@@ -80,7 +82,8 @@ fn intent_of_words(sentences: &[String]) -> Intent {
         _ if picks.is_match(&whole) && subjects < 6 => Intent::Step,
         _ if subjects >= BRIEF_WORDS => Intent::Task,
         _ if asks_only => Intent::Question,
-        _ if stated_subjects >= 2 && !amends && (is_directive || !is_english) => Intent::Task,
+        _ if is_courtesy(&whole) => Intent::Nothing,
+        _ if stated_subjects >= 2 && !amends && (is_directive || (!is_english && stated_subjects > 2)) => Intent::Task,
         _ if is_directive || is_assent(&whole) => {
             if only_goes_on(&whole) {
                 Intent::Nothing
@@ -88,8 +91,20 @@ fn intent_of_words(sentences: &[String]) -> Intent {
                 Intent::Step
             }
         }
+        _ if stated_subjects >= OPENING_WORDS && !amends => Intent::Remark,
         _ => Intent::Nothing,
     }
+}
+
+/// Thanks, or a word on why the agent had stopped, with no request but to go on.
+fn is_courtesy(text: &str) -> bool {
+    let thanks = regex!(r"(?i-u)^(?:thanks|thank you|great|nice|perfect|excellent|awesome|sorry)\b").is_match(text);
+    let goes_on =
+        regex!(r"(?i-u)\b(?:continue|try again(?: now)?|carry on|keep going)(?: please| pls)?[.!]*$").is_match(text);
+    let asks_more = text.split([',', '.', '!']).any(is_imperative)
+        || (!goes_on
+            && regex!(r"(?i-u)\b(?:(?:can|could) (?:you|we)|let(?:'|(?u:’))?s|please|pls|but|now)\b").is_match(text));
+    (thanks || goes_on) && text.len() < AMENDMENT_BYTES / 2 && !asks_more
 }
 
 /// How many words of the user's own name something. None do in a bare command or a "continue".
@@ -122,7 +137,8 @@ fn is_question(sentence: &str) -> bool {
     );
     let requests =
         regex!(r"(?i-u)\b(?:(?:can|could|would) (?:you|we)|let(?:'|(?u:’))?s|please|pls)\b").is_match(sentence);
-    let wants_words = regex!(r"(?i-u)\b(?:give|tell|show|remind) me\b").is_match(sentence);
+    let wants_words =
+        regex!(r"(?i-u)\b(?:give|tell|show|remind) me\b|\b(?:can|could) you explain\b").is_match(sentence);
     wants_words || (!requests && (sentence.ends_with(['?', '？']) || opens_one.is_match(without_lead_in(sentence))))
 }
 

@@ -9,6 +9,8 @@ pub enum Report {
     AllPassed,
     /// Some package or test binary passed. Others may follow, or have been filtered out.
     PartPassed,
+    /// The build tool says that all went well, which speaks for tests only if it was asked to run them.
+    BuildPassed,
     NoTests,
 }
 
@@ -21,18 +23,19 @@ fn without_label(line: &str) -> &str {
 fn says_failed(line: &str) -> bool {
     let signs = regex!(
         r"(?x-u)
-        ^(?:---\ )?FAIL(?:$|[:\t\ ])                                       # go, jest, vitest
-        | ^\(fail\)\  | ^[1-9][0-9]*\ (?:fail|failing|failed|errors?)$     # bun, mocha, playwright
-        | ^(?:=+\ )?(?:[0-9]+\ [a-z]+,\ )*[1-9][0-9]*\ (?:failed|errors?)(?:,\ [0-9]+\ [a-z]+)*(?:\ in\ [0-9]|$) # pytest
-        | ^FAILED(?:\ [!-~]+::|\ \(|\ \|) | ^test\ result:\ FAILED | ^error:\ could\ not\ compile
+        ^(?:---\ )?FAIL(?:$|[:\t]|\ +[!-~]*[./])                           # go, jest, vitest
+        | ^\(fail\)\  | ^[1-9][0-9]*\ (?:fail|failing|failed)$             # bun, mocha, playwright
+        | ^(?:=+\ )?(?:[0-9]+\ [a-z]+,\ )*[1-9][0-9]*\ (?:failed|errors?)(?:,\ [0-9]+\ [a-z]+)*\ in\ [0-9] # pytest
+        | ^[1-9][0-9]*\ failed(?:,\ [0-9]+\ [a-z]+)+$ | ^Errors\ +[1-9][0-9]*\ errors?$
+        | ^FAILED(?:\ [!-~]+::|\ \(|\ \|) | ^test\ result:\ FAILED | ^error:\ (?:could\ not\ compile|test\ failed|[0-9]+\ targets?\ failed)
         | ^(?:Tests|Test\ Suites|Test\ Files):?\ +[1-9][0-9]*\ failed      # jest, vitest
         | ^Summary\ [\ -~]*\ [1-9][0-9]*\ failed                                # nextest
         | [0-9]\ (?:tests?|examples?|assertions?),\ (?:with\ )?(?:[1-9][0-9]*\ failures?|0\ failures,\ [1-9][0-9]*\ errors?)
         | ^(?:\#|(?u:ℹ))\ fail\ [1-9] | ^not\ ok\ [0-9]                    # node, TAP
-        | Tests\ run:\ [0-9]+,\ Failures:\ (?:[1-9]|0,\ Errors:\ [1-9]) | ^BUILD\ FAIL(?:ED|URE)
+        | Tests\ run:\ [0-9]+,\ Failures:\ (?:[1-9]|0,\ Errors:\ [1-9])
         | ^Failed!\ +-\ Failed: | ^FAILURES!$ | tests\ passed,\ [1-9][0-9]*\ tests?\ failed"
     );
-    signs.is_match(line)
+    signs.is_match(line) && !line.contains("# TODO")
 }
 
 fn says_all_passed(line: &str) -> bool {
@@ -43,18 +46,31 @@ fn says_all_passed(line: &str) -> bool {
         | ^(?:Tests|Test\ Files):?\ +(?:[0-9]+\ (?:skipped|todo),\ )*[1-9][0-9]*\ passed
         | ^Summary\ [\ -~]*\ tests?\ run:\ [1-9][0-9]*\ passed
         | [0-9]\ (?:tests?|examples?|assertions?),\ (?:with\ )?0\ failures
-        | ^OK(?:$|\ \((?:skipped|[0-9]+\ tests?)) | ^ok\ \|\ [0-9]+\ passed # unittest, PHPUnit, deno
-        | ^Passed!\ +-\ Failed: | ^100%\ tests\ passed | ^BUILD\ SUCCESS | All\ tests\ passed!$"
+        | ^OK\ \([0-9]+\ tests? | ^ok\ \|\ [0-9]+\ passed                 # PHPUnit, deno
+        | ^Passed!\ +-\ Failed: | ^100%\ tests\ passed | All\ tests\ passed!$"
     );
     signs.is_match(line)
 }
 
 fn says_part_passed(line: &str) -> bool {
     regex!(
-        r"(?-u)^ok  ?\s[!-~]+\s|^PASS$|^test result: ok\. [1-9]|^[1-9][0-9]* (?:passing|passed) \(|^[1-9][0-9]* pass$"
+        r"(?-u)^ok  ?\s[!-~]+\s|^PASS$|^test result: ok\. [1-9]|^[1-9][0-9]* (?:passing|passed) \(|^[1-9][0-9]* pass$|Tests run: [1-9][0-9]*, Failures: 0"
     )
     .is_match(line)
         && !line.ends_with("[no tests to run]")
+}
+
+fn is_unittest_count(line: &str) -> bool {
+    line.starts_with("Ran ") && line.contains(" in ")
+}
+
+/// What a task runner, or the command's own `echo $?`, prints when the run as a whole failed.
+pub fn shows_failed_exit(output: &str) -> bool {
+    let signs = regex!(
+        r"(?mx-u)^make(?:\[[0-9]+\])?:\ \*\*\* | ERR_PNPM_ | ELIFECYCLE | npm\ (?:ERR!|error)\  | ERROR\ +(?:run|task)\ failed
+        | :\ FAIL\ code\  | ^BUILD\ FAIL(?:ED|URE) | ^error:\ script\ | ^(?i:(?:test\ )?exit(?:\ code)?)\ ?[=:]\ ?[1-9]"
+    );
+    signs.is_match(output)
 }
 
 fn says_no_tests(line: &str) -> bool {
@@ -72,12 +88,17 @@ pub fn read(output: &str) -> Option<Report> {
     // Go prints PASS also for a package in which no test matched.
     let only_empty_runs = has(says_no_tests)
         && !has(|line| line != "PASS" && says_part_passed(line))
-        && !has(|line| says_all_passed(line) && !matches!(line, "OK" | "0 fail"));
+        && !has(|line| says_all_passed(line) && line != "0 fail");
     match () {
         _ if has(says_failed) => Some(Report::Failed),
         _ if only_empty_runs => Some(Report::NoTests),
-        _ if has(says_all_passed) => Some(Report::AllPassed),
+        _ if has(says_all_passed)
+            || (has(is_unittest_count) && has(|line| line == "OK" || line.starts_with("OK ("))) =>
+        {
+            Some(Report::AllPassed)
+        }
         _ if has(says_part_passed) => Some(Report::PartPassed),
+        _ if has(|line| line.starts_with("BUILD SUCCESS")) => Some(Report::BuildPassed),
         _ => None,
     }
 }

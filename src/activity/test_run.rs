@@ -7,7 +7,11 @@ use crate::model::{Call, Outcome};
 use crate::shell::{Command, Script, effects, family};
 use crate::support::{paths, text};
 
-const ONLY_LISTS: &str = "--help --version --collect-only --co --no-run --list --listTests --dry-run";
+const ONLY_LISTS: &str = "-h --help --version --collect-only --co --no-run list -list --list --listTests --dry-run \
+                          --clearCache -DskipTests";
+
+/// A higher one comes from a signal or a timeout, and not from a filter after the tests.
+const GREPS_HIGHEST_STATUS: i64 = 2;
 
 named_enum! {
     pub enum TestResult {
@@ -31,7 +35,7 @@ pub struct Judged<'c> {
 
 /// A quick look, so that few calls need parsing.
 pub fn may_be_one(command: &str) -> bool {
-    regex!(r"(?-u)test|jest|spec|mocha|tox|nox|unit|bats|pest|cypress|\b(?:ava|check|checks|verify|validate|ci)\b")
+    regex!(r"(?-u)test|jest|spec|mocha|tox|nox|unit|bats|pest|cypress|\b(?:ava|check|checks|verify|validate|ci|e2e|coverage|npm t)\b")
         .is_match(command)
 }
 
@@ -48,20 +52,18 @@ pub fn judge<'c>(parsed: &ParsedCall<'c>, later: &[&'c Call]) -> Option<Judged<'
     let output = log.map_or(call.output.as_str(), |look| &look.output);
     let report = test_report::read(output);
     let has_no_output = call.outcome == Outcome::Pending || call.job.is_some();
-    let ran_tests = runners
-        .iter()
-        .any(|runner| family::is_test_run(runner) || report.is_some() || (has_no_output && family::is_gate(runner)));
-    ran_tests.then(|| Judged { result: run.result(report, log.is_some()), output })
+    let ran_tests = runners.iter().any(|runner| {
+        family::is_test_run(runner)
+            || report.is_some_and(|report| report != Report::BuildPassed)
+            || (has_no_output && family::is_gate(runner))
+    });
+    ran_tests.then(|| Judged { result: run.result(output, report, log.is_some()), output })
 }
 
 /// The commands that are named for tests, or else all that may have run some.
 fn runners<'s>(script: &'s Script, call: &Call) -> Vec<&'s Command> {
-    let only_lists = |command: &Command| command.args.iter().any(|word| effects::among(ONLY_LISTS, &word.text));
     let candidates = script.commands.iter().filter(|command| {
-        !family::is_glue(command)
-            && !effects::only_looks(command)
-            && !command.is(&["git", "gh"])
-            && !only_lists(command)
+        !family::is_glue(command) && !effects::only_looks(command) && !command.is(&["git", "gh"]) && !runs_none(command)
     });
     let (named, others): (Vec<_>, Vec<_>) =
         candidates.partition(|command| family::is_test_run(command) || family::is_gate(command));
@@ -73,6 +75,16 @@ fn runners<'s>(script: &'s Script, call: &Call) -> Vec<&'s Command> {
     } else {
         named
     }
+}
+
+/// It only lists or builds the tests, or runs another of the project's jobs.
+fn runs_none(command: &Command) -> bool {
+    let arguments = command.arguments("-e -s");
+    let is_other_job = |job: &crate::shell::Word| !job.text.contains("py") && !job.text.contains("test");
+    command.args.iter().any(|word| effects::among(ONLY_LISTS, &word.text))
+        || (command.is(&["go"]) && command.args.iter().any(|word| word.text == "-c"))
+        || (command.is(&["ctest"]) && arguments.has("-N"))
+        || (command.is(&["tox", "nox"]) && arguments.value("-e -s").is_some_and(is_other_job))
 }
 
 struct Run<'r> {
@@ -90,15 +102,18 @@ impl Run<'_> {
             .chain(self.call.job.iter().map(|job| format!("{job}.output")))
             .collect();
         let shows_it = |look: &&Call| {
-            names.iter().any(|name| look.subject().contains(name)) && test_report::read(&look.output).is_some()
+            look.subject().split([' ', '/', '"', ';']).any(|word| names.iter().any(|name| name == word))
+                && test_report::read(&look.output).is_some()
         };
         later.iter().copied().find(shows_it)
     }
 
-    fn result(&self, report: Option<Report>, is_from_log: bool) -> TestResult {
+    fn result(&self, output: &str, report: Option<Report>, is_from_log: bool) -> TestResult {
         let status_is_theirs = self.runners.iter().all(|runner| runner.decides_status);
         let shows_a_pass = match report {
-            Some(Report::AllPassed) => !self.may_be_cut_short(),
+            // The summary of another run may have been in the part of the output that was not kept.
+            _ if self.runners.len() > 1 && output.contains(text::CUT) => false,
+            Some(Report::AllPassed | Report::BuildPassed) => !self.may_be_cut_short(),
             Some(Report::PartPassed) => !is_from_log && !self.may_hide_a_failure(),
             _ => false,
         };
@@ -109,8 +124,13 @@ impl Run<'_> {
             (_, Some(Report::NoTests)) => TestResult::NoTests,
             (Outcome::Ok, _) if status_is_theirs => TestResult::Passed,
             (Outcome::Failed, _) if status_is_theirs && self.only_they_could_fail() => TestResult::Failed,
+            // Something after the tests may be what failed.
+            _ if test_report::shows_failed_exit(output) && self.runners.len() > 1 => TestResult::Unknown,
+            _ if test_report::shows_failed_exit(output) => TestResult::Failed,
             // The failure may be theirs all the same, as when coverage falls short.
-            (Outcome::Failed, _) if status_is_theirs || self.call.exit_code.is_none_or(|code| code > 2) => {
+            (Outcome::Failed, _)
+                if status_is_theirs || self.call.exit_code.is_none_or(|code| code > GREPS_HIGHEST_STATUS) =>
+            {
                 TestResult::Unknown
             }
             _ if shows_a_pass => TestResult::Passed,
@@ -145,7 +165,8 @@ impl Run<'_> {
         };
         // With no exit code on record, it may have been seen half way.
         let may_go_on = self.call.exit_unrecorded && !self.runners.iter().all(|runner| tests_one_package(runner));
-        self.may_be_cut_short() || may_go_on || !self.filters().all(keeps_failures)
+        let may_be_killed = self.runners.iter().any(|runner| runner.is_under("timeout") && !tests_one_package(runner));
+        self.may_be_cut_short() || may_be_killed || may_go_on || !self.filters().all(keeps_failures)
     }
 }
 

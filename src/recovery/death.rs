@@ -11,6 +11,7 @@ use crate::client;
 use crate::model::{Detail, EndingKind, EventKind, Transcript, ending};
 use crate::store::{Catalog, Filter, SessionEntry};
 use crate::support::git::Repository;
+use crate::support::paths;
 
 /// How many of a project's last sessions are looked at.
 pub const LOOKED_AT: usize = 8;
@@ -18,6 +19,7 @@ pub const LOOKED_AT: usize = 8;
 const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
 const SLIGHT_REQUESTS: usize = 2;
 const SLIGHT_CALLS: usize = 10;
+const SLIGHT_CHANGES: usize = 2;
 
 #[derive(Serialize)]
 pub struct Death {
@@ -54,15 +56,23 @@ impl Death {
             death = Death::of(&client::read_file(&end.path, Detail::Usage)?)?;
         }
         let repository = end.cwd.as_deref().and_then(|cwd| Repository::around(cwd.as_ref()));
-        if death.unsaved_files > 0 && repository.is_some_and(|repository| death.is_committed_since(&repository)) {
-            death.unsaved_files = 0;
+        if let Some(repository) = repository.filter(|_| death.unsaved_files > 0) {
+            death.drop_committed(&repository);
         }
         Some(death).filter(|death| death.unsaved_files > 0 || death.calls_in_flight > 0)
     }
 
-    fn is_committed_since(&self, repository: &Repository) -> bool {
-        let last_commit = repository.text(&["log", "-1", "--format=%ct"]).and_then(|second| second.parse().ok());
-        last_commit > self.ended.map(Timestamp::as_second) && repository.changes().is_some_and(|files| files.is_empty())
+    /// A file is saved once it has been committed, and has not changed again.
+    fn drop_committed(&mut self, repository: &Repository) {
+        let since = format!("--since=@{}", self.ended.map_or(1, Timestamp::as_second));
+        let committed =
+            repository.text(&["log", "--all", "--format=", "--name-only", "--no-renames", &since]).unwrap_or_default();
+        let Some(changed) = (!committed.is_empty()).then(|| repository.changes()).flatten() else { return };
+        let root = paths::of(&repository.root);
+        for name in committed.lines().filter(|name| changed.iter().all(|changed| changed != name)) {
+            self.unsaved.remove(&paths::join(&root, name));
+        }
+        self.unsaved_files = self.unsaved.len();
     }
 
     /// Whether a later session left its work alone, and came soon after.
@@ -78,6 +88,7 @@ fn is_slight(end: &Transcript) -> bool {
     end.events.iter().filter(|event| event.prompt().is_some_and(|prompt| prompt.is_request())).count()
         <= SLIGHT_REQUESTS
         && end.calls().count() <= SLIGHT_CALLS
+        && end.calls().flat_map(|(_, call)| call.changes()).count() <= SLIGHT_CHANGES
         && !end.events.iter().any(|event| matches!(event.kind, EventKind::Commit(_)))
 }
 
@@ -93,6 +104,8 @@ pub fn unfinished(ends: impl Iterator<Item = Transcript>) -> Option<Unfinished> 
     let mut passed_over: Vec<Transcript> = Vec::new();
     for end in ends.filter(Transcript::has_conversation) {
         match Death::at_stake(&end) {
+            // A call in flight in a slight session counts only if nothing more is at stake before it.
+            Some(death) if death.unsaved_files == 0 && is_slight(&end) => passed_over.push(end),
             Some(death) if passed_over.iter().all(|later| death.outlasts(later)) => {
                 return Some(Unfinished { death, end, passed_over });
             }
@@ -100,7 +113,8 @@ pub fn unfinished(ends: impl Iterator<Item = Transcript>) -> Option<Unfinished> 
             _ => break,
         }
     }
-    None
+    let end = passed_over.into_iter().next()?;
+    Some(Unfinished { death: Death::at_stake(&end)?, end, passed_over: Vec::new() })
 }
 
 /// The last sessions that started in a project, the latest first.

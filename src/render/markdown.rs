@@ -1,7 +1,7 @@
 //! A document as Markdown, in which transcript text stays text.
 
 use jiff::tz::TimeZone;
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::{Block, Document, Table, safe};
 
@@ -83,9 +83,16 @@ fn live_signs(text: &str) -> Vec<usize> {
     signs.retain(|at| !is_escaped(*at));
     if !signs.is_empty() {
         let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
-        for (_, code) in Parser::new(text).into_offset_iter().filter(|(event, _)| is_code(event)) {
-            signs.retain(|at| !code.contains(at));
-        }
+        let code = |options| -> Vec<_> {
+            Parser::new_ext(text, options)
+                .into_offset_iter()
+                .filter(|(event, _)| is_code(event))
+                .map(|(_, span)| span)
+                .collect()
+        };
+        // In a viewer that knows tables, a `|` ends a code span.
+        let readings = [code(Options::empty()), code(Options::ENABLE_TABLES)];
+        signs.retain(|at| !readings.iter().all(|spans| spans.iter().any(|span| span.contains(at))));
     }
     signs.sort_unstable();
     signs

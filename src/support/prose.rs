@@ -53,16 +53,20 @@ fn logical_lines(text: &str) -> Vec<(String, bool)> {
 pub fn sentences(text: &str) -> Vec<Sentence> {
     let mut sentences = Vec::new();
     for (line, is_pasted) in logical_lines(text) {
-        let mut start = 0;
+        let (mut start, mut counted, mut in_code) = (0, 0, false);
         for end in regex!(r"[.?!](?:\*\*)? +|[。？！]| ?\.\.+ ?(?-u:\b)").find_iter(&line).filter(|_| !is_pasted) {
+            in_code ^= line[counted..end.start()].matches('`').count() % 2 == 1;
+            counted = end.start();
+            if in_code {
+                continue;
+            }
             let sentence = &line[start..end.start()];
             let last_word = sentence.rsplit([' ', '(']).next().unwrap_or_default();
             // A word by itself, such as "Context.", is a label for what follows.
             let is_label = !sentence.contains(' ') && sentence.is_ascii();
             let goes_on = is_label
                 || matches!(last_word, "e.g" | "i.e" | "vs" | "etc" | "cf")
-                || !sentence.contains(char::is_alphabetic)
-                || sentence.matches('`').count() % 2 == 1;
+                || !sentence.contains(char::is_alphabetic);
             if !goes_on {
                 sentences.push(Sentence {
                     text: line[start..end.end()].trim().to_owned(),

@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use super::calls::parsed;
+use super::work::PARSED_COMMANDS;
 use super::{Quote, TestRun, Timeline};
 use crate::activity::test_run::TestResult;
-use crate::model::{EventKind, Transcript};
+use crate::model::{Action, EventKind, Transcript};
+use crate::shell::effects;
 use crate::support::{prose, text};
 
 /// A longer sentence explains something.
@@ -24,7 +27,7 @@ pub fn unbacked(main: &Transcript, timeline: &Timeline, test: Option<&TestRun>) 
     let last = main.live().rev().find(|event| event.reply().is_some() || event.call().is_some());
     let Some((event, words)) = last.and_then(|event| Some((event, event.reply()?))) else { return Vec::new() };
     let hedge = regex!(
-        r"(?i-u)\b(?:not|no|nothing|if|once|when|should|will|would|can|want|until|before|after|except|ci|you|your|was|were|already)\b|n(?:'|(?u:’))t|\?$"
+        r"(?i-u)\b(?:not|no|nothing|if|once|when|should|will|would|can|want|until|before|after|except|ci|you|your|was|were|already|let|need|next|make|get|verify|check|confirm|ensure)\b|n(?:'|(?u:’))t|\?$|\bpass (?:a|an|the) "
     );
     let sentences = prose::sentences(text::head(words, 16 << 10));
     let stated = |claim: &regex::Regex| {
@@ -36,22 +39,47 @@ pub fn unbacked(main: &Transcript, timeline: &Timeline, test: Option<&TestRun>) 
     let passing = regex!(r"(?i-u)\b(?:tests|suite|specs) (?:are |is |now |all |still )*(?:pass(?:es|ed|ing)?|green)\b");
     let admits_failure = regex!(r"(?i-u)\b(?:fail|flak|pre-?existing)").is_match(words);
     let against_tests = match test {
-        None => Some("no test run is on record".to_owned()),
+        None => (!may_have_run_tests(timeline)).then(|| "no test run is on record".to_owned()),
+        // Its summary may be in the part of the output that was not kept.
+        Some(test) if test.result == TestResult::Unknown && test.call.output.contains(text::CUT) => None,
         Some(test) if test.result == TestResult::Passed || (test.failed && admits_failure) => None,
         Some(test) => Some(format!("the last test run {}", test.in_words())),
     };
-    let ran = |words: &[&str]| {
-        let calls = timeline.iter().rev().filter_map(|(_, event)| event.call()).filter(|call| call.seems_ok());
-        calls.map(|call| call.command().unwrap_or(&call.tool)).any(|what| words.iter().any(|word| what.contains(word)))
+    let ran = |verb: &regex::Regex| {
+        let calls =
+            timeline.iter().rev().filter_map(|(_, event)| event.call()).filter(|call| call.outcome.may_have_run());
+        let was_refused = |output: &str| {
+            ["[rejected]", "failed to push", "fatal: ", "nothing to commit"].iter().any(|sign| output.contains(sign))
+        };
+        calls.into_iter().any(|call| verb.is_match(call.command().unwrap_or(&call.tool)) && !was_refused(&call.output))
     };
-    let has_commit =
-        || timeline.iter().any(|(_, event)| matches!(event.kind, EventKind::Commit(_))) || ran(&["commit"]);
-    let committed = regex!(r"(?i-u)(?:^|\bI(?:(?:'|(?u:’))ve| have)? |\bchanges (?:are|have been) )committed\b");
-    let pushed = regex!(r"(?i-u)(?:^|\bI(?:(?:'|(?u:’))ve| have)? |\bcommitted and )pushed\b");
+    let has_commit = || {
+        timeline.iter().any(|(_, event)| matches!(event.kind, EventKind::Commit(_)))
+            || ran(regex!(r"(?-u)[ _]commit(?:$|[ _\n])"))
+    };
+    let has_push = || ran(regex!(r"(?-u)[ _]push(?:$|[ _;\n])|pr create| submit"));
+    let committed = regex!(
+        r"(?i-u)(?:^|\bI(?:(?:'|(?u:’))ve| have)? |\bchanges (?:are|have been) )committed(?:$|[.,:!]| (?:as|and|it|in|on|the changes|everything)\b)"
+    );
+    let pushed = regex!(
+        r"(?i-u)(?:^|\bI(?:(?:'|(?u:’))ve| have)? |\bcommitted and )pushed(?:$|[.,:!]| (?:to|and|it|the (?:changes?|branch|commits?|fix))\b)"
+    );
     let found = [
         stated(passing).zip(against_tests),
         stated(committed).filter(|_| !has_commit()).zip(Some("no commit is on record".to_owned())),
-        stated(pushed).filter(|_| !ran(&["push", "pr create", "submit"])).zip(Some("no push is on record".to_owned())),
+        stated(pushed).filter(|_| !has_push()).zip(Some("no push is on record".to_owned())),
     ];
     found.into_iter().flatten().map(|(claim, reason)| Unbacked { claim, reason }).collect()
+}
+
+/// Any program may be a runner that is not known as one, and a subagent's calls may not be on record.
+fn may_have_run_tests(timeline: &Timeline) -> bool {
+    let calls = timeline.iter().rev().filter_map(|(_, event)| Some((event, event.call()?)));
+    calls.enumerate().any(|(age, (event, call))| match call.action {
+        Action::Shell { .. } if age < PARSED_COMMANDS => parsed(event, call).script.is_none_or(|script| {
+            script.commands.iter().any(|command| !effects::only_looks(command) && !command.is(&["git"]))
+        }),
+        Action::Shell { .. } | Action::Delegate { .. } | Action::Other(_) => true,
+        _ => false,
+    })
 }

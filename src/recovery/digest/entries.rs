@@ -75,7 +75,7 @@ pub struct TestRun {
     pub call: CallNote,
     pub result: TestResult,
     pub failed: bool,
-    /// Its result is not known.
+    /// It neither passed nor failed, as far as is known.
     pub unfinished: bool,
     pub in_background: bool,
     pub edits_since: usize,

@@ -1,10 +1,11 @@
 //! What the current stretch of work is for.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Quote, Said};
 use crate::activity::request::{self, Intent};
-use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::model::{Action, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
 use crate::support::{paths, text};
 
 /// How many of the last requests are weighed. After so many with no task among them, the first stands.
@@ -41,37 +42,47 @@ struct Turn<'t> {
 impl Goal {
     pub fn of(main: &Transcript) -> Option<Goal> {
         let events: Vec<&Event> = main.live().collect();
-        let mut seen: Vec<Turn> = Vec::new();
-        let requests = || (0..events.len()).filter(|&at| events[at].prompt().is_some_and(|prompt| prompt.is_request()));
-        for at in requests().rev().take(REQUESTS_WEIGHED).chain(requests().next()) {
-            seen.extend(Turn::at(&events, at));
-            if seen.last().is_some_and(|turn| turn.intent == Intent::Task) {
-                break;
-            }
-        }
-        // A session that sets no task is for what it opened with, or else for its first question or step.
-        let first = |intent| seen.iter().rposition(|turn| turn.intent == intent);
-        let opening = || seen.len().checked_sub(1).filter(|&at| seen[at].substance() >= request::OPENING_WORDS);
-        let chosen = first(Intent::Task).or_else(opening).or(first(Intent::Question)).or(first(Intent::Step));
-        let chosen = chosen.or_else(|| seen.iter().rposition(|turn| turn.substance() > 0))?;
-        let anchor = &seen[chosen];
-        let later = seen[..chosen]
-            .iter()
-            .filter(|turn| turn.intent == Intent::Step && turn.event.mark.line > anchor.event.mark.line);
-        let taking_up = later.clone().chain([anchor]).find_map(|turn| Some((turn, turn.proposal(main)?)));
-        let steps = taking_up.as_ref().map(|(turn, _)| *turn).into_iter().chain(later.take(1));
-        let mut steps: Vec<Said> =
-            steps.filter(|turn| !std::ptr::eq(*turn, anchor)).filter_map(|turn| turn.said(main)).collect();
-        steps.dedup_by(|later, earlier| later.reference == earlier.reference);
-        let step_points = taking_up.as_ref().is_some_and(|(turn, _)| !std::ptr::eq(*turn, anchor));
-        let points_at = taking_up.map(|(_, proposal)| proposal).or_else(|| anchor.ticket(main));
-        let request = anchor.said(main)?;
+        let turns = last_stretch(&events);
+        let (purpose, later) = turns[purpose_among(&turns)?..].split_first()?;
+        let steps = || later.iter().rev().filter(|turn| turn.intent == Intent::Step);
+        let pointing_step = steps().find_map(|step| Some((step, step.proposal(main)?)));
+        let shown = pointing_step.iter().map(|(step, _)| *step).chain(steps().next());
+        let steps: Vec<Said> = shown.dedup_by(|a, b| std::ptr::eq(*a, *b)).filter_map(|step| step.said(main)).collect();
+        let step_points = pointing_step.is_some();
+        let points_at = pointing_step
+            .map(|(_, proposal)| proposal)
+            .or_else(|| purpose.proposal(main))
+            .or_else(|| purpose.ticket(main));
+
+        let request = purpose.said(main)?;
         let request = Said { text: request::without_boilerplate(&request.text).to_owned(), ..request };
         let mut whole = request.clone();
         whole.text.extend(steps.iter().map(|step| format!("\n\nThen: {}", step.text)));
         whole.text.extend(points_at.iter().map(|quote| format!("\n\nThis points at: {}", quote.text)));
         Some(Goal { whole, request, steps, points_at, step_points })
     }
+}
+
+/// The turns from the last that set a task, or else from the first. Oldest first.
+fn last_stretch<'t>(events: &'t [&'t Event]) -> Vec<Turn<'t>> {
+    let requests = || (0..events.len()).filter(|&at| events[at].prompt().is_some_and(Prompt::is_request));
+    let backwards = requests().rev().take(REQUESTS_WEIGHED).chain(requests().next()).dedup();
+    let turns = backwards.filter_map(|at| Turn::at(events, at));
+    let mut stretch: Vec<Turn> = turns.take_while_inclusive(|turn| turn.intent != Intent::Task).collect();
+    stretch.reverse();
+    stretch
+}
+
+/// A session that sets no task is for what it opened with, or else for the first thing that it asks.
+fn purpose_among(turns: &[Turn]) -> Option<usize> {
+    let opening = turns.first()?;
+    if opening.intent == Intent::Task || opening.substance() >= request::OPENING_WORDS {
+        return Some(0);
+    }
+    let first = |intent| turns.iter().position(|turn| turn.intent == intent);
+    // What follows a bare command is about the work that the command began.
+    let asked = first(Intent::Question).filter(|&at| at == 0 || !opening.is_bare_command());
+    asked.or(first(Intent::Step)).or_else(|| (opening.substance() > 0).then_some(0))
 }
 
 impl<'t> Turn<'t> {
@@ -92,8 +103,9 @@ impl<'t> Turn<'t> {
             {
                 Intent::Step
             }
-            // The agent took it for more than a question.
-            Intent::Question if changes_files() => Intent::Task,
+            // The agent took it for a request.
+            Intent::Remark if !breaks_in && prompt.kind == PromptKind::Typed && changes_files() => Intent::Task,
+            Intent::Question if request::substance(prompt) >= request::OPENING_WORDS && changes_files() => Intent::Step,
             intent => intent,
         };
         Some(Turn { before, event, after, intent })
@@ -101,6 +113,10 @@ impl<'t> Turn<'t> {
 
     fn said(&self, main: &Transcript) -> Option<Said> {
         Some(Said::of(main, self.event, self.event.prompt()?))
+    }
+
+    fn is_bare_command(&self) -> bool {
+        self.event.prompt().is_some_and(|prompt| request::is_bare_command(&prompt.text))
     }
 
     fn substance(&self) -> usize {

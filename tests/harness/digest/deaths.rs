@@ -40,6 +40,18 @@ fn a_session_that_took_the_work_up_settles_the_death() {
 }
 
 #[test]
+fn only_a_commit_of_its_own_files_saves_a_dead_session() {
+    let sandbox = after_a_death(|log| log.prompt("what time is it"));
+    sandbox.write("other.py", "x");
+    sandbox.commit();
+    assert_eq!(sandbox.json("necromancy")["session"], "dead");
+    sandbox.write("tides.py", "x");
+    sandbox.commit();
+    sandbox.write("untracked.txt", "x");
+    assert_eq!(sandbox.json("necromancy")["session"], "later");
+}
+
+#[test]
 fn a_draft_from_inside_a_session_leaves_out_its_own_call_and_keeps_the_goal() {
     let sandbox = Sandbox::new();
     sandbox.write("CHECKPOINT.md", "# Checkpoint\n\n## Goal\nTides in local time.\n\n## Next step\nNone.\n");

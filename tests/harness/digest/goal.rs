@@ -20,12 +20,26 @@ fn the_goal_is_the_latest_request_that_names_work() {
         "Try again",
         "why is the harbour page slow?",
         "$review",
+        "Sorry, my laptop crashed. Continue.",
+        "thanks, that fixed the login bug",
+        "Can you explain what a neap tide is?",
         "The staging server is logged in",
         "❯ npm test\nError: connect ECONNREFUSED\n    at main (index.js:3)",
     ] {
         assert_eq!(after(&sandbox, &[OPENING, aside])["goal"]["text"], OPENING, "{aside}");
     }
     assert!(after(&sandbox, &["$review"])["goal"].is_null());
+}
+
+#[test]
+fn edits_make_a_task_of_a_remark_but_not_of_a_question() {
+    let sandbox = Sandbox::new();
+    let goal = |words: &str| {
+        sandbox.save(&sandbox.log("s1").prompt(OPENING).reply("Done.").prompt(words).write("a.py", "x"));
+        sandbox.json("necromancy s1")["goal"]["ref"].take()
+    };
+    assert_eq!(goal("The export button does nothing on Safari"), "s1:3");
+    assert_eq!(goal("is the staging server down?"), "s1:1");
 }
 
 #[test]

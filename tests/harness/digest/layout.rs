@@ -1,4 +1,4 @@
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::json;
 
 use crate::support::*;
@@ -74,6 +74,7 @@ fn quoted_text_is_never_live_markup() {
         "\n[1]: http://e.test\n",
         "<b title=\"`\">",
         " never ",
+        "\n| a | b |\n|-|-|\n| `x | <img src=x> ` |\n",
     ];
     let sandbox = Sandbox::new();
     for seed in 1..=25usize {
@@ -85,7 +86,7 @@ fn quoted_text_is_never_live_markup() {
                 Event::Start(Tag::Link { dest_url, .. }) => !dest_url.ends_with("a.png"),
                 other => matches!(other, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. })),
             };
-            assert_eq!(Parser::new(&shown).find(is_live), None, "{shown}");
+            assert_eq!(Parser::new_ext(&shown, Options::ENABLE_TABLES).find(is_live), None, "{shown}");
         }
     }
 }

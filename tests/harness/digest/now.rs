@@ -33,6 +33,8 @@ fn a_change_that_is_kept_anywhere_is_not_lost() {
     for afterwards in [
         "true",
         "git stash -q",
+        "git mv tides.py moved.py && git commit -qam moved",
+        "git add -A && git show HEAD:tides.py > tides.py",
         "git switch -qc side && git commit -qam kept && git switch -q -",
         "git commit -qam kept && git reset -q --hard HEAD~",
         "printf 'zone=local\\nunit=feet\\n' > tides.py",
@@ -41,6 +43,15 @@ fn a_change_that_is_kept_anywhere_is_not_lost() {
         sandbox.sh(afterwards).exits(0);
         assert_eq!(lost(&sandbox), serde_json::json!([]), "{afterwards}");
     }
+}
+
+#[test]
+fn what_the_session_took_back_itself_is_not_lost() {
+    let sandbox = after_an_edit();
+    let log = sandbox.log("s1").prompt("go").edit("tides.py", "zone = UTC", "zone = local", None);
+    sandbox.save(&log.bash("git checkout -- tides.py", ""));
+    sandbox.sh("git checkout .").exits(0);
+    assert_eq!(lost(&sandbox), serde_json::json!([]));
 }
 
 #[test]

@@ -10,6 +10,7 @@ fn last_test(sandbox: &Sandbox, log: &Log) -> Value {
 #[test]
 fn passed_needs_an_exit_code_or_a_whole_summary() {
     let go_packages = "ok  \tapp/a\t0.1s\nok  \tapp/b\t0.2s";
+    let long_log = format!("{0}1 failed, 2 passed in 1s\n{0}3 passed in 1s", "some log line\n".repeat(200));
     let cases = [
         ("cargo test", "", "passed"),
         ("cd api && mise exec -- env CI=1 go test ./...", "", "passed"),
@@ -35,6 +36,19 @@ fn passed_needs_an_exit_code_or_a_whole_summary() {
         ("npx jest --passWithNoTests", "No tests found, exiting with code 0", "no_tests"),
         ("npm run lint && npm test", "Exit code 1\n3 problems", "unknown"),
         ("make check", "Exit code 2\n[unit] --- FAIL: TestSum (0.00s)", "failed"),
+        ("npm test", "FAIL to connect, retrying\n1 error\n  6 passing (2ms)", "passed"),
+        (
+            "cargo test | tail",
+            "test result: ok. 4 passed; 0 failed\nerror: test failed, to rerun pass `--lib`",
+            "failed",
+        ),
+        ("make test | tail", "3 passed in 1s\nmake: *** [test] Error 127", "failed"),
+        ("pytest; echo exit=$?", "3 passed in 1s\nexit=1", "failed"),
+        ("timeout 60 cargo test | tail", "test result: ok. 4 passed; 0 failed\nrunning 4 tests", "unknown"),
+        ("pytest a; pytest b", &long_log, "unknown"),
+        ("python -m unittest | tail", "Ran 3 tests in 0.1s\n\nOK", "passed"),
+        ("./gradlew test | tail", "BUILD SUCCESSFUL in 3s", "passed"),
+        ("yarn workspace web test", "", "passed"),
         ("docker compose exec app pytest", "3 passed in 0.1s", "passed"),
     ];
     let sandbox = Sandbox::new();
@@ -55,6 +69,12 @@ fn a_command_that_only_speaks_of_tests_ran_none() {
         ("npm run check", "Found 0 errors"),
         ("cat test.log", "3 passed in 0.1s"),
         ("test -d build", ""),
+        ("python -m py_compile tests/test_a.py && echo OK", "OK"),
+        ("mvn verify -DskipTests", "BUILD SUCCESS"),
+        ("./gradlew testClasses", "BUILD SUCCESSFUL"),
+        ("tox -e lint", ""),
+        ("npm run test:setup", ""),
+        ("go test -c", ""),
         ("git commit -m 'tests'", "3 passed in 0.1s"),
     ] {
         assert!(last_test(&sandbox, &sandbox.log("s1").prompt("go").bash(command, output)).is_null(), "{command}");
@@ -97,6 +117,7 @@ fn last_words_that_the_calls_do_not_back_are_pointed_out() {
         "the last test run failed; no push is on record"
     );
     assert_has(&sandbox.ok("necromancy s1"), &["Not backed by the calls.** The agent says “All tests pass.”"]);
+    assert_eq!(reasons("Exit code 1", "Let me verify tests pass. Pushed the check down into the parser."), "");
     assert_eq!(reasons("", "All tests pass."), "");
     assert_eq!(reasons("Exit code 1", "The tests should pass once the key is set. Nothing is pushed."), "");
     assert_eq!(reasons("Exit code 1", "The new tests pass. Two old ones fail."), "");
