@@ -16,7 +16,7 @@ pub enum Report {
 
 /// Task runners put the name of their task before each line, and a file that is read gets line numbers.
 fn without_label(line: &str) -> &str {
-    let label = regex!(r"^\s*(?:[0-9]+(?:→|\t))?(?:\[[^\]]{1,40}\] |\S{1,60}[: ]test\S{0,20}: |\S{1,40} +\| )?\s*");
+    let label = regex!(r"^[ \t]*(?:[0-9]+(?:→|\t))?(?:\[[ -\\^-~]+\] |[!-~]+[: ]test[!-~]*: |[!-~]{3,} +\| )?[ \t]*");
     label.find(line).map_or(line, |label| &line[label.end()..]).trim_end()
 }
 

@@ -62,7 +62,11 @@ impl<'a> Page<'a> {
     /// `age` counts the newer entries of its kind. None when there are enough of those.
     pub(super) fn rank(self, part: Part, age: usize) -> Option<usize> {
         let ranking = part.ranking();
-        (age < (ranking.most as f64 * self.room.max(1.0)) as usize).then_some(ranking.first + ranking.step * age)
+        (age < self.most(part)).then_some(ranking.first + ranking.step * age)
+    }
+
+    pub(super) fn most(self, part: Part) -> usize {
+        (part.ranking().most as f64 * self.room.max(1.0)) as usize
     }
 
     /// Quotations shrink more slowly than the budget, since half a thought is worth little.

@@ -14,8 +14,6 @@ use crate::support::{prose, text};
 /// A message up to this long is quoted whole for the sake of a rule in it.
 const SHORT_MESSAGE: usize = 420;
 const TERSE_MESSAGE: usize = 120;
-/// Older messages, but for the first, are only counted.
-const MESSAGES_WEIGHED: usize = 200;
 
 /// How the words reached the agent, if not as a plain prompt.
 fn occasion(said: &Said) -> String {
@@ -177,7 +175,9 @@ impl<'a> Page<'a> {
             |said: &Said| digest.opening_request.as_ref().is_some_and(|opening| opening.reference == said.reference);
         // The goal's own text has lost its boilerplate, so it is known by its place.
         let is_goal = |said: &Said| digest.goal.as_ref().is_some_and(|goal| goal.request.reference == said.reference);
-        let weighed = digest.user_words.iter().rev().take(MESSAGES_WEIGHED).chain(digest.user_words.first());
+        // Older messages, but for the first, are only counted.
+        let weighed =
+            digest.user_words.iter().rev().take(4 * self.most(Part::EarlierRequest)).chain(digest.user_words.first());
         let mut ages: HashMap<Part, usize> = HashMap::default();
         for said in weighed.filter(|said| untold.remove(said.text.as_str()) && !is_goal(said)) {
             let part = match request::intent(&Prompt::new(said.kind, text::head(&said.text, 2 << 10))) {
