@@ -104,6 +104,10 @@ fn list(mut found: Vec<Rebuilt>, project: &str, names_sessions: bool, context: &
     if !names_sessions {
         found.sort_by_key(|file| (file.deleted, file.kept));
     }
+    // Programs may take the columns of CSV by their position.
+    let mut columns = vec!["grade", "disk", "file", "reason"];
+    let place = if context.format == super::context::Format::Csv { columns.len() } else { 0 };
+    columns.insert(place, "kept");
     let row = |file: &Rebuilt| {
         let kept = match (&file.commit, file.kept) {
             (_, Kept::OnDisk) => "safe on disk".to_owned(),
@@ -113,7 +117,9 @@ fn list(mut found: Vec<Rebuilt>, project: &str, names_sessions: bool, context: &
         };
         let session = if names_sessions { format!("{}: ", short_id(&file.session)) } else { String::new() };
         let name = paths::shorten(&file.path, project);
-        cells![Cell::name(kept), Cell::name(file.grade), Cell::name(file.disk), name, session + &file.reason]
+        let mut row = cells![Cell::name(file.grade), Cell::name(file.disk), name, session + &file.reason];
+        row.insert(place, Cell::name(kept));
+        row
     };
     let note = if found.is_empty() {
         "This session changed no file."
@@ -124,10 +130,7 @@ fn list(mut found: Vec<Rebuilt>, project: &str, names_sessions: bool, context: &
     let moved =
         is_elsewhere.then_some("The project's folder is not here. If it lies elsewhere, name it with --repo DIR.");
     context.print(&json!({ "files": found }), || {
-        Document::new()
-            .table(&["kept", "grade", "disk", "file", "reason"], found.iter().map(row))
-            .note(note)
-            .notes(moved)
+        Document::new().table(&columns, found.iter().map(row)).note(note).notes(moved)
     })?;
     Ok(Exit::no_if(found.is_empty()))
 }
