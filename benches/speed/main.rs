@@ -2,6 +2,7 @@
 //!
 //! Name any of the parts to run only those. `scale` needs 16 GB of disk, and runs only when it is named.
 
+mod growth;
 mod history;
 mod measure;
 
@@ -21,8 +22,14 @@ const DUCKDB: &str = "SELECT SUM(tokens) FROM (SELECT MAX(message.usage.output_t
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("| Case | ms | Heap MB | Peer | Its ms | Its heap MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|");
-    let parts: [(&str, fn()); 5] =
-        [("core", core), ("reader", reader), ("refresh", refresh), ("hooks", hooks), ("scale", scale)];
+    let parts: [(&str, fn()); 6] = [
+        ("core", core),
+        ("reader", reader),
+        ("refresh", refresh),
+        ("hooks", hooks),
+        ("growth", growth::all),
+        ("scale", scale),
+    ];
     for (_, part) in parts
         .iter()
         .filter(|(name, _)| named.iter().any(|wanted| wanted == name) || (named.is_empty() && *name != "scale"))
