@@ -117,7 +117,7 @@ impl Context {
     }
 
     pub fn store(&self) -> Result<Store> {
-        Store::at(&self.store_folder, &self.config().store)
+        Store::at(&self.store_folder, &self.settings)
     }
 
     /// Possibly with no transcript in it.
@@ -126,7 +126,9 @@ impl Context {
     }
 
     pub fn catalog(&self) -> Result<Catalog> {
-        self.any_catalog()?.require_any().inspect(Catalog::warn_of_expiry)
+        let catalog = self.any_catalog()?;
+        catalog.mention_vault();
+        catalog.require_any().inspect(Catalog::warn_of_expiry)
     }
 
     pub fn tables(&self, parts: &[Part]) -> Result<Tables> {

@@ -5,15 +5,18 @@ use serde_json::json;
 use super::Context;
 use super::filters::{self, Filters};
 use crate::render::Document;
+use crate::store::catalog::lookup::{self, LATEST};
 use crate::store::{SessionEntry, forget};
 use crate::support::failure::{Exit, could_not_run, not_found};
 use crate::support::{text, time};
+
+const LISTED: usize = 20;
 
 /// Remove sessions from every part of the store, for good
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness forget --before 2026-01-01")]
 pub struct Args {
-    /// One session; or choose with --project or --before
+    /// An id, a unique prefix, a whole title or a path; or choose with --project or --before
     #[arg(conflicts_with_all = ["before", "Filters"])]
     session: Option<String>,
     /// Every session that was last active before this time
@@ -40,6 +43,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         }
         None => (context.any_catalog()?, None),
     };
+    if let Some((name, entry)) = args.session.as_deref().zip(named.as_ref())
+        && !(name == LATEST || lookup::is_path(name) || catalog.is_called(entry, name))
+    {
+        let hint =
+            format!("A part of a title is not enough to erase a session. It is a part of:{}", catalog.describe(entry));
+        return Err(not_found(format!("no session has the id or the whole title `{name}`"), hint));
+    }
+    let for_their_age = named.is_none() && filter.until.is_some();
     let sessions: Vec<SessionEntry> =
         named.map_or_else(|| forget::select(&catalog, &filter), |entry| Ok(vec![entry]))?;
     if sessions.is_empty() {
@@ -51,9 +62,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let warning = (!forks.is_empty()).then(|| {
         format!("Forks whose earlier turns lie there lack them once the client's file is gone: {}.", forks.join(", "))
     });
-    let question = format!("Forget {counted}{}? The vault has the only copy of {only_copies}.", filter.describe());
+    let mut listed: String = sessions.iter().take(LISTED).map(|entry| catalog.describe(entry)).collect();
+    listed
+        .extend(sessions.len().checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!("\n  and {more} more")));
+    let question =
+        format!("Forget {counted}{}?{listed}\nThe vault has the only copy of {only_copies}.", filter.describe());
     context.confirm(&[question].iter().chain(&warning).join(" "), args.yes)?;
-    let files = forget::forget(&catalog, &sessions)?;
+    let files = forget::forget(&catalog, &sessions, for_their_age)?;
     let answer =
         json!({ "sessions": sessions.iter().map(|entry| entry.id()).collect::<Vec<_>>(), "vault_files": files });
     let note = "The clients' own files, exports, backups, the audit log and ledgers were not touched. To keep a \
@@ -61,6 +76,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     context.print(&answer, || {
         Document::new()
             .text(format!("Forgot {counted}; {} left the vault.", text::count(files, "file")))
+            .list(listed.lines().skip(1).map(str::trim))
             .notes(warning)
             .note(note)
     })

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::context::{Context, Format};
 use crate::model::short_id;
 use crate::render::{Document, bytes, cells};
-use crate::store::{Catalog, upkeep};
+use crate::store::{Catalog, forget, upkeep};
 use crate::support::failure::Exit;
 use crate::support::{paths, text};
 
@@ -21,7 +21,7 @@ pub struct Args {
     /// Check every file in the vault against its checksum
     #[arg(long, group = "action")]
     verify: bool,
-    /// Make the derived parts afresh, and replace damaged vault files whose source is still there
+    /// Make the derived parts afresh, and replace vault files that are damaged or differ from their source
     #[arg(long, group = "action")]
     rebuild: bool,
 }
@@ -41,6 +41,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     } else if args.status {
         return status(&Arc::new(catalog), context);
     }
+    // An unfinished `forget` may have left nothing else.
+    forget::finish(&catalog.store)?;
     let catalog = catalog.require_any()?;
     let bar = ProgressBar::new(catalog.admitted().map(|thread| thread.size()).sum())
         .with_style(ProgressStyle::with_template("indexing {wide_bar} {percent}%")?);
@@ -95,6 +97,18 @@ fn status(catalog: &Arc<Catalog>, context: &Context) -> Result<Exit> {
         (
             "unknown types",
             list(status.unknown_record_types.iter().map(|(name, count)| format!("{name} ({count})")).collect()),
+        ),
+        (
+            "left out",
+            list(
+                status
+                    .left_out
+                    .iter()
+                    .map(|(folder, sessions)| {
+                        format!("{} from {}", text::count(*sessions, "session"), folder.display())
+                    })
+                    .collect(),
+            ),
         ),
         ("soon deleted", list(status.expiring.iter().map(|id| short_id(id).to_owned()).collect())),
     ];

@@ -33,9 +33,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let glimpse = catalog.glimpse(entry.main());
     let differs = files.iter().any(|file| file.state == State::LeftAlone);
     let note = match differs {
-        true => {
-            Some("A file with other content is never overwritten. --to DIR puts the vault's copy elsewhere.".to_owned())
-        }
+        true => Some(
+            "A file with other content is never overwritten. Move it away and restore again, or give --to DIR."
+                .to_owned(),
+        ),
         false => args.to.is_none().then(|| {
             format!("Resume it: `{}`", glimpse.client.client().resume_line(entry.id(), glimpse.cwd.as_deref()))
         }),

@@ -29,7 +29,7 @@ pub fn list(sources: &[PathBuf]) -> Listing {
     for source in sources {
         match std::fs::metadata(source) {
             Ok(metadata) if metadata.is_dir() => walk.folder(source),
-            Ok(metadata) => {
+            Ok(metadata) if metadata.is_file() => {
                 let mut found = transcripts_in(source, Stamp::of(&metadata));
                 if found.is_empty() {
                     found.push((source.clone(), Stamp::of(&metadata)));
@@ -43,7 +43,8 @@ pub fn list(sources: &[PathBuf]) -> Listing {
                     .filter(|place| place.starts_with(&own_folder))
                     .for_each(|place| walk.folder(place));
             }
-            Err(_) => {}
+            // A pipe or a device might never end.
+            _ => {}
         }
     }
     let mut listing = walk.listing.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());

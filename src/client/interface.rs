@@ -62,6 +62,11 @@ pub trait Client: Sync {
         transcript.parent()
     }
 
+    /// The folder in which it would look today for a transcript that came from outside its config folder.
+    fn folder_for(&self, _cwd: &str) -> Option<PathBuf> {
+        self.roots().into_iter().next()
+    }
+
     /// The config folder that a transcript lies in, unless it was copied out of it.
     fn home_of<'p>(&self, transcript: &'p Path) -> Option<&'p Path>;
 

@@ -31,6 +31,8 @@ pub struct Settings {
     pub files: Vec<(Layer, PathBuf)>,
     /// Layers that could not be read, and were left out whole.
     pub problems: Vec<String>,
+    /// The one of those that is about the user's own file, or about what stays out of the store.
+    pub user_problem: Option<String>,
     /// Keys that a repository sets, but may not until it is trusted.
     pub untrusted: Vec<String>,
     /// Levels that an untrusted repository asks for. They count only where they are stricter.
@@ -42,7 +44,16 @@ impl Settings {
         let merged: Table = DEFAULTS.parse().expect("the embedded defaults are TOML");
         let config = Config::deserialize(merged.clone()).expect("the embedded defaults are complete");
         let (origins, tightening) = Default::default();
-        Settings { config, merged, origins, files: Vec::new(), problems: Vec::new(), untrusted: Vec::new(), tightening }
+        Settings {
+            config,
+            merged,
+            origins,
+            files: Vec::new(),
+            problems: Vec::new(),
+            user_problem: None,
+            untrusted: Vec::new(),
+            tightening,
+        }
     }
 
     /// Never fails: what cannot be read is listed in `problems`.
@@ -57,6 +68,8 @@ impl Settings {
         for (layer, path) in files {
             if let Err(error) = settings.add_file(layer, &path) {
                 settings.problems.push(format!("{}: {}", path.display(), text::one_line(&format!("{error:#}"))));
+                settings.user_problem =
+                    settings.user_problem.or(settings.problems.last().filter(|_| layer == Layer::User).cloned());
             }
         }
         settings.add_environment();
@@ -102,6 +115,9 @@ impl Settings {
             let value = text.parse().ok().filter(|_| !current.is_str()).unwrap_or(Value::String(text));
             if let Err(error) = self.apply(Layer::Environment, vec![(key, value)]) {
                 self.problems.push(format!("{name}: {}", text::one_line(&error.to_string())));
+                if name == "HARNESS_STORE_EXCLUDE" {
+                    self.user_problem = self.problems.last().cloned();
+                }
             }
         }
     }

@@ -31,6 +31,11 @@ pub fn covers(file: &Path, content: &[u8]) -> bool {
     load().is_ok_and(|trusted| trusted.files.get(&paths::resolve(file)) == Some(&text::sha256(content)))
 }
 
+/// Every file that was trusted, whether or not it has changed since.
+pub fn files() -> Result<Vec<PathBuf>> {
+    Ok(load()?.files.into_keys().collect())
+}
+
 pub fn grant(file: &Path) -> Result<()> {
     let mut files = load()?.files;
     files.insert(paths::resolve(file), text::sha256(&fs::read(file)?));

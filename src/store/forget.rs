@@ -7,16 +7,16 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::catalog::memo;
-use super::forgotten::Forgotten;
+use super::forgotten::{Forgotten, Pruned, is_named};
 use super::vault::{self, Vault};
-use super::{Catalog, Filter, SessionEntry, ThreadEntry, tables, text};
+use super::{Catalog, Filter, SessionEntry, Store, ThreadEntry, tables, text};
 use crate::client::{Role, list};
-use crate::support::fs;
+use crate::support::fs::{self, Lock};
 
 /// The sessions that pass the filter, except those of which nothing is left to forget.
 pub fn select(catalog: &Catalog, filter: &Filter) -> Result<Vec<SessionEntry>> {
     let is_held = |session: &&SessionEntry| {
-        catalog.admits(session.main().id) || session.files().any(|file| catalog.files.vault.copy_of(file.id).is_some())
+        catalog.admits(session.main().id) || session.files().any(|file| catalog.files.kept(file).is_some())
     };
     catalog.projects();
     let mut selected: Vec<SessionEntry> = catalog
@@ -49,24 +49,56 @@ fn inherited_files<'c>(sessions: impl IntoIterator<Item = &'c SessionEntry>) -> 
     sessions.into_iter().flat_map(|session| &session.main().inherited).map(|file| file.id)
 }
 
+fn lock_all(store: &Store) -> Result<[Lock; 4]> {
+    Ok([store.lock(vault::LOCK)?, store.lock(tables::LOCK)?, store.lock(text::LOCK)?, store.lock(memo::LOCK)?])
+}
+
 /// Returns how many files left the vault. The clients' own files are not touched.
-pub fn forget(catalog: &Catalog, sessions: &[SessionEntry]) -> Result<usize> {
+///
+/// A session that goes only `for_its_age` counts again once it is resumed.
+pub fn forget(catalog: &Catalog, sessions: &[SessionEntry], for_its_age: bool) -> Result<usize> {
     let store = &catalog.store;
-    let _locks =
-        [store.lock(vault::LOCK)?, store.lock(tables::LOCK)?, store.lock(text::LOCK)?, store.lock(memo::LOCK)?];
+    let _locks = lock_all(store)?;
+    let mut forgotten = catalog.forgotten()?;
     // A subagent that is named only within its session goes with the session's id: another session may use its name too.
     let has_local_name =
         |thread: &ThreadEntry| matches!(list::identify_named(&thread.newest().path).1.role, Role::Subagent(_));
-    let subagents = sessions.iter().flat_map(|session| &session.threads[1..]).filter(|thread| !has_local_name(thread));
-    let names = sessions.iter().map(SessionEntry::id).chain(subagents.map(|thread| &*thread.name));
-    let forgotten = Forgotten::add(store, names)?;
+    for session in sessions {
+        let subagents = session.threads[1..].iter().filter(|thread| !has_local_name(thread));
+        let subagents: Vec<String> = subagents.map(|thread| thread.name.to_string()).collect();
+        let (id, main) = (session.id().to_owned(), session.main());
+        forgotten.erasing.extend(subagents.iter().chain([&id]).cloned());
+        let is_gone_for_good = forgotten.names.contains(&id) && !forgotten.pruned.contains_key(&id);
+        if for_its_age && !is_gone_for_good && !main.is_remnant {
+            let pruned = Pruned { last_active: catalog.glimpse(main).last_at, modified: main.modified(), subagents };
+            forgotten.pruned.insert(id, pruned);
+        } else {
+            forgotten.pruned.remove(&id);
+        }
+    }
+    forgotten.names.extend(forgotten.erasing.iter().cloned());
+    // On a full disk the list cannot be written until something has gone.
+    let _ = forgotten.save(store);
+    erase(store, forgotten, &sessions.iter().flat_map(SessionEntry::files).map(|file| &*file.path).collect())
+}
+
+/// Completes a `forget` that was killed.
+pub fn finish(store: &Store) -> Result<()> {
+    if Forgotten::load(store)?.erasing.is_empty() {
+        return Ok(());
+    }
+    let _locks = lock_all(store)?;
+    erase(store, Forgotten::load(store)?, &HashSet::default()).map(drop)
+}
+
+fn erase(store: &Store, mut forgotten: Forgotten, paths: &HashSet<&Path>) -> Result<usize> {
     // Dropping rows would only hide them until the next merge, so the derived parts go whole.
     for derived in [tables::folder(store), text::folder(store), memo::folder(store)] {
         fs::remove(&derived)?;
     }
-    for session in sessions {
-        fs::remove(&store.session_folder(session.id()))?;
-    }
-    let paths: HashSet<&Path> = sessions.iter().flat_map(SessionEntry::files).map(|file| &*file.path).collect();
-    Vault::open(store)?.remove(|kept| paths.contains(&*kept.path) || forgotten.covers_file(&kept.session, &kept.path))
+    let names = std::mem::take(&mut forgotten.erasing);
+    names.iter().try_for_each(|name| fs::remove(&store.session_folder(name)))?;
+    let files = Vault::open(store)?
+        .remove(|kept| paths.contains(&*kept.path) || is_named(&names, &kept.session, &kept.path))?;
+    forgotten.save(store).map(|()| files)
 }

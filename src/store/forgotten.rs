@@ -1,22 +1,46 @@
 //! The list of sessions that must stay out of the store.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, ThreadEntry};
 use crate::client::{Role, list};
 use crate::support::{failure, fs};
 
-const VERSION: u32 = 1;
+const ONLY_NAMES: u32 = 1;
+const WITH_PRUNED: u32 = 2;
 
-/// Ids only: the list itself gives nothing away.
+/// Ids and times only: the list itself gives nothing away.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Forgotten {
     version: u32,
-    names: BTreeSet<String>,
+    pub names: BTreeSet<String>,
+    /// Those of the names that went only for their age, and come back if they are resumed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pruned: BTreeMap<String, Pruned>,
+    /// Those that may still be in the store, since erasing them has not finished.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub erasing: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pruned {
+    pub last_active: Option<Timestamp>,
+    /// Of its file, which need not be opened while this stays the same.
+    pub modified: Timestamp,
+    /// The names that went with it.
+    pub subagents: Vec<String>,
+}
+
+/// Whether any of a file's names is among these.
+pub fn is_named(names: &BTreeSet<String>, session: &str, path: &Path) -> bool {
+    let identity = list::identify_named(path).1;
+    let enclosing = if let Role::Subagent(Some(enclosing)) = identity.role { enclosing } else { session };
+    [session, enclosing, identity.thread, identity.segment].iter().any(|name| names.contains(*name))
 }
 
 impl Forgotten {
@@ -30,25 +54,31 @@ impl Forgotten {
         let loaded =
             fs::read_json(&Self::location(store)).map_err(|error| failure::could_not_run(format!("{error:#}"), hint));
         let forgotten: Forgotten = loaded?.unwrap_or_default();
-        failure::check_version(&Self::location(store), forgotten.version, VERSION)?;
+        failure::check_version(&Self::location(store), forgotten.version, WITH_PRUNED)?;
         Ok(forgotten)
     }
 
     /// The caller holds every lock.
-    pub fn add<'n>(store: &Store, names: impl Iterator<Item = &'n str>) -> Result<Forgotten> {
-        let mut forgotten = Forgotten { version: VERSION, ..Forgotten::load(store)? };
-        forgotten.names.extend(names.map(str::to_owned));
-        fs::write_json(&Forgotten::location(store), &forgotten)?;
-        Ok(forgotten)
+    pub fn save(&mut self, store: &Store) -> Result<()> {
+        self.version = if self.pruned.is_empty() { ONLY_NAMES } else { WITH_PRUNED };
+        fs::write_json(&Forgotten::location(store), self)
+    }
+
+    pub fn admit_if_resumed(
+        &mut self,
+        session: &str,
+        modified: Timestamp,
+        last_active: impl FnOnce() -> Option<Timestamp>,
+    ) {
+        let Some(pruned) = self.pruned.get(session) else { return };
+        if modified != pruned.modified && last_active() > pruned.last_active {
+            pruned.subagents.iter().for_each(|name| _ = self.names.remove(name));
+            self.names.remove(session);
+            self.pruned.remove(session);
+        }
     }
 
     pub fn covers(&self, thread: &ThreadEntry) -> bool {
-        !self.names.is_empty() && thread.files.iter().any(|file| self.covers_file(thread.session(), &file.path))
-    }
-
-    pub fn covers_file(&self, session: &str, path: &Path) -> bool {
-        let identity = list::identify_named(path).1;
-        let enclosing = if let Role::Subagent(Some(enclosing)) = identity.role { enclosing } else { session };
-        [session, enclosing, identity.thread, identity.segment].iter().any(|name| self.names.contains(*name))
+        !self.names.is_empty() && thread.files.iter().any(|file| is_named(&self.names, thread.session(), &file.path))
     }
 }

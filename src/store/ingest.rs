@@ -6,7 +6,6 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::catalog::Loaded;
-use super::forgotten::Forgotten;
 use super::{Catalog, Progress, SessionEntry, ThreadEntry};
 use crate::model::{Detail, Transcript};
 
@@ -33,7 +32,7 @@ pub trait Sink: Sync {
 /// A sink that fails drops out and the others go on, so that a broken index cannot keep anything out of the vault.
 pub fn run(catalog: &Catalog, mut sinks: Vec<&mut dyn Sink>, progress: Progress) -> Result<()> {
     // Something may have been forgotten while this process waited for its locks.
-    let forgotten = Forgotten::load(&catalog.store)?;
+    let forgotten = catalog.forgotten()?;
     let is_admitted = |thread: &ThreadEntry| catalog.admits(thread.id) && !forgotten.covers(thread);
     let mut due = Vec::new();
     for session in &catalog.sessions {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::catalog::FileEntry;
+use super::catalog::{FileEntry, moves};
 use super::vault::Kept;
 use super::{Catalog, SessionEntry};
 use crate::client::{list, text_of};
@@ -38,28 +38,49 @@ pub fn restore(
     let newest = session.main().newest();
     let copies: Vec<&FileEntry> =
         session.main().files.iter().filter(|file| file.segment() == newest.segment()).map(Arc::as_ref).collect();
-    let chosen = copies.iter().find(|copy| copy.path == named).unwrap_or(&newest);
-    let main = main_copy(catalog, session, &chosen.path, generation)?;
+    let chosen = copies.iter().rfind(|copy| copy.path == named).unwrap_or(&newest);
+    let main = main_copy(catalog, session, &chosen.path, generation.or(chosen.generation))?;
     mention_other_copies(catalog, &copies, main);
     session.main().warn_of_lost_base();
-    let base = session.main().newest().client.client().enclosing_folder(&main.path).unwrap_or(&main.path);
+    let client = newest.client.client();
+    let base = client.enclosing_folder(&main.path).unwrap_or(&main.path);
+    let in_another_copy = |path: &Path| {
+        !path.starts_with(base)
+            && copies
+                .iter()
+                .filter_map(|copy| client.enclosing_folder(&copy.path))
+                .any(|folder| path.starts_with(folder))
+    };
     let is_side_file = |kept: &&Kept| {
         kept.session == session.id()
-            && kept.path.starts_with(base)
+            && !in_another_copy(&kept.path)
             && (!kept.transcript || list::identify(&kept.path).is_none())
     };
     let transcripts = session.threads.iter().flat_map(|thread| thread.best_copies());
-    let mut files: Vec<&Kept> = transcripts.filter_map(|file| vault.copy_of(file.id)).collect();
+    let mut files: Vec<&Kept> = transcripts.filter_map(|file| catalog.files.kept(file)).collect();
     files.extend(vault.newest().map(|(_, kept)| kept).filter(is_side_file));
     files.retain(|kept| copies.iter().all(|copy| copy.path != kept.path));
     files.sort_by_key(|kept| &kept.path);
     files.dedup_by_key(|kept| &kept.path);
+    let moves: Vec<(&Path, PathBuf)> = session
+        .threads
+        .iter()
+        .flat_map(|thread| thread.best_copies())
+        .chain([*chosen])
+        .filter_map(|file| folder_today(catalog, session, file))
+        .collect();
+    let today = |path: &Path| {
+        moves
+            .iter()
+            .find_map(|(then, now)| Some(now.join(path.strip_prefix(then).ok()?)))
+            .unwrap_or_else(|| path.to_owned())
+    };
     // The transcript comes last: once the client can see the session, all of it is there.
     files.push(main);
     let put_back = |kept: &Kept| {
         let inside =
             kept.path.strip_prefix(base).ok().or(kept.path.file_name().map(Path::new)).unwrap_or(Path::new("unnamed"));
-        let path = to.map_or_else(|| kept.path.clone(), |folder| folder.join(inside));
+        let path = to.map_or_else(|| today(&kept.path), |folder| folder.join(inside));
         let bytes = vault.read(kept)?;
         let state = match fs::read_if_present(&path)? {
             Some(present) if present.starts_with(&bytes) => State::AlreadyThere,
@@ -69,6 +90,21 @@ pub fn restore(
         Ok(Restored { path, bytes: bytes.len() as u64, state })
     };
     files.into_iter().map(put_back).collect()
+}
+
+/// For a file whose folder has moved or is gone: that folder, and the one that the client uses in its place.
+fn folder_today<'f>(catalog: &Catalog, session: &SessionEntry, file: &'f FileEntry) -> Option<(&'f Path, PathBuf)> {
+    let (client, then) = (file.client.client(), moves::origin(&file.path));
+    if !catalog.files.moved.contains(&file.path) || then.exists() {
+        return None;
+    }
+    match client.home_of(&file.path) {
+        Some(_) => Some((then, client.roots().first()?.parent()?.to_owned())),
+        None if session.main().files.iter().any(|own| own.id == file.id) => {
+            Some((then, client.folder_for(catalog.glimpse(session.main()).cwd.as_deref()?)?))
+        }
+        None => None,
+    }
 }
 
 fn mention_other_copies(catalog: &Catalog, copies: &[&FileEntry], restored: &Kept) {

@@ -51,6 +51,8 @@ pub struct Status {
     pub transcript_bytes: u64,
     pub archived: usize,
     pub not_in_vault: usize,
+    /// How many sessions only the vault has from each folder outside the sources.
+    pub left_out: BTreeMap<PathBuf, usize>,
     pub vault_bytes: u64,
     pub tables_bytes: u64,
     pub text_index_bytes: u64,
@@ -79,7 +81,10 @@ pub fn status(catalog: &Arc<Catalog>) -> Result<Status> {
         transcripts: admitted_files(catalog).count(),
         transcript_bytes: admitted_files(catalog).map(|entry| entry.stamp.size).sum(),
         archived: admitted_files(catalog).filter(|entry| entry.archived).count(),
-        not_in_vault: admitted_files(catalog).filter(|entry| catalog.files.vault.lacks(entry.id, entry.stamp)).count(),
+        not_in_vault: admitted_files(catalog)
+            .filter(|entry| !entry.archived && catalog.files.vault.lacks(entry.id, entry.stamp))
+            .count(),
+        left_out: catalog.left_out(),
         vault_bytes: size(&store.root.join("vault")),
         tables_bytes: size(&tables::folder(store)),
         text_index_bytes: size(&text::folder(store)),

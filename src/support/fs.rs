@@ -160,7 +160,8 @@ fn writing<T>(path: &Path, write: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Owner-only, and on the disk before it takes the old file's place.
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
-    Staged::write(path, bytes)?.put_in_place()
+    let staged = Staged::write(path, bytes)?;
+    Staged::sync_all(&[&staged]).and_then(|()| staged.rename())
 }
 
 /// Owner-only, for what can be made again: a power cut may lose it.
@@ -186,11 +187,14 @@ impl Staged {
         })
     }
 
-    pub fn put_in_place(self) -> Result<()> {
-        writing(&self.path, || {
-            OpenOptions::new().write(true).open(&self.temp)?.sync_data()?;
-            Ok(self.temp.persist(&self.path).map_err(|failed| failed.error)?)
-        })
+    /// Waits until all of them are on the disk. They lie in one folder.
+    pub fn sync_all(files: &[&Staged]) -> Result<()> {
+        let Some(first) = files.first() else { return Ok(()) };
+        writing(&first.path, || Ok(platform::sync_together(&files.iter().map(|file| &*file.temp).collect::<Vec<_>>())?))
+    }
+
+    pub fn rename(self) -> Result<()> {
+        writing(&self.path, || Ok(self.temp.persist(&self.path).map_err(|failed| failed.error)?))
     }
 }
 

@@ -274,3 +274,30 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         .flat_map(|folder| suffixes.iter().map(move |suffix| folder.join(format!("{name}{suffix}"))))
         .find(|path| path.is_file())
 }
+
+/// Waits for files of one folder to reach the disk. The drive's own cache is flushed once, and not for each.
+pub fn sync_together(paths: &[&Path]) -> std::io::Result<()> {
+    let open = |path: &Path| OpenOptions::new().write(true).open(path);
+    let Some((last, others)) = paths.split_last() else { return Ok(()) };
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsRawFd;
+        let checked = |status| if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) };
+        // That also waits for what other programs wrote, so it pays only for many files.
+        #[cfg(target_os = "linux")]
+        if others.len() > 16 {
+            let file = open(last)?;
+            // SAFETY: the descriptor is open for as long as `file` lives.
+            return checked(unsafe { libc::syncfs(file.as_raw_fd()) });
+        }
+        // On macOS this hands a file to the drive, and only `sync_data` below empties the drive's cache.
+        for path in others {
+            let file = open(path)?;
+            // SAFETY: as above.
+            checked(unsafe { libc::fsync(file.as_raw_fd()) })?;
+        }
+    }
+    #[cfg(not(unix))]
+    others.iter().try_for_each(|path| open(path)?.sync_data())?;
+    open(last)?.sync_data()
+}

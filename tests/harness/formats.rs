@@ -1,4 +1,4 @@
-//! `tests/samples/v1` is what the first release stored. It is never rewritten: every later release must open it.
+//! `tests/samples` is what releases stored. It is never rewritten: every later release must open it.
 
 use crate::support::*;
 
@@ -65,7 +65,7 @@ fn a_newer_vault_is_refused_though_its_catalog_cannot_be_read() {
     let copy = sandbox.root.join("store/vault/c4e2565ceddd0b0f-1.zst");
     let mut newer = std::fs::read(&copy).unwrap();
     let digit = memchr::memmem::find(&newer, b"\"version\":1").unwrap() + "\"version\":".len();
-    newer[digit] = b'2';
+    newer[digit] = b'9';
     std::fs::write(&copy, &newer).unwrap();
     assert_has(&sandbox.run("index").exits(2).err, &["newer harness"]);
     assert_eq!(std::fs::read(&copy).unwrap(), newer);
@@ -78,4 +78,37 @@ fn a_forgotten_session_is_in_no_earlier_catalog() {
     for file in sandbox.files_in("store/vault") {
         assert_lacks(&String::from_utf8_lossy(&std::fs::read(file).unwrap()), &["kept.jsonl"]);
     }
+}
+
+/// A vault file that was added to, and a session that was pruned.
+#[test]
+fn version_2_opens_whole() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh(concat!("cp -R '", env!("CARGO_MANIFEST_DIR"), "/tests/samples/v2/store' $HARNESS_STORE")).exits(0);
+    sandbox.env.insert("HARNESS_SOURCE", "/srv/sample/claude".into());
+    sandbox.ok("restore kept --to back");
+    assert_has(&sandbox.read("back/projects/app/kept.jsonl"), &["a sample prompt", "a later prompt"]);
+    let old = sandbox.log("pruned").at("2025-01-01T00:00:00Z").prompt("go");
+    sandbox.write("live/pruned.jsonl", &old.text);
+    assert_eq!(sandbox.json("index --source live")["transcripts"], 0);
+    sandbox.write("live/pruned.jsonl", &old.at("2026-06-01T00:00:00Z").prompt("again").text);
+    assert_eq!(sandbox.json("index --source live")["transcripts"], 1);
+}
+
+#[test]
+fn a_version_1_copy_can_be_added_to() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("go");
+    sandbox.save(&log);
+    sandbox.ok("index");
+    let versions = || {
+        let copy = sandbox.files_in("store/vault").into_iter().find(|file| file.extension().is_some()).unwrap();
+        let text = String::from_utf8_lossy(&std::fs::read(copy).unwrap()).into_owned();
+        [1, 2].map(|version| text.contains(&format!("{{\"version\":{version},")))
+    };
+    assert_eq!(versions(), [true, false]);
+    sandbox.save(&log.reply("done"));
+    sandbox.ok("index");
+    assert_eq!(versions(), [true, true]);
+    assert_eq!(sandbox.json("index --verify")["faults"], serde_json::json!([]));
 }

@@ -32,3 +32,4 @@ mod snapshots;
 mod store;
 mod support;
 mod trials;
+mod vault;

@@ -37,8 +37,9 @@ fn anchor(hook: &Hook) -> Option<String> {
 }
 
 fn may_be_stored(hook: &Hook) -> bool {
-    Store::at(&hook.store, &hook.settings.config.store)
-        .is_ok_and(|store| !store.excludes_folder(&paths::of(&hook.payload.cwd), &Projects::default()))
+    Store::at(&hook.store, &hook.settings).is_ok_and(|store| {
+        store.unreadable_config.is_none() && !store.excludes_folder(&paths::of(&hook.payload.cwd), &Projects::default())
+    })
 }
 
 pub fn flush(hook: &Hook) -> Result<Answer> {

@@ -20,7 +20,7 @@ pub fn hint(hook: &Hook) -> Option<String> {
     let signature =
         (may_have_failed && !payload.is_repeat_or_interrupt).then(|| activity::error_signature(&payload.result))??;
     let told = format!("hint-{:x}", text::hash(&signature));
-    let store = Store::at(&hook.store, &hook.settings.config.store).ok().filter(|_| !hook.state.has(&told))?;
+    let store = Store::at(&hook.store, &hook.settings).ok().filter(|_| !hook.state.has(&told))?;
     let tables = Tables::as_they_stand(&store, Remedy::TABLE).ok()?;
     let family = |command: &str| ParsedCall::new(&payload::shell_call(command), None, None).family();
     let fits = |remedy: &Remedy| {

@@ -1,6 +1,7 @@
 //! Where Claude Code keeps what belongs to a session.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::client::interface::{Identity, Role};
 use crate::client::jsonl::json::Json;
@@ -115,14 +116,20 @@ pub fn skill_folders(plugin: &Path) -> Vec<PathBuf> {
     named.unwrap_or_default().iter().map(String::as_str).chain(["skills"]).map(|folder| plugin.join(folder)).collect()
 }
 
+/// Also where `projects` is a link to a folder of another name.
+fn config_beside(main: &Path) -> Option<PathBuf> {
+    static LINKED: LazyLock<PathBuf> = LazyLock::new(|| paths::resolve(&home().join("projects")));
+    config_folder(main).map(Path::to_owned).or_else(|| main.starts_with(&*LINKED).then(|| paths::resolve(&home())))
+}
+
 pub fn file_history(main: &Path) -> Option<PathBuf> {
-    Some(config_folder(main)?.join("file-history").join(main.file_stem()?))
+    Some(config_beside(main)?.join("file-history").join(main.file_stem()?))
 }
 
 /// What goes with a main transcript: long outputs, the subagents' notes, file backups, and tasks.
 pub fn side_files(main: &Path) -> Vec<PathBuf> {
     let own_folder = Some(main.with_extension("")).filter(|folder| folder != main);
-    let tasks = config_folder(main).zip(main.file_stem()).map(|(config, id)| config.join("tasks").join(id));
+    let tasks = config_beside(main).zip(main.file_stem()).map(|(config, id)| config.join("tasks").join(id));
     let files =
         [own_folder, file_history(main), tasks].into_iter().flatten().flat_map(|folder| fs::files_below(&folder));
     files.filter(|path| identify(path).is_none_or(|identity| identity.role == Role::Main)).collect()

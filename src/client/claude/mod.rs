@@ -81,6 +81,10 @@ impl Client for ClaudeCode {
         layout::config_folder(transcript).or(transcript.parent())
     }
 
+    fn folder_for(&self, cwd: &str) -> Option<PathBuf> {
+        Some(layout::project_folder(&layout::home(), Path::new(cwd)))
+    }
+
     fn home_of<'p>(&self, transcript: &'p Path) -> Option<&'p Path> {
         layout::config_folder(transcript)
     }

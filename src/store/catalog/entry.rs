@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::{Glimpse, list};
 use crate::model::{ClientId, EventKind, Name, Prompt, Transcript};
+use crate::store::vault::Kept;
 use crate::support::fs::Stamp;
 
 #[derive(Clone)]
@@ -104,6 +105,8 @@ pub struct FileEntry {
     pub stamp: Stamp,
     /// Only the vault has it.
     pub archived: bool,
+    /// Set for an earlier generation that stands beside the file.
+    pub generation: Option<u32>,
     /// The client that its name points to.
     pub client: ClientId,
     pub(super) glimpse: OnceLock<Glimpse>,
@@ -112,7 +115,20 @@ pub struct FileEntry {
 impl FileEntry {
     pub(super) fn new(path: PathBuf, stamp: Stamp, archived: bool) -> FileEntry {
         let client = list::identify_named(&path).0.id();
-        FileEntry { id: crate::store::file_id(&path), path, stamp, archived, client, glimpse: OnceLock::new() }
+        FileEntry {
+            id: crate::store::file_id(&path),
+            path,
+            stamp,
+            archived,
+            generation: None,
+            client,
+            glimpse: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn of_generation(kept: &Kept) -> FileEntry {
+        let file = FileEntry::new(kept.path.clone(), kept.stamp, true);
+        FileEntry { id: file.id.wrapping_add(kept.generation.into()), generation: Some(kept.generation), ..file }
     }
 
     pub fn segment(&self) -> &str {

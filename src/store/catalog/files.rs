@@ -8,9 +8,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::entry::FileEntry;
+use super::moves::Moves;
 use crate::client::discover::Listing;
 use crate::client::{self, Glimpse, list};
-use crate::store::vault::Vault;
+use crate::store::vault::{Kept, Vault};
 use crate::support::fs::{self, Bytes};
 
 pub struct Files {
@@ -20,24 +21,81 @@ pub struct Files {
     linked: Vec<PathBuf>,
     pub config_folders: Vec<PathBuf>,
     pub vault: Vault,
+    /// Where the files lay that belong to the sources, though their folder is gone.
+    pub moved: HashSet<PathBuf>,
+    /// The vault's other transcripts, each with its session.
+    pub left_out: Vec<(String, PathBuf)>,
 }
 
 impl Files {
     pub fn gather(sources: Vec<PathBuf>, listing: Listing, vault: Vault) -> (Files, Vec<Arc<FileEntry>>) {
-        let files = Files { sources, linked: listing.linked, config_folders: listing.config_folders, vault };
+        let mut files = Files {
+            sources,
+            linked: listing.linked,
+            config_folders: listing.config_folders,
+            vault,
+            moved: HashSet::default(),
+            left_out: Vec::new(),
+        };
         let on_disk =
             listing.files.into_par_iter().with_min_len(64).map(|(path, stamp)| FileEntry::new(path, stamp, false));
         let mut entries: Vec<Arc<FileEntry>> = on_disk.map(|file| Arc::new(files.unless_truncated(file))).collect();
-
-        let present: HashSet<u64> = entries.iter().map(|file| file.id).collect();
-        let mut gone: Vec<_> =
-            files.vault.newest().filter(|(id, kept)| kept.transcript && !present.contains(id)).collect();
-        gone.retain(|(_, kept)| {
-            files.covers(&kept.path) && (list::identify(&kept.path).is_some() || files.sources.contains(&kept.path))
-        });
-        gone.sort_by_key(|(_, kept)| kept.path.as_os_str());
-        entries.extend(gone.into_iter().map(|(_, kept)| Arc::new(FileEntry::new(kept.path.clone(), kept.stamp, true))));
+        entries.extend(files.only_in_vault(&entries));
+        let fuller: Vec<FileEntry> = entries.iter().flat_map(|file| files.fuller_generations(file)).collect();
+        entries.extend(fuller.into_iter().map(Arc::new));
         (files, entries)
+    }
+
+    fn only_in_vault(&mut self, on_disk: &[Arc<FileEntry>]) -> Vec<Arc<FileEntry>> {
+        let present: HashSet<u64> = on_disk.iter().map(|file| file.id).collect();
+        let mut absent: Vec<&Kept> = self
+            .vault
+            .newest()
+            .filter(|(id, kept)| kept.transcript && !present.contains(id))
+            .map(|(_, kept)| kept)
+            .collect();
+        absent.retain(|kept| list::identify(&kept.path).is_some() || self.sources.contains(&kept.path));
+        absent.sort_by_key(|kept| kept.path.as_os_str());
+        let (mut moves, mut entries) = (Moves::default(), Vec::new());
+        for kept in absent {
+            if !self.covers(&kept.path) {
+                if !moves.belongs(&kept.path, &self.sources) {
+                    self.left_out.push((kept.session.clone(), kept.path.clone()));
+                    continue;
+                }
+                self.moved.insert(kept.path.clone());
+            }
+            entries.push(Arc::new(FileEntry::new(kept.path.clone(), kept.stamp, true)));
+        }
+        entries
+    }
+
+    /// The earlier generations that hold turns which this file lacks: it is a stub, or was cut short and then went on.
+    fn fuller_generations(&self, file: &FileEntry) -> Vec<FileEntry> {
+        let is_earlier = |(position, kept): &(usize, &Kept)| {
+            *position > 0 || (kept.stamp != file.stamp && kept.stamp.size > file.stamp.size)
+        };
+        let mut earlier = self.vault.generations_of(file.id).iter().rev().enumerate().filter(is_earlier).peekable();
+        let Some(now) = earlier.peek().and_then(|_| self.load(file).ok()) else { return Vec::new() };
+        let is_stub = client::glimpse(file.client.client(), &file.path, &now).cwd.is_none();
+        let now = client::text_of(&file.path, &now);
+        let holds_more = |kept: &&Kept| {
+            let Ok(bytes) = self.vault.read(kept) else { return false };
+            let then = client::text_of(&kept.path, &bytes);
+            // A file with the same two ends was edited on purpose, perhaps to take a secret out.
+            is_stub
+                || (then.lines().next() == now.lines().next()
+                    && then.lines().next_back().is_some_and(|last| !now.contains(last)))
+        };
+        earlier.map(|(_, kept)| kept).filter(holds_more).map(FileEntry::of_generation).collect()
+    }
+
+    /// The vault's copy of a file, in the generation that the entry stands for.
+    pub fn kept(&self, file: &FileEntry) -> Option<&Kept> {
+        match file.generation {
+            Some(wanted) => self.vault.generations(&file.path).iter().find(|kept| kept.generation == wanted),
+            None => self.vault.copy_of(file.id),
+        }
     }
 
     /// A file that was cut short is read from the vault, which has all of it.
@@ -58,11 +116,12 @@ impl Files {
         let in_own_folder =
             |source: &PathBuf| list::identify(source).is_some() && path.starts_with(source.with_extension(""));
         self.sources.iter().chain(&self.linked).any(|source| path.starts_with(source) || in_own_folder(source))
+            || self.moved.contains(path)
     }
 
     /// The bytes as the client stored them.
     pub fn load(&self, file: &FileEntry) -> Result<Bytes> {
-        match self.vault.copy_of(file.id) {
+        match self.kept(file) {
             Some(kept) if file.archived => self.vault.read(kept).map(Bytes::Read),
             _ => file.client.client().load(&file.path),
         }

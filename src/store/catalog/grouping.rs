@@ -48,7 +48,14 @@ pub fn group<'f>(
     }
     for copies in placed.chunk_by_mut(|a, b| (a.thread_key(), a.segment) == (b.thread_key(), b.segment)) {
         if copies.len() > 1 {
-            copies.sort_by_key(|copy| (glimpse(copy.file).last_at, !copy.file.archived, copy.file.stamp.size));
+            copies.sort_by_key(|copy| {
+                (
+                    glimpse(copy.file).cwd.is_some(),
+                    glimpse(copy.file).last_at,
+                    !copy.file.archived,
+                    copy.file.stamp.size,
+                )
+            });
         }
     }
 

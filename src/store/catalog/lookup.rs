@@ -76,9 +76,19 @@ impl Catalog {
         })
     }
 
-    fn describe(&self, session: &SessionEntry) -> String {
-        let transcript = self.read(session.main(), Detail::Usage).unwrap_or_default();
-        let heading = crate::render::mask::sample(&activity::title(&transcript).unwrap_or_default());
+    /// Whether `find` took the name for more than a part of a title.
+    pub fn is_called(&self, session: &SessionEntry, name: &str) -> bool {
+        let name = text::one_line(name).to_lowercase();
+        session.id().to_lowercase().starts_with(&name) || self.title(session).to_lowercase() == name
+    }
+
+    fn title(&self, session: &SessionEntry) -> String {
+        activity::title(&self.read(session.main(), Detail::Usage).unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// Its id and its title, on a line of their own.
+    pub fn describe(&self, session: &SessionEntry) -> String {
+        let heading = crate::render::mask::sample(&self.title(session));
         format!("\n  {}  {}", session.id(), text::clip(&heading, 60))
     }
 

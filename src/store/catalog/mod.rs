@@ -1,12 +1,13 @@
 //! The one list of sessions. Which files are a session, and which project it is in, are decided here.
 
 mod entry;
-mod expiry;
 mod files;
 mod grouping;
 pub mod lineage;
 pub mod lookup;
 pub(super) mod memo;
+pub mod moves;
+mod notices;
 pub mod project;
 mod reading;
 mod remnants;
@@ -76,7 +77,7 @@ impl Catalog {
             catalog.revise_excluded();
         }
 
-        let forgotten = Forgotten::load(store)?;
+        let forgotten = catalog.forgotten()?;
         for (place, session) in catalog.sessions.iter().enumerate() {
             for (position, thread) in session.threads.iter().enumerate().filter(|(_, thread)| !forgotten.covers(thread))
             {
@@ -102,6 +103,16 @@ impl Catalog {
                 thread.revision ^= u64::from(is_excluded);
             }
         }
+    }
+
+    /// As the list stands now, without the pruned sessions that have been resumed.
+    pub(super) fn forgotten(&self) -> Result<Forgotten> {
+        let mut forgotten = Forgotten::load(&self.store)?;
+        for session in &self.sessions {
+            forgotten
+                .admit_if_resumed(session.id(), session.main().modified(), || self.glimpse(session.main()).last_at);
+        }
+        Ok(forgotten)
     }
 
     /// One transcript, and the files that may be the rest of its session.
@@ -246,7 +257,7 @@ impl Catalog {
             session.threads.iter().for_each(|thread| _ = self.facts(thread));
         });
         if let Ok(Some(_lock)) = self.store.try_lock(memo::LOCK, Duration::ZERO)
-            && let Ok(forgotten) = Forgotten::load(&self.store)
+            && let Ok(forgotten) = self.forgotten()
         {
             sessions.retain(|session| !forgotten.covers(session.main()));
             let threads = sessions.iter().flat_map(|session| &session.threads);

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::{Catalog, Facts, FileEntry, SessionEntry, ThreadEntry};
 use crate::client::{Glimpse, list, prompt_log};
 use crate::model::{ClientId, Transcript};
-use crate::store::forgotten::Forgotten;
+use crate::store::forgotten::{Forgotten, is_named};
 use crate::support::fs::{self, Stamp};
 use crate::support::{tally, text};
 
@@ -45,7 +45,7 @@ impl Catalog {
         }
         let known: HashSet<&str> = self.sessions.iter().map(SessionEntry::id).collect();
         let forgotten = Forgotten::load(&self.store)?;
-        found.retain(|left| !known.contains(&*left.session) && !forgotten.covers_file(&left.session, &left.path));
+        found.retain(|left| !known.contains(&*left.session) && !is_named(&forgotten.names, &left.session, &left.path));
         if self.store.has_exclusions() {
             found.retain(|left| !left.folders().any(|folder| self.store.excludes_folder(folder, self.projects())));
         }

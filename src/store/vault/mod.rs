@@ -1,49 +1,31 @@
 //! The transcripts' exact bytes, which outlive the client's clean-up.
 //!
-//! Each kept file is an ordinary zstd file that opens with a skippable frame describing it, so the list of them is only
-//! a cache. A source that grew replaces its copy; one that changed in any other way starts a new generation beside it.
+//! Each kept file describes itself, so the list of them is only a cache. A source that grew adds to its copy; one that
+//! changed in any other way starts a new generation beside it.
 
+mod file;
 pub mod writer;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
 
+pub use self::file::Kept;
 use super::{Store, file_id, packed};
 use crate::support::failure;
 use crate::support::fs::{self, Stamp};
 
-const VERSION: u32 = 1;
-const HEADER_MAGIC: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
+const LIST_VERSION: u32 = 1;
 /// An earlier form of the list. It is not read, and must not go on naming what was forgotten.
 const JSON_LIST: &str = "catalog.json";
 pub(super) const LOCK: &str = "vault";
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Kept {
-    version: u32,
-    pub path: PathBuf,
-    pub session: String,
-    /// False for the files that go with one: saved outputs, backups, notes.
-    pub transcript: bool,
-    pub generation: u32,
-    pub stamp: Stamp,
-    xxh3: String,
-}
 
 pub struct Vault {
     folder: PathBuf,
     /// The generations of each path, oldest first.
     files: HashMap<u64, Vec<Kept>>,
-}
-
-fn checksum(bytes: &[u8]) -> String {
-    format!("{:032x}", xxh3_128(bytes))
 }
 
 impl Vault {
@@ -53,10 +35,10 @@ impl Vault {
 
     pub fn open(store: &Store) -> Result<Vault> {
         let mut vault = Vault::empty(store);
-        let listed = fs::read(&vault.list_file()).and_then(|bytes| packed::unpack(&bytes, VERSION));
+        let listed = fs::read(&vault.list_file()).and_then(|bytes| packed::unpack(&bytes, LIST_VERSION));
         let all: Vec<Kept> = listed.unwrap_or_else(|_| vault.scan());
         if let Some(latest) = all.iter().max_by_key(|kept| kept.version) {
-            failure::check_version(&vault.location(latest), latest.version, VERSION)?;
+            failure::check_version(&vault.location(latest), latest.version, file::APPENDED)?;
         }
         vault.files.reserve(all.len());
         all.into_iter().for_each(|kept| vault.insert(kept));
@@ -80,9 +62,7 @@ impl Vault {
 
     /// A file whose description cannot be read is left where it is, for `verify` to report.
     fn scan(&self) -> Vec<Kept> {
-        let describe = |path: PathBuf| {
-            header(&mut std::fs::File::open(&path).ok()?).ok().filter(|kept| self.location(kept) == path)
-        };
+        let describe = |path: PathBuf| file::describe(&path).ok().filter(|kept| self.location(kept) == path);
         self.stored_files().into_par_iter().filter_map(describe).collect()
     }
 
@@ -103,7 +83,11 @@ impl Vault {
     }
 
     pub fn generations(&self, path: &Path) -> &[Kept] {
-        self.files.get(&file_id(path)).map_or(&[], Vec::as_slice)
+        self.generations_of(file_id(path))
+    }
+
+    pub fn generations_of(&self, file_id: u64) -> &[Kept] {
+        self.files.get(&file_id).map_or(&[], Vec::as_slice)
     }
 
     pub fn newest_of(&self, path: &Path) -> Option<&Kept> {
@@ -122,10 +106,8 @@ impl Vault {
     pub fn read(&self, kept: &Kept) -> Result<Vec<u8>> {
         let location = self.location(kept);
         let unpack = || {
-            let mut file = std::fs::File::open(&location)?;
-            let described = header(&mut file)?;
-            let bytes = zstd::decode_all(file)?;
-            ensure!(checksum(&bytes) == described.xxh3, "its checksum is wrong");
+            let (bytes, _) = file::unpack(&location)?;
+            ensure!(bytes.len() as u64 >= kept.stamp.size, "its end is missing");
             Ok(bytes)
         };
         unpack()
@@ -162,7 +144,7 @@ impl Vault {
     }
 
     fn end_change(&self) -> Result<()> {
-        fs::write_private(&self.list_file(), &packed::pack(&self.all().collect::<Vec<_>>(), VERSION)?)
+        fs::write_private(&self.list_file(), &packed::pack(&self.all().collect::<Vec<_>>(), LIST_VERSION)?)
     }
 
     pub(super) fn remove(&mut self, doomed: impl Fn(&Kept) -> bool) -> Result<usize> {
@@ -171,16 +153,8 @@ impl Vault {
         self.remove_leftovers()?;
         self.files.values_mut().for_each(|generations| generations.retain(|kept| !doomed(kept)));
         locations.iter().try_for_each(|location| fs::remove(location))?;
-        self.end_change()?;
+        // The list is only a cache, and the disk may be full.
+        let _ = self.end_change();
         Ok(locations.len())
     }
-}
-
-fn header(file: &mut impl Read) -> Result<Kept> {
-    let (mut magic, mut length) = ([0; 4], [0; 4]);
-    file.read_exact(&mut magic).and_then(|()| file.read_exact(&mut length))?;
-    ensure!(magic == HEADER_MAGIC, "it has no description");
-    let mut description = Vec::new();
-    file.take(u32::from_le_bytes(length).into()).read_to_end(&mut description)?;
-    Ok(serde_json::from_slice(&description)?)
 }

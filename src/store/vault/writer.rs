@@ -6,27 +6,30 @@ use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{HEADER_MAGIC, Kept, LOCK, VERSION, Vault, checksum};
+use super::file::{self, Addition, Kept, checksum};
+use super::{LOCK, Vault};
 use crate::model::{Detail, Transcript, short_id};
 use crate::store::catalog::Loaded;
-use crate::store::forgotten::Forgotten;
 use crate::store::ingest::{Gathered, Sink};
 use crate::store::{Catalog, SessionEntry, ThreadEntry};
+use crate::support::failure::could_not_run;
 use crate::support::fs::{self, Lock, Staged, Stamp};
 
-const COMPRESSION_LEVEL: i32 = 1;
-/// More than there are cores, since each waits for its file to reach the disk.
-const SYNCING_THREADS: usize = 16;
+/// What is ready to go into the vault.
+enum Change {
+    New(Staged),
+    Grown(Addition),
+}
 
 pub struct Writer<'c> {
     catalog: &'c Catalog,
     /// As it stood once the lock was taken.
     vault: Vault,
-    /// Copies are read back too, and a damaged one is replaced while its source lasts.
+    /// Copies are compared with their sources, and replaced if they are damaged or behind.
     repair: bool,
     /// The transcripts of which it has no current copy.
     lacking: HashSet<u64>,
-    staged: Gathered<Result<(Kept, Staged)>>,
+    staged: Gathered<Result<(Kept, Change)>>,
     pub stored_files: usize,
     _lock: Lock,
 }
@@ -41,6 +44,10 @@ struct Source<'s> {
 
 impl<'c> Writer<'c> {
     pub fn open(catalog: &'c Catalog, repair: bool) -> Result<Writer<'c>> {
+        if let Some(problem) = &catalog.store.unreadable_config {
+            let cause = format!("nothing goes into the vault while store.exclude cannot be read: {problem}");
+            return Err(could_not_run(cause, "Mend the config, and run `harness index` again."));
+        }
         let _lock = catalog.store.lock(LOCK)?;
         let vault = Vault::open(&catalog.store)?;
         vault.remove_leftovers()?;
@@ -60,9 +67,9 @@ impl<'c> Writer<'c> {
     }
 
     fn is_current(&self, path: &Path, stamp: Stamp) -> bool {
-        self.vault.newest_of(path).is_some_and(|kept| {
-            kept.stamp == stamp && self.vault.location(kept).exists() && (!self.repair || self.vault.read(kept).is_ok())
-        })
+        self.vault
+            .newest_of(path)
+            .is_some_and(|kept| kept.stamp == stamp && !self.repair && self.vault.location(kept).exists())
     }
 
     fn stage(&self, source: Source, bytes: &[u8]) {
@@ -70,7 +77,7 @@ impl<'c> Writer<'c> {
             return notice!("not kept: the name of {} is not UTF-8", source.path.display());
         }
         let kept = Kept {
-            version: VERSION,
+            version: file::WHOLE,
             path: source.path.to_owned(),
             session: source.session.to_owned(),
             transcript: source.is_transcript,
@@ -78,18 +85,25 @@ impl<'c> Writer<'c> {
             stamp: Stamp { size: bytes.len() as u64, ..source.stamp },
             xxh3: checksum(bytes),
         };
-        let kept = self.with_generation(kept, bytes);
-        let write = || {
-            let description = serde_json::to_vec(&kept)?;
-            let packed = zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?;
-            let content =
-                [&HEADER_MAGIC[..], &(description.len() as u32).to_le_bytes(), &description, &packed].concat();
-            Staged::write(&self.vault.location(&kept), &content)
+        let earlier = self.vault.newest_of(&kept.path);
+        // A copy is added to only if it still reads back as the start of its source.
+        let sound = earlier.and_then(|earlier| Some((earlier, file::unpack(&self.vault.location(earlier)).ok()?)));
+        let change = match sound.filter(|(_, (held, _))| bytes.starts_with(held)) {
+            Some((earlier, (held, _))) if earlier.stamp == kept.stamp && held.len() == bytes.len() => return,
+            Some((earlier, (held, end))) => Addition::new(end, &bytes[held.len()..]).map(|addition| {
+                (Kept { version: file::APPENDED, generation: earlier.generation, ..kept }, Change::Grown(addition))
+            }),
+            None => {
+                let kept = self.with_generation(kept, bytes);
+                let staged =
+                    file::pack(&kept, bytes).and_then(|packed| Staged::write(&self.vault.location(&kept), &packed));
+                staged.map(|staged| (kept, Change::New(staged)))
+            }
         };
-        self.staged.push(write().map(|staged| (kept, staged)));
+        self.staged.push(change);
     }
 
-    /// A file that only grew replaces its copy. Any other change starts a new generation.
+    /// A damaged copy of a file that only grew is replaced. Any other change starts a new generation.
     fn with_generation(&self, mut kept: Kept, bytes: &[u8]) -> Kept {
         let earlier = self.vault.newest_of(&kept.path);
         let only_grew = |earlier: &&Kept| {
@@ -107,7 +121,7 @@ impl<'c> Writer<'c> {
             && kept.transcript
         {
             notice!(
-                "{} was rewritten, and answers follow the new file. The old one is kept: `harness restore {} \
+                "{} was rewritten. The old one is kept: `harness restore {} \
                  --generation {} --to DIR`",
                 kept.path.display(),
                 short_id(&kept.session),
@@ -158,11 +172,19 @@ impl Sink for Writer<'_> {
             return Ok(());
         }
         self.vault.begin_change()?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(SYNCING_THREADS.min(staged.len())).build()?;
-        let put_in_place =
-            |staged: Result<(Kept, Staged)>| staged.and_then(|(kept, file)| file.put_in_place().map(|()| kept));
+        let new_files =
+            staged.iter().filter_map(|staged| if let Ok((_, Change::New(file))) = staged { Some(file) } else { None });
+        Staged::sync_all(&new_files.collect::<Vec<_>>())?;
+        let put_in_place = |staged: Result<(Kept, Change)>| {
+            let (kept, change) = staged?;
+            match change {
+                Change::New(file) => file.rename()?,
+                Change::Grown(addition) => addition.append(&self.vault.location(&kept), &kept)?,
+            }
+            Ok(kept)
+        };
         // Every file is tried before the first failure is reported.
-        let stored: Vec<Result<Kept>> = pool.install(|| staged.into_par_iter().map(put_in_place).collect());
+        let stored: Vec<Result<Kept>> = staged.into_par_iter().map(put_in_place).collect();
         for kept in stored {
             self.vault.insert(kept?);
             self.stored_files += 1;
@@ -171,7 +193,7 @@ impl Sink for Writer<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let forgotten = Forgotten::load(&self.catalog.store)?;
+        let forgotten = self.catalog.forgotten()?;
         let sessions = self.catalog.sessions.par_iter();
         sessions
             .filter(|session| session.main().parent.is_none() && !forgotten.covers(session.main()))

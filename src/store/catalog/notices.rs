@@ -1,11 +1,13 @@
-//! The sessions that their client is about to delete.
+//! What the user should know of sessions that are, or soon will be, only in the vault.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Catalog, SessionEntry};
+use super::{Catalog, SessionEntry, moves};
+use crate::model::short_id;
 use crate::support::{text, time};
 
 /// How long before the client's clean-up the user is warned.
@@ -35,6 +37,31 @@ impl Catalog {
             }
         }
         expiring
+    }
+
+    /// For each folder outside the sources, how many sessions only the vault has from it.
+    pub fn left_out(&self) -> BTreeMap<PathBuf, usize> {
+        let listed: HashSet<&str> =
+            self.sessions.iter().filter(|_| !self.files.left_out.is_empty()).map(SessionEntry::id).collect();
+        let hidden =
+            self.files.left_out.iter().filter(|(session, path)| !listed.contains(session.as_str()) && !path.exists());
+        let folders = hidden.unique_by(|(session, _)| session).map(|(_, path)| moves::origin(path).to_owned());
+        folders.counts().into_iter().collect()
+    }
+
+    pub fn mention_vault(&self) {
+        for (folder, sessions) in self.left_out().into_iter().take(3) {
+            let sessions = text::count(sessions, "session");
+            notice!("the vault also has {sessions} from outside these sources: add `--source {}`", folder.display());
+        }
+        let completed = self
+            .sessions
+            .iter()
+            .filter(|session| self.admits(session.main().id) && session.files().any(|file| file.generation.is_some()));
+        let ids: Vec<String> = completed.map(|session| short_id(session.id()).to_owned()).collect();
+        if !ids.is_empty() {
+            notice!("the vault supplies turns that were cut from the transcript of {}", text::some_of(&ids, 5));
+        }
     }
 
     pub fn warn_of_expiry(&self) {

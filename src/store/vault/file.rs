@@ -1,0 +1,105 @@
+//! One file of the vault: zstd frames, with skippable frames between them that describe what they hold.
+//!
+//! It opens with a description and its frame. When the source grows, a frame of the new bytes is added, and once that
+//! is on the disk, a description of the whole. So whatever follows the last description is from a write that was cut
+//! short, and counts for nothing.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+use zstd::zstd_safe::find_frame_compressed_size;
+
+use crate::support::fs::{self, Stamp};
+
+/// A file that was never added to keeps this version, which earlier releases read.
+pub const WHOLE: u32 = 1;
+pub const APPENDED: u32 = 2;
+const DESCRIPTION_MAGIC: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
+const COMPRESSION_LEVEL: i32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Kept {
+    pub(super) version: u32,
+    pub path: PathBuf,
+    pub session: String,
+    /// False for the files that go with one: saved outputs, backups, notes.
+    pub transcript: bool,
+    pub generation: u32,
+    pub stamp: Stamp,
+    pub(super) xxh3: String,
+}
+
+pub fn checksum(bytes: &[u8]) -> String {
+    format!("{:032x}", xxh3_128(bytes))
+}
+
+fn description(kept: &Kept) -> Result<Vec<u8>> {
+    let json = serde_json::to_vec(kept)?;
+    Ok([&DESCRIPTION_MAGIC[..], &(json.len() as u32).to_le_bytes(), &json].concat())
+}
+
+/// The description that the bytes open with, and its length.
+fn described(bytes: &[u8]) -> Option<(Kept, usize)> {
+    let (length, rest) = bytes.strip_prefix(&DESCRIPTION_MAGIC)?.split_first_chunk()?;
+    let json = rest.get(..u32::from_le_bytes(*length) as usize)?;
+    Some((serde_json::from_slice(json).ok()?, bytes.len() - rest.len() + json.len()))
+}
+
+/// What the file holds, and how many of its bytes count.
+fn last_state(file: &[u8]) -> Result<(Kept, usize)> {
+    let after_frame = |start: usize| Some(start + find_frame_compressed_size(&file[start..]).ok()?);
+    let (first, start) = described(file).context("it has no description")?;
+    let addition = |(_, end): &(Kept, usize)| {
+        let at = after_frame(*end)?;
+        described(&file[at..]).map(|(kept, length)| (kept, at + length))
+    };
+    let whole = (first, after_frame(start).unwrap_or(file.len()));
+    std::iter::successors(Some(whole), addition).last().context("it is empty")
+}
+
+pub fn describe(location: &Path) -> Result<Kept> {
+    Ok(last_state(&fs::load(location)?)?.0)
+}
+
+/// The source's bytes, and how many bytes of the file hold them.
+pub fn unpack(location: &Path) -> Result<(Vec<u8>, usize)> {
+    let file = std::fs::read(location)?;
+    let (kept, end) = last_state(&file)?;
+    let bytes = zstd::decode_all(&file[..end])?;
+    ensure!(checksum(&bytes) == kept.xxh3, "its checksum is wrong");
+    Ok((bytes, end))
+}
+
+pub fn pack(kept: &Kept, bytes: &[u8]) -> Result<Vec<u8>> {
+    Ok([description(kept)?, zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?].concat())
+}
+
+/// What is about to be added to a file whose first `end` bytes are sound.
+pub struct Addition {
+    end: usize,
+    frame: Vec<u8>,
+}
+
+impl Addition {
+    pub fn new(end: usize, new_bytes: &[u8]) -> Result<Addition> {
+        Ok(Addition { end, frame: zstd::bulk::compress(new_bytes, COMPRESSION_LEVEL)? })
+    }
+
+    pub fn append(&self, location: &Path, kept: &Kept) -> Result<()> {
+        let append = || -> Result<()> {
+            let mut file = OpenOptions::new().append(true).open(location)?;
+            file.set_len(self.end as u64)?;
+            for part in [&self.frame, &description(kept)?] {
+                file.write_all(part)
+                    .and_then(|()| file.sync_data())
+                    .inspect_err(|_| _ = file.set_len(self.end as u64))?;
+            }
+            Ok(())
+        };
+        append().with_context(|| format!("cannot write {}", location.display()))
+    }
+}
