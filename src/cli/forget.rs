@@ -46,8 +46,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if let Some((name, entry)) = args.session.as_deref().zip(named.as_ref())
         && !(name == LATEST || lookup::is_path(name) || catalog.is_called(entry, name))
     {
-        let hint =
-            format!("A part of a title is not enough to erase a session. It is a part of:{}", catalog.describe(entry));
+        let hint = format!("Nothing is erased on a guess. The nearest is:{}", catalog.describe(entry));
         return Err(not_found(format!("no session has the id or the whole title `{name}`"), hint));
     }
     let for_their_age = named.is_none() && filter.until.is_some();

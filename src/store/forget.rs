@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use foldhash::HashSet;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::catalog::memo;
-use super::forgotten::{Forgotten, Pruned, is_named};
+use super::forgotten::{Forgotten, Pruned, is_named, subagent_name};
 use super::vault::{self, Vault};
 use super::{Catalog, Filter, SessionEntry, Store, ThreadEntry, tables, text};
 use crate::client::{Role, list};
@@ -27,6 +28,19 @@ pub fn select(catalog: &Catalog, filter: &Filter) -> Result<Vec<SessionEntry>> {
         .filter(|session| catalog.passes(session, filter))
         .cloned()
         .collect();
+    // Erasing goes by id, and would take along a copy that the filter has not judged.
+    let elsewhere: HashSet<&str> = catalog.files.left_out.iter().map(|(session, _)| session.as_str()).collect();
+    let has_other_life = |session: &mut SessionEntry| {
+        let starts = session.main().files.iter().filter_map(|copy| catalog.files.glimpse(copy).cwd.as_deref());
+        elsewhere.contains(session.id())
+            || !starts.map(|cwd| filter.admits_folder(Some(cwd), catalog.projects())).all_equal()
+    };
+    for kept in selected.extract_if(.., has_other_life) {
+        notice!(
+            "kept {0}, which has a copy in another project or outside these sources; `harness forget {0}` erases all",
+            kept.id()
+        );
+    }
     // A session is not too old to keep while a newer fork needs its file.
     if filter.until.is_some() {
         let needed: HashSet<u64> = inherited_files(dependent_forks(catalog, &selected)).collect();
@@ -66,7 +80,11 @@ pub fn forget(catalog: &Catalog, sessions: &[SessionEntry], for_its_age: bool) -
     for session in sessions {
         let subagents = session.threads[1..].iter().filter(|thread| !has_local_name(thread));
         let subagents: Vec<String> = subagents.map(|thread| thread.name.to_string()).collect();
-        let (id, main) = (session.id().to_owned(), session.main());
+        let main = session.main();
+        let id = match list::identify_named(&main.newest().path).1.role {
+            Role::Subagent(Some(enclosing)) => subagent_name(enclosing, session.id()),
+            _ => session.id().to_owned(),
+        };
         forgotten.erasing.extend(subagents.iter().chain([&id]).cloned());
         let is_gone_for_good = forgotten.names.contains(&id) && !forgotten.pruned.contains_key(&id);
         if for_its_age && !is_gone_for_good && !main.is_remnant {

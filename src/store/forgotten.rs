@@ -36,11 +36,17 @@ pub struct Pruned {
     pub subagents: Vec<String>,
 }
 
+/// For a subagent that is forgotten by itself: another session may have one of the same name.
+pub fn subagent_name(session: &str, subagent: &str) -> String {
+    format!("{session}/{subagent}")
+}
+
 /// Whether any of a file's names is among these.
 pub fn is_named(names: &BTreeSet<String>, session: &str, path: &Path) -> bool {
     let identity = list::identify_named(path).1;
     let enclosing = if let Role::Subagent(Some(enclosing)) = identity.role { enclosing } else { session };
     [session, enclosing, identity.thread, identity.segment].iter().any(|name| names.contains(*name))
+        || (enclosing != identity.thread && names.contains(&subagent_name(enclosing, identity.thread)))
 }
 
 impl Forgotten {

@@ -107,6 +107,8 @@ pub struct FileEntry {
     pub archived: bool,
     /// Set for an earlier generation that stands beside the file.
     pub generation: Option<u32>,
+    /// It holds no conversation, and has taken the place of a file that did.
+    pub is_stub: bool,
     /// The client that its name points to.
     pub client: ClientId,
     pub(super) glimpse: OnceLock<Glimpse>,
@@ -121,6 +123,7 @@ impl FileEntry {
             stamp,
             archived,
             generation: None,
+            is_stub: false,
             client,
             glimpse: OnceLock::new(),
         }

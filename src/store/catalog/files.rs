@@ -41,7 +41,8 @@ impl Files {
             listing.files.into_par_iter().with_min_len(64).map(|(path, stamp)| FileEntry::new(path, stamp, false));
         let mut entries: Vec<Arc<FileEntry>> = on_disk.map(|file| Arc::new(files.unless_truncated(file))).collect();
         entries.extend(files.only_in_vault(&entries));
-        let fuller: Vec<FileEntry> = entries.iter().flat_map(|file| files.fuller_generations(file)).collect();
+        let fuller: Vec<FileEntry> =
+            entries.iter_mut().filter_map(Arc::get_mut).flat_map(|file| files.fuller_generations(file)).collect();
         entries.extend(fuller.into_iter().map(Arc::new));
         (files, entries)
     }
@@ -70,22 +71,21 @@ impl Files {
         entries
     }
 
-    /// The earlier generations that hold turns which this file lacks: it is a stub, or was cut short and then went on.
-    fn fuller_generations(&self, file: &FileEntry) -> Vec<FileEntry> {
-        let is_earlier = |(position, kept): &(usize, &Kept)| {
-            *position > 0 || (kept.stamp != file.stamp && kept.stamp.size > file.stamp.size)
-        };
+    /// The earlier generations that hold turns which this file lacks: it is a stub, or has lost one of its ends.
+    fn fuller_generations(&self, file: &mut FileEntry) -> Vec<FileEntry> {
+        let stamp = file.stamp;
+        let is_earlier = |(position, kept): &(usize, &Kept)| *position > 0 || kept.stamp.size > stamp.size;
         let mut earlier = self.vault.generations_of(file.id).iter().rev().enumerate().filter(is_earlier).peekable();
         let Some(now) = earlier.peek().and_then(|_| self.load(file).ok()) else { return Vec::new() };
-        let is_stub = client::glimpse(file.client.client(), &file.path, &now).cwd.is_none();
+        let is_stub = !client::parse_end(&file.path, &now).has_conversation();
+        file.is_stub = is_stub;
         let now = client::text_of(&file.path, &now);
         let holds_more = |kept: &&Kept| {
             let Ok(bytes) = self.vault.read(kept) else { return false };
             let then = client::text_of(&kept.path, &bytes);
-            // A file with the same two ends was edited on purpose, perhaps to take a secret out.
-            is_stub
-                || (then.lines().next() == now.lines().next()
-                    && then.lines().next_back().is_some_and(|last| !now.contains(last)))
+            // With both ends or neither, it was rewritten on purpose, perhaps to take a secret out.
+            let has = |line: Option<&str>| line.is_some_and(|line| now.contains(line));
+            is_stub || has(then.lines().next()) != has(then.lines().next_back())
         };
         earlier.map(|(_, kept)| kept).filter(holds_more).map(FileEntry::of_generation).collect()
     }

@@ -49,12 +49,7 @@ pub fn group<'f>(
     for copies in placed.chunk_by_mut(|a, b| (a.thread_key(), a.segment) == (b.thread_key(), b.segment)) {
         if copies.len() > 1 {
             copies.sort_by_key(|copy| {
-                (
-                    glimpse(copy.file).cwd.is_some(),
-                    glimpse(copy.file).last_at,
-                    !copy.file.archived,
-                    copy.file.stamp.size,
-                )
+                (!copy.file.is_stub, glimpse(copy.file).last_at, !copy.file.archived, copy.file.stamp.size)
             });
         }
     }

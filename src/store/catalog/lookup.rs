@@ -76,10 +76,13 @@ impl Catalog {
         })
     }
 
-    /// Whether `find` took the name for more than a part of a title.
+    /// Whether a name is the session's id or whole title, or a prefix of its id that is no other session's title.
     pub fn is_called(&self, session: &SessionEntry, name: &str) -> bool {
         let name = text::one_line(name).to_lowercase();
-        session.id().to_lowercase().starts_with(&name) || self.title(session).to_lowercase() == name
+        let (id, is_title) =
+            (session.id().to_lowercase(), |session: &SessionEntry| self.title(session).to_lowercase() == name);
+        !name.is_empty()
+            && (id == name || is_title(session) || (id.starts_with(&name) && !self.titled(&name).iter().any(is_title)))
     }
 
     fn title(&self, session: &SessionEntry) -> String {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Catalog, SessionEntry, moves};
+use super::{Catalog, FileEntry, SessionEntry, moves};
 use crate::model::short_id;
 use crate::support::{text, time};
 
@@ -54,10 +54,22 @@ impl Catalog {
             let sessions = text::count(sessions, "session");
             notice!("the vault also has {sessions} from outside these sources: add `--source {}`", folder.display());
         }
-        let completed = self
+        let has_larger_past = |file: &FileEntry| {
+            self.files.vault.generations_of(file.id).iter().any(|kept| kept.stamp.size > file.stamp.size)
+        };
+        let is_whole = |session: &&SessionEntry| session.files().any(|file| file.generation.is_some());
+        for session in self
             .sessions
             .iter()
-            .filter(|session| self.admits(session.main().id) && session.files().any(|file| file.generation.is_some()));
+            .filter(|session| has_larger_past(session.main().newest()) && !is_whole(session))
+            .take(3)
+        {
+            let id = short_id(session.id());
+            notice!(
+                "{id} was rewritten, and answers leave out a longer copy: `harness restore {id} --generation 1 --to DIR`"
+            );
+        }
+        let completed = self.sessions.iter().filter(|session| self.admits(session.main().id) && is_whole(session));
         let ids: Vec<String> = completed.map(|session| short_id(session.id()).to_owned()).collect();
         if !ids.is_empty() {
             notice!("the vault supplies turns that were cut from the transcript of {}", text::some_of(&ids, 5));

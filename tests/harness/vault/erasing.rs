@@ -46,3 +46,27 @@ fn index_finishes_a_forget_that_was_killed() {
     assert_eq!(sandbox.json("index --verify")["files"], 0);
     assert_lacks(&sandbox.read("../../store/forgotten.json"), &["erasing"]);
 }
+
+#[test]
+fn a_filter_spares_a_session_with_a_copy_that_it_has_not_judged() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("go");
+    sandbox.save(&log);
+    sandbox.write("work/s1.jsonl", &log.at("2026-12-01T00:00:00Z").reply("later").text);
+    sandbox.sh("harness index && harness index --source work && rm work/s1.jsonl").exits(0);
+    assert_has(&sandbox.run("forget --before 2026-05-01 --yes").exits(1).err, &["kept s1"]);
+    assert_eq!(sandbox.json("index --verify")["files"], 2);
+}
+
+#[test]
+fn a_subagent_goes_without_its_namesake_in_another_session() {
+    let sandbox = Sandbox::new();
+    let agent = |id: &str| sandbox.transcript(id).with_extension("").join("subagents/agent-a1.jsonl");
+    for id in ["s1", "s2"] {
+        sandbox.save(&sandbox.log(id).prompt("go"));
+        sandbox.write(agent(id), &sandbox.log(id).prompt("help").text);
+    }
+    sandbox.ok("index");
+    assert_eq!(sandbox.json(&format!("forget {} --yes", agent("s1").display()))["vault_files"], 1);
+    assert_eq!(sandbox.json("index")["transcripts"], 3);
+}

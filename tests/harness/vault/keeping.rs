@@ -65,6 +65,22 @@ fn a_stub_does_not_hide_the_fuller_copy() {
 }
 
 #[test]
+fn a_later_record_with_no_conversation_is_a_stub_too_and_a_rewrite_is_named() {
+    let sandbox = Sandbox::new();
+    let log = vaulted(&sandbox);
+    sandbox.save(&sandbox.log("s1").wait(600).row("system", serde_json::json!({ "uuid": "later" })));
+    sandbox.ok("index");
+    std::fs::remove_file(sandbox.transcript("s1")).unwrap();
+    sandbox.ok("restore s1");
+    assert_eq!(sandbox.read(sandbox.transcript("s1")), log.text);
+
+    let sandbox = Sandbox::new();
+    vaulted(&sandbox);
+    sandbox.save(&sandbox.log("s1").prompt("something else"));
+    assert_has(&sandbox.run("sessions").exits(0).err, &["answers leave out a longer copy"]);
+}
+
+#[test]
 fn a_transcript_that_was_cut_and_went_on_keeps_all_its_turns() {
     let sandbox = Sandbox::new();
     let log = vaulted(&sandbox);
