@@ -10,7 +10,7 @@ use crate::support::{paths, text};
 
 const HIDDEN: &str = "[masked]";
 /// A name that says its value is secret, with the sign that assigns it.
-const SECRET_NAME: &str = r#"(?i-u:(?:passw(?:or)?d|passphrase|_pass|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?|credentials?)(?:\\?["'])?(?: {0,8}(?:=>|:=|=)|:) {0,8})"#;
+const SECRET_NAME: &str = r#"(?i-u:(?:passw(?:or)?d|passphrase|_pass|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?|credentials?)(?:\\?["'])?(?:[ \t]{0,8}(?:=>|:=|=)|:) {0,8})"#;
 const SAMPLE_CHARS: usize = 200;
 
 pub struct Masking {

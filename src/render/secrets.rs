@@ -7,7 +7,7 @@ use regex::{Match, Regex};
 
 /// What it is, text that it always holds (so that most input needs no regex), and its pattern.
 const SHAPES: [(&str, &[&str], &str); 11] = [
-    ("an AWS key id", &["AKIA", "ASIA"], r"(?-u:\b)A[KS]IA[0-9A-Z]{16}(?-u:\b)"),
+    ("an AWS key id", &["AKIA", "ASIA"], r"(?:(?-u:\b)|\\[nt])A[KS]IA[0-9A-Z]{16}(?-u:\b)"),
     (
         "a GitHub token",
         &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
@@ -19,8 +19,12 @@ const SHAPES: [(&str, &[&str], &str); 11] = [
     ("a Stripe key", &["k_live_", "whsec_"], r"[sr]k_live_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{30,}"),
     ("a Google API key", &["AIza"], r"AIza[A-Za-z0-9_-]{35}"),
     ("an Anthropic key", &["sk-ant-"], r"sk-ant-[A-Za-z0-9_-]{24,}"),
-    ("an OpenAI key", &["sk-"], r"(?-u:\b)sk-(?:(?:proj|svcacct|admin)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})"),
-    ("an npm or Hugging Face token", &["npm_", "hf_"], r"(?-u:\b)(?:npm|hf)_[A-Za-z0-9]{34,}"),
+    (
+        "an OpenAI key",
+        &["sk-"],
+        r"(?:(?-u:\b)|\\[nt])sk-(?:(?:proj|svcacct|admin)-[A-Za-z0-9_-]{32,}|[A-Za-z0-9]{32,})",
+    ),
+    ("an npm or Hugging Face token", &["npm_", "hf_"], r"(?:(?-u:\b)|\\[nt])(?:npm|hf)_[A-Za-z0-9]{34,}"),
     ("a JSON web token", &["eyJ"], r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{16,}"),
 ];
 

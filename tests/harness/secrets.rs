@@ -23,7 +23,7 @@ fn secret(shape: usize, noise: &str) -> String {
     match shape {
         0 => format!("ghp_{}", &noise[..36]),
         1 => format!("sk-ant-{}", &noise[..40]),
-        2 => format!("AIza{}", &noise[..35]),
+        2 => format!("keys\\nsk-proj-{}", &noise[..40]),
         3 => format!("password={}", &noise[..20]),
         4 => format!("{{\\\"password\\\": \\\"{}\\\"}}", &noise[..20]),
         5 => format!("https://me:{}@example.com", &noise[..20]),
