@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::Context;
 use super::filters::{self, Filters};
+use crate::model::call::TouchKind;
 use crate::model::{Detail, Ref, Session, short_id};
 use crate::recovery::place::{self, Placed, Placement};
 use crate::recovery::replay::{self, Grade, Kept, Original, Rebuilt, Until, Wanted};
-use crate::recovery::{files, patch, show};
+use crate::recovery::{digest, files, patch, show};
 use crate::render::{self, Cell, Document, cells};
 use crate::store::catalog::lookup::LATEST;
 use crate::support::failure::{Exit, could_not_run, not_found};
@@ -148,6 +149,15 @@ fn in_session(args: &Args, context: &Context) -> Result<(Vec<Rebuilt>, String)> 
     }
     let wanted = Wanted { until, repository: repository.as_deref(), originals: args.patch || args.before };
     let found = replay::replay(&session, wanted, |path| catalog.files.side_file(path));
+    if args.patch && args.path.is_none() {
+        let removed =
+            digest::of(&session).files.into_iter().filter(|file| file.kind == TouchKind::Deleted && !file.scratch);
+        let unseen = |path: &String| found.iter().all(|file| paths::file_name(&file.path) != paths::file_name(path));
+        let unseen: Vec<String> = removed.map(|file| file.path).filter(unseen).collect();
+        if !unseen.is_empty() {
+            notice!("the patch does not remove what the session deleted unread: {}", text::some_of(&unseen, 10));
+        }
+    }
     let cwd = repository
         .as_deref()
         .map_or_else(|| paths::normalize(session.main.cwd.as_deref().unwrap_or_default()), paths::of);

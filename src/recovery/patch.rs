@@ -4,7 +4,14 @@ use super::replay::{Disk, Original, Rebuilt};
 use crate::support::paths;
 
 fn unified(old: (&str, &str), new: (&str, &str)) -> String {
-    similar::TextDiff::from_lines(old.1, new.1).unified_diff().header(old.0, new.0).to_string()
+    // Git ends a line only at a line feed.
+    let [before, after] = [old.1, new.1].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    similar::TextDiff::configure()
+        .newline_terminated(true)
+        .diff_slices(&before, &after)
+        .unified_diff()
+        .header(old.0, new.0)
+        .to_string()
 }
 
 /// From the file on disk to the rebuilt one.

@@ -58,6 +58,8 @@ impl Outside<'_> {
     fn in_commit(&self, commit: &str, was_checked_out: bool) -> Option<Base> {
         let (history, name) = self.git?;
         let content = history.text(&format!("{commit}:{name}"))?;
+        // Git may convert line endings as it checks a file out.
+        let content = if self.on_disk.is_some_and(edit::is_crlf) { edit::to_crlf(&content) } else { content };
         Some(Base { content, source: format!("commit {}", text::head(commit, 9)), was_checked_out })
     }
 

@@ -72,6 +72,11 @@ impl<'s> Log<'s> {
 
     fn add_copy(&mut self, source: &str, target: &str, origin: &Origin) {
         let state = state::play(source, &self.steps_of(source), None);
+        // With no whole copy to hand on, the edits go along, so that they can still be placed by hand.
+        if state.content.is_none() && self.changed.contains(source) {
+            let edits: Vec<Step> = self.steps_of(source).into_iter().filter(|step| step.is_change()).cloned().collect();
+            self.files.entry(target.to_owned()).or_default().splice(..0, edits);
+        }
         let doubt = (state.verdict().0 != Grade::Exact).then(|| What::Doubt("whatever came before its move".into()));
         for what in
             state.content.map(What::Written).into_iter().flat_map(|written| [Some(written), doubt.clone()]).flatten()

@@ -46,7 +46,11 @@ impl Reach {
         match self {
             Reach::Path(target) => paths::lies_in(path, target),
             Reach::Named(name) => path.split('/').any(|part| part == name),
-            Reach::Pattern(pattern) => paths::matches(pattern, path) || paths::matches(&format!("{pattern}/*"), path),
+            Reach::Pattern(pattern) => {
+                let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
+                path.starts_with(pattern.split(['*', '?']).next().unwrap_or_default())
+                    && folders.any(|folder| paths::matches(pattern, folder))
+            }
             Reach::Kind(patterns, folder) => {
                 folder.as_ref().is_none_or(|folder| paths::lies_in(path, folder))
                     && patterns.split(' ').any(|pattern| paths::matches(pattern, paths::file_name(path)))

@@ -3,7 +3,7 @@
 use super::reach::Reach;
 use super::sights;
 use super::step::What;
-use super::writers::Judge;
+use super::writers::{Judge, says_fixed};
 use crate::activity::ParsedCall;
 use crate::model::Outcome;
 use crate::shell::effects::{self, Effect, among};
@@ -29,8 +29,8 @@ pub fn effects<'s>(parsed: &ParsedCall<'s>, read: &dyn Fn(&str) -> Option<String
         found.extend(named_targets(script, command, went_well));
         let cause = || format!("`{}`", text::clip(&text::one_line(&command.line()), 50));
         let is_git = command.git().is_some() && !effects::only_looks(command);
-        let only_switches = command.git().is_some_and(|(_, verb, _)| among("checkout switch pull merge rebase", verb));
-        let reach = if is_git { reach_of_git(command, &call.output) } else { judge.reach(command) };
+        let only_switches = moves_head(command) && !call.output.contains("CONFLICT");
+        let reach = if is_git { reach_of_git(&in_its_folder(command), &call.output) } else { judge.reach(command) };
         let what = || if only_switches { What::Switched(cause()) } else { What::Doubt(cause()) };
         found.extend(reach.into_iter().map(|reach| (reach, what())));
         found
@@ -63,6 +63,16 @@ fn named_targets<'s>(script: &Script, command: &Command, went_well: bool) -> Vec
     if let Some((source, target)) = effects::copied_file(command).filter(|_| is_certain) {
         found.push((Reach::Path(target), What::Copied(source)));
     }
+    if let Some((_, verb @ ("mv" | "rm"), rest)) = command.git().filter(|_| is_certain) {
+        let (arguments, command) = (Arguments::of(rest, ""), in_its_folder(command));
+        let gone = if verb == "mv" {
+            arguments.operands.split_last().map_or(&[][..], |cut| cut.1)
+        } else {
+            &arguments.operands
+        };
+        let gone = gone.iter().filter(|word| word.is_exact() && !arguments.has("--cached -n --dry-run"));
+        found.extend(gone.map(|word| (Reach::of(&command, word), What::Removed)));
+    }
     let sweeps_away = command.git().is_some_and(|(_, verb, _)| verb == "clean")
         || (command.is(&["find"]) && command.args.iter().any(|word| word.text == "-delete"));
     found.extend(sweeps_away.then_some((Reach::Anything, What::PerhapsRemoved)));
@@ -75,13 +85,36 @@ fn named_targets<'s>(script: &Script, command: &Command, went_well: bool) -> Vec
     found
 }
 
+/// It leaves the files as some commit has them.
+fn moves_head(command: &Command) -> bool {
+    command.git().is_some_and(|(_, verb, rest)| {
+        let arguments = Arguments::of(rest, "-b -B -c -C");
+        let takes_files = verb == "checkout" && (arguments.separator.is_some() || arguments.operands.len() > 1);
+        among("checkout switch pull merge rebase", verb)
+            && !takes_files
+            && !arguments.has("--squash --no-commit -p --patch")
+    })
+}
+
+/// The command as if it had been run in the folder that its `-C` names.
+fn in_its_folder(command: &Command) -> Command {
+    let mut moved = command.clone();
+    if let Some(folder) = command.git().as_ref().and_then(|(options, ..)| options.value("-C")) {
+        moved.cwd = command.path(folder);
+    }
+    moved
+}
+
 fn reach_of_git(command: &Command, output: &str) -> Vec<Reach> {
     let Some((_, verb, rest)) = command.git() else { return Vec::new() };
     let arguments = Arguments::of(rest, "-m -b -B -c -C -s --source");
     let is_harmless = match verb {
-        "commit" => !["lint-staged", "pre-commit", "prettier", "format", "husky", "lefthook"]
-            .iter()
-            .any(|hook| output.contains(hook)),
+        "commit" => {
+            !["lint-staged", "pre-commit", "prettier", "format", "husky", "lefthook"]
+                .iter()
+                .any(|hook| output.contains(hook))
+                && !says_fixed(output)
+        }
         "checkout" | "switch" => arguments.has("-b -c") && arguments.operands.is_empty(),
         "reset" => !arguments.has("--hard --merge --keep"),
         "restore" => arguments.has("--staged -S") && !arguments.has("--worktree -W"),

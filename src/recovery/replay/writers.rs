@@ -62,7 +62,24 @@ fn suggests_rewriting(name: &str) -> bool {
 }
 
 fn has_option(words: &[Word], options: &str) -> bool {
-    words.iter().any(|word| !word.text.is_empty() && among(options, word.text.split('=').next().unwrap_or_default()))
+    let is_it = |word: &str| match word.strip_prefix('-') {
+        _ if word.is_empty() => false,
+        _ if among(options, word) => true,
+        // Short options may be joined, as in `-ir`.
+        Some(joined) => {
+            joined.len() <= 3
+                && !joined.starts_with('-')
+                && joined.chars().any(|letter| among(options, &format!("-{letter}")))
+        }
+        None => false,
+    };
+    words.iter().any(|word| is_it(word.text.split('=').next().unwrap_or_default()))
+}
+
+pub fn says_fixed(output: &str) -> bool {
+    static FIXED: LazyLock<regex::Regex> =
+        LazyLock::new(|| regex::Regex::new(&KNOWN.fixed_signs).expect("the embedded pattern is valid"));
+    FIXED.is_match(output)
 }
 
 impl<'j> Judge<'j> {
@@ -77,9 +94,12 @@ impl<'j> Judge<'j> {
         } else if among(&KNOWN.harmless_programs, &command.program) {
             of_harmless_program(command)
         } else if let Some(reach) = of_known_tool(command) {
-            reach
+            // Its config may turn fixing on.
+            if reach.is_empty() && says_fixed(self.output) { vec![Reach::Anything] } else { reach }
         } else if let Some(reach) = self.of_task(command) {
             reach
+        } else if says_fixed(self.output) || unpacks_here(command) {
+            vec![Reach::Anything]
         } else if family::is_test_run(command) {
             of_tests(command)
         } else {
@@ -89,12 +109,14 @@ impl<'j> Judge<'j> {
 
     /// A task of `make`, `npm run` and the like. None if the command is no such thing.
     fn of_task(self, command: &Command) -> Option<Vec<Reach>> {
-        let task = *family::task(command).first().filter(|task| !task.contains(['/', '.']))?;
+        let task = family::task(command)
+            .first()
+            .copied()
+            .or(command.is(&["make", "just"]).then_some("all"))
+            .filter(|task| !task.contains(['/', '.']))?;
         if command.interpreter().is_some() && command.arguments("").has("-e --eval") {
             return None;
         }
-        static FIXED: LazyLock<regex::Regex> =
-            LazyLock::new(|| regex::Regex::new(&KNOWN.fixed_signs).expect("the embedded pattern is valid"));
         let passes_on_a_fix =
             command.args.iter().any(|word| word.text.starts_with("--") && suggests_rewriting(&word.text));
         if passes_on_a_fix || has_option(&command.args, &KNOWN.snapshot_options) {
@@ -103,12 +125,13 @@ impl<'j> Judge<'j> {
             return Some(self.of_shell_text(&definition, command));
         }
         // Runners echo the commands of a task before they run them.
-        let echoed =
-            regex!(r"(?m)^(?:\S+ )?[$>] (.+)$").captures_iter(self.output).filter(|_| self.depth == 0).take(50);
-        let mut reach: Vec<Reach> = echoed.flat_map(|line| of_tools_in(&line[1])).collect();
+        let lines =
+            self.output.lines().filter(|_| self.depth == 0).map(|line| regex!(r"^(?:\S+ )?[$>] ").replace(line, ""));
+        let echoed = lines.filter(|line| line.split(' ').take(3).any(opens_a_tool)).take(50);
+        let mut reach: Vec<Reach> = echoed.flat_map(|line| of_tools_in(&line)).collect();
         let is_harmless =
             words_of(task).all(|word| among(&KNOWN.harmless_task_words, word)) || family::is_test_run(command);
-        reach.extend(if is_harmless && !FIXED.is_match(self.output) {
+        reach.extend(if is_harmless && !says_fixed(self.output) {
             kinds("generated", None)
         } else {
             vec![Reach::Anything]
@@ -188,8 +211,18 @@ fn of_harmless_program(command: &Command) -> Vec<Reach> {
     if checks_out || downloads { vec![Reach::Anything] } else { Vec::new() }
 }
 
+fn unpacks_here(command: &Command) -> bool {
+    let arguments = command.arguments("-C -d -f");
+    let extracts = arguments.has("-x --extract") || (arguments.operand(0).starts_with('x') && !arguments.has("-c -t"));
+    !arguments.has("-C -d -l --directory") && (command.is(&["unzip"]) || (command.is(&["tar"]) && extracts))
+}
+
 fn of_tests(command: &Command) -> Vec<Reach> {
     if has_option(&command.args, &KNOWN.snapshot_options) { vec![Reach::Anything] } else { kinds("generated", None) }
+}
+
+fn opens_a_tool(word: &str) -> bool {
+    KNOWN.tools.iter().flat_map(|tool| &tool.commands).any(|command| command.split(' ').next() == Some(word))
 }
 
 fn is_known_writer(name: &str) -> bool {

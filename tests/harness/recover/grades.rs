@@ -22,7 +22,7 @@ fn stale_after(command: &str, output: &str) -> Vec<String> {
 
 #[test]
 fn a_command_counts_only_against_files_that_it_could_write() {
-    let cases: [(&str, &[&str]); 22] = [
+    let cases: [(&str, &[&str]); 26] = [
         ("gofmt -l .", &[]),
         ("gofmt -w .", &["src/a.go"]),
         ("gofmt -w other.go", &[]),
@@ -39,6 +39,10 @@ fn a_command_counts_only_against_files_that_it_could_write() {
         ("go generate ./...", &FILES),
         ("npx jest -u", &FILES),
         ("git stash", &FILES),
+        ("git -C src restore a.go", &["src/a.go"]),
+        ("yapf -ir .", &["src/b.py"]),
+        ("tar xzf old.tgz", &FILES),
+        ("tar czf /backups/new.tgz /etc", &[]),
         ("./serve --port 80", &[]),
         ("some-tool src/a.go", &["src/a.go"]),
         ("python3 -c 'print(open(\"src/b.py\").read())'", &[]),
@@ -50,6 +54,8 @@ fn a_command_counts_only_against_files_that_it_could_write() {
         assert_eq!(stale_after(command, ""), stale, "{command}");
     }
     assert_eq!(stale_after("make lint", "$ gofmt -w ."), ["src/a.go"]);
+    assert_eq!(stale_after("make", "go fmt ./..."), ["src/a.go"]);
+    assert_eq!(stale_after("git commit -am wip", "Exit code 1\n- files were modified by this hook"), FILES);
     assert_eq!(stale_after("make lint", "Fixed 2 files."), FILES);
 }
 

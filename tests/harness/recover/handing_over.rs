@@ -8,14 +8,15 @@ fn the_patch_is_one_that_git_applies() {
     ["edited.txt", "rewritten.txt", "gone.txt"].iter().for_each(|name| sandbox.write(name, "one\ntwo"));
     sandbox.sh("git init -q && git add -A && GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -qm start").exits(0);
     let log = sandbox.log("s1").prompt("go").edit("edited.txt", "two", "2", None).write("rewritten.txt", "new\n");
-    let log = log.write("new \"one\".txt", "n\n").write("gone.txt", "x").bash("rm gone.txt", "");
+    let log =
+        log.write("new \"one\".txt", "n\n").write("cr.txt", "a\rb\n").write("gone.txt", "x").bash("rm gone.txt", "");
     sandbox.save(&log.edit("unseen.txt", "old words", "new words", None));
     let patch = sandbox.sh("harness recover s1 --patch > ../patch && git apply ../patch && cat ../patch").exits(0).out;
     assert_eq!(
         ["edited.txt", "rewritten.txt", "new \"one\".txt"].map(|name| sandbox.read(name)),
         ["one\n2", "new\n", "n\n"]
     );
-    assert!(!sandbox.has("gone.txt"));
+    assert!(!sandbox.has("gone.txt") && sandbox.read("cr.txt") == "a\rb\n");
     assert_has(&patch, &["# unseen.txt has no whole copy", "# -old words\n# +new words\n"]);
 }
 

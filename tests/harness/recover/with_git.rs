@@ -23,6 +23,7 @@ fn a_base_from_git_is_proven_only_by_a_status_that_lists_no_change() {
         ("git status --short", "", "exact"),
         ("git status --short", " M f.txt", "stale"),
         ("git status --short | head -1", " M a.txt", "stale"),
+        ("git status --short; git checkout side -- f.txt", "", "stale"),
         ("git status --short; git stash pop", "", "stale"),
     ] {
         sandbox.save(&sandbox.log("s1").at(START).prompt("go").bash(command, output).edit("f.txt", "two", "2", None));
