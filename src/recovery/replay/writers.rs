@@ -62,18 +62,12 @@ fn suggests_rewriting(name: &str) -> bool {
 }
 
 fn has_option(words: &[Word], options: &str) -> bool {
-    let is_it = |word: &str| match word.strip_prefix('-') {
-        _ if word.is_empty() => false,
-        _ if among(options, word) => true,
-        // Short options may be joined, as in `-ir`.
-        Some(joined) => {
-            joined.len() <= 3
-                && !joined.starts_with('-')
-                && joined.chars().any(|letter| among(options, &format!("-{letter}")))
-        }
-        None => false,
-    };
-    words.iter().any(|word| is_it(word.text.split('=').next().unwrap_or_default()))
+    words.iter().any(|word| !word.text.is_empty() && among(options, word.text.split('=').next().unwrap_or_default()))
+}
+
+/// Also among short options that are joined, as in `-ir`. Not for any program: the `-run` of `go test` holds no `-u`.
+fn has_joined_option(words: &[Word], options: &str) -> bool {
+    has_option(words, options) || shell::Arguments::of(words, "").has(options)
 }
 
 pub fn says_fixed(output: &str) -> bool {
@@ -250,7 +244,7 @@ fn of_known_tool(command: &Command) -> Option<Vec<Reach>> {
 
 impl Tool {
     fn reach(&self, command: &Command, args: &[Word]) -> Vec<Reach> {
-        if has_option(args, &self.unless) || self.with.as_ref().is_some_and(|with| !has_option(args, with)) {
+        if has_option(args, &self.unless) || self.with.as_ref().is_some_and(|with| !has_joined_option(args, with)) {
             return Vec::new();
         }
         let is_operand = |word: &Word| !word.text.starts_with('-') && word.text != "check";

@@ -22,8 +22,9 @@ fn stale_after(command: &str, output: &str) -> Vec<String> {
 
 #[test]
 fn a_command_counts_only_against_files_that_it_could_write() {
-    let cases: [(&str, &[&str]); 26] = [
+    let cases: [(&str, &[&str]); 27] = [
         ("gofmt -l .", &[]),
+        ("go test -run Tides ./...", &[]),
         ("gofmt -w .", &["src/a.go"]),
         ("gofmt -w other.go", &[]),
         ("uv run ruff format --line-length 100", &["src/b.py"]),
