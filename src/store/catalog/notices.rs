@@ -54,20 +54,18 @@ impl Catalog {
             let sessions = text::count(sessions, "session");
             notice!("the vault also has {sessions} from outside these sources: add `--source {}`", folder.display());
         }
-        let has_larger_past = |file: &FileEntry| {
-            self.files.vault.generations_of(file.id).iter().any(|kept| kept.stamp.size > file.stamp.size)
-        };
         let is_whole = |session: &&SessionEntry| session.files().any(|file| file.generation.is_some());
-        for session in self
-            .sessions
-            .iter()
-            .filter(|session| has_larger_past(session.main().newest()) && !is_whole(session))
-            .take(3)
-        {
-            let id = short_id(session.id());
-            notice!(
-                "{id} was rewritten, and answers leave out a longer copy: `harness restore {id} --generation 1 --to DIR`"
-            );
+        let longer_generation = |file: &FileEntry| {
+            let longer =
+                self.files.vault.generations_of(file.id).iter().rfind(|kept| kept.stamp.size > file.stamp.size);
+            longer.map(|kept| kept.generation)
+        };
+        let others = self.sessions.iter().filter(|session| !is_whole(session));
+        let rewritten =
+            others.filter_map(|session| Some((short_id(session.id()), longer_generation(session.main().newest())?)));
+        for (id, generation) in rewritten.take(3) {
+            let restore = format!("harness restore {id} --generation {generation} --to DIR");
+            notice!("{id} was rewritten, and answers leave out a longer copy: `{restore}`");
         }
         let completed = self.sessions.iter().filter(|session| self.admits(session.main().id) && is_whole(session));
         let ids: Vec<String> = completed.map(|session| short_id(session.id()).to_owned()).collect();

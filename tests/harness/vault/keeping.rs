@@ -143,3 +143,13 @@ fn nothing_is_vaulted_while_the_config_cannot_be_read() {
     assert_has(&sandbox.run("index").exits(2).err, &["nothing goes into the vault", "stop_chek"]);
     assert_eq!(sandbox.json("index --verify")["files"], 0);
 }
+
+#[test]
+fn the_notice_of_a_rewrite_names_the_generation_that_is_longer() {
+    let sandbox = Sandbox::new();
+    for words in ["a".to_owned(), "b".repeat(500), "c".repeat(50)] {
+        sandbox.save(&sandbox.log("s1").prompt(&words));
+        sandbox.ok("index");
+    }
+    assert_has(&sandbox.run("sessions").exits(0).err, &["restore s1 --generation 2 "]);
+}
