@@ -1,7 +1,7 @@
 //! The branch that a thread ended on. Some clients record it only at the start, so the commands are followed.
 
 use super::ParsedCall;
-use crate::model::{Call, Event, Transcript};
+use crate::model::{Call, Transcript};
 use crate::shell::{Arguments, Command, Runs};
 use crate::support::paths;
 
@@ -72,9 +72,9 @@ pub fn last_branch(thread: &Transcript) -> Option<String> {
     let telling: Vec<_> = commands.filter(|(_, call)| may_tell(call)).take(PARSED_COMMANDS).collect();
     let folder = paths::normalize(thread.cwd.as_deref().unwrap_or_default());
     let mut trees = Trees { all: vec![Tree { folder, branch: recorded, previous: None }], cloned: Vec::new() };
-    telling.into_iter().rev().for_each(|(event, call)| trees.follow(&parsed(event, call)));
+    telling.into_iter().rev().for_each(|(event, call)| trees.follow(&ParsedCall::at(event, call)));
     let worked_in = (trees.all.len() > 1).then(|| {
-        let last = parsed(last_event, last_call);
+        let last = ParsedCall::at(last_event, last_call);
         trees.around(last.script.as_ref().and_then(|script| script.ends_in.as_deref()).unwrap_or(&last.cwd))
     });
     // A worktree with no branch is only for looking at another commit.
@@ -84,10 +84,6 @@ pub fn last_branch(thread: &Transcript) -> Option<String> {
 
 fn is_trunk(name: &str) -> bool {
     matches!(name, "main" | "master")
-}
-
-fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
-    ParsedCall::new(call, event.mark.cwd.as_deref(), None)
 }
 
 fn may_tell(call: &Call) -> bool {
@@ -135,19 +131,12 @@ impl Trees {
         (0..self.all.len()).filter(|&at| holds(&self.all[at])).max_by_key(|&at| self.all[at].folder.len())
     }
 
-    fn of(&self, command: &Command) -> Option<usize> {
-        match command.git().as_ref().and_then(|(options, ..)| options.value("-C")) {
-            Some(folder) => self.around(&command.path(folder)?),
-            None => self.around(command.cwd.as_deref()?),
-        }
-    }
-
     fn follow(&mut self, parsed: &ParsedCall) {
         let (call, Some(script)) = (parsed.call, &parsed.script) else { return };
         let went_well = call.seems_ok() && !call.output.contains("fatal: ") && !call.output.contains("error: ");
         let (mut speakers, mut is_last_word_quiet) = (Vec::new(), false);
         for command in script.commands.iter().filter(|command| command.is(&["git", "gh"])) {
-            let tree = self.of(command);
+            let tree = command.git_folder().and_then(|folder| self.around(&folder));
             // A clone speaks of the repository that it makes.
             speakers.push(tree.filter(|_| command.git().is_none_or(|(_, verb, _)| verb != "clone")));
             let has_run = went_well && (command.runs != Runs::Perhaps || command.line().ends_with(" -"));

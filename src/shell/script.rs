@@ -124,6 +124,14 @@ impl Command {
         self.subcommand("-C -c --git-dir --work-tree --namespace --config-env").filter(|_| self.program == "git")
     }
 
+    /// The folder that it works in, which for git may be the one that `-C` names.
+    pub fn git_folder(&self) -> Option<String> {
+        match self.git().as_ref().and_then(|(options, ..)| options.value("-C")) {
+            Some(folder) => self.path(folder),
+            None => self.cwd.clone(),
+        }
+    }
+
     /// The absolute path that a word names, if that can be known.
     pub fn path(&self, word: &Word) -> Option<String> {
         let folder = self.cwd.as_deref().or(paths::is_absolute(&word.text).then_some(""))?;

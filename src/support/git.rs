@@ -95,6 +95,12 @@ impl Repository {
         Some(status.split('\0').filter_map(|entry| Some(entry.get(3..)?.to_owned())).collect())
     }
 
+    /// The commits that changed a file, the latest first. `options` are those of `rev-list`.
+    pub fn commits_changing(&self, name: &str, options: &[&str]) -> Vec<String> {
+        let args = [&["--literal-pathspecs", "rev-list"], options, &["--", name]].concat();
+        self.text(&args).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
     pub fn is_ignored(&self, path: &str) -> bool {
         self.bytes(&["check-ignore", "-q", "--", path]).is_some()
     }

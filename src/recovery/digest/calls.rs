@@ -15,10 +15,6 @@ pub fn calls(main: &Transcript) -> impl DoubleEndedIterator<Item = (&Event, &Cal
     main.live().filter_map(|event| Some((event, event.call()?)))
 }
 
-pub fn parsed<'a>(event: &'a Event, call: &'a Call) -> ParsedCall<'a> {
-    ParsedCall::new(call, event.mark.cwd.as_deref(), None)
-}
-
 fn is_open(call: &Call) -> bool {
     matches!(call.outcome, Outcome::Pending | Outcome::Unknown) && !call.exit_unrecorded
 }
@@ -99,7 +95,7 @@ fn has_failed(parsed: &ParsedCall) -> bool {
 pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
     let (mut later, mut errors): (Vec<Attempt>, _) = (Vec::new(), Vec::new());
     for (age, (event, call)) in calls(main).rev().take(RECENT_CALLS).enumerate() {
-        let parsed = parsed(event, call);
+        let parsed = ParsedCall::at(event, call);
         let failed = has_failed(&parsed);
         let only_looks =
             matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Search { .. }) && !parsed.acts();
@@ -124,7 +120,8 @@ pub fn unresolved_errors(main: &Transcript) -> Vec<CallNote> {
 pub fn last_commands(main: &Transcript) -> Vec<CallNote> {
     let mut seen = HashSet::default();
     let ran = calls(main).rev().take(RECENT_CALLS).filter(|(event, call)| {
-        call.command().is_some_and(|command| call.seems_ok() && seen.insert(command)) && parsed(event, call).acts()
+        call.command().is_some_and(|command| call.seems_ok() && seen.insert(command))
+            && ParsedCall::at(event, call).acts()
     });
     ran.take(8).map(|(event, call)| CallNote::of(main, event, call)).collect()
 }

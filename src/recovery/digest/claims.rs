@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::calls::parsed;
 use super::work::PARSED_COMMANDS;
 use super::{Quote, TestRun, Timeline};
+use crate::activity::ParsedCall;
 use crate::activity::test_run::TestResult;
 use crate::model::{Action, EventKind, Transcript};
 use crate::shell::effects;
@@ -76,7 +76,7 @@ pub fn unbacked(main: &Transcript, timeline: &Timeline, test: Option<&TestRun>) 
 fn may_have_run_tests(timeline: &Timeline) -> bool {
     let calls = timeline.iter().rev().filter_map(|(_, event)| Some((event, event.call()?)));
     calls.enumerate().any(|(age, (event, call))| match call.action {
-        Action::Shell { .. } if age < PARSED_COMMANDS => parsed(event, call).script.is_none_or(|script| {
+        Action::Shell { .. } if age < PARSED_COMMANDS => ParsedCall::at(event, call).script.is_none_or(|script| {
             script.commands.iter().any(|command| !effects::only_looks(command) && !command.is(&["git"]))
         }),
         Action::Shell { .. } | Action::Delegate { .. } | Action::Other(_) => true,

@@ -60,13 +60,9 @@ struct History<'h> {
 }
 
 impl History<'_> {
-    fn commits(&self, options: &[&str]) -> Vec<String> {
-        let args = [&["--literal-pathspecs", "rev-list"], options, &["--", self.inside]].concat();
-        self.repository.text(&args).unwrap_or_default().lines().map(str::to_owned).collect()
-    }
-
     fn commits_since(&self, options: &[&str]) -> Vec<String> {
-        self.commits(&[&EVERYWHERE, options, &[&format!("--since=@{}", self.changed)]].concat())
+        self.repository
+            .commits_changing(self.inside, &[&EVERYWHERE, options, &[&format!("--since=@{}", self.changed)]].concat())
     }
 
     fn content(&self, commit: &str) -> Option<String> {
@@ -92,7 +88,8 @@ impl History<'_> {
         if copy.is_some_and(|copy| copy.disk == Disk::Same || copy.deleted || copy.may_be_undone) {
             return false;
         }
-        let earlier = self.commits(&["-1", "HEAD", &format!("--until=@{}", self.changed)]);
+        let earlier =
+            self.repository.commits_changing(self.inside, &["-1", "HEAD", &format!("--until=@{}", self.changed)]);
         let before = earlier.first().and_then(|commit| self.content(commit));
         let later = self.commits_since(&[]);
         let first_versions = later.iter().rev().take(CHECKED_VERSIONS).filter_map(|commit| self.content(commit));

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::calls::{calls, parsed};
+use super::calls::calls;
 use super::{CallNote, ChangedFile, CommitNote, PullRequestNote, Timeline};
 use crate::activity::{self, ParseBudget, ParsedCall};
 use crate::model::call::{Task, TaskChange, TaskStatus, TouchKind};
@@ -67,7 +67,7 @@ pub fn unnamed_commits(timeline: &Timeline) -> Vec<CallNote> {
             && !call.in_background
             && !call.output.contains("nothing to commit")
             && !activity::shows_failure(&call.output);
-        (is_unnamed && parsed(event, call).script?.commands.iter().any(commits))
+        (is_unnamed && ParsedCall::at(event, call).script?.commands.iter().any(commits))
             .then(|| CallNote::of(thread, event, call))
     };
     timeline.iter().rev().filter_map(unnamed).take(5).collect()
@@ -91,7 +91,7 @@ pub fn current_pull_request(timeline: &Timeline) -> Option<PullRequestNote> {
         sets_title && call.seems_ok() && call.output.split_whitespace().any(|word| word == url)
     };
     let title = timeline.iter().rev().find_map(|(_, event)| {
-        let script = parsed(event, event.call().filter(|call| names_it(call))?).script?;
+        let script = ParsedCall::at(event, event.call().filter(|call| names_it(call))?).script?;
         let titled = |command: &Command| Some(command.arguments("-t --title").value("-t --title")?.clone());
         let titles: Vec<_> =
             script.commands.iter().filter(|command| command.is(&["gh", "glab"])).filter_map(titled).collect();

@@ -119,7 +119,7 @@ impl History {
 
     fn changes(&self, name: &str, before: Timestamp, among: &[&str]) -> Vec<String> {
         let before = format!("--before=@{}", before.as_second());
-        self.lines(&[&["--literal-pathspecs", "rev-list", &before], among, &["--", name]])
+        self.repository.commits_changing(name, &[&[before.as_str()], among].concat())
     }
 }
 

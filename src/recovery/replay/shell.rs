@@ -27,19 +27,23 @@ pub fn effects<'s>(parsed: &ParsedCall<'s>, read: &dyn Fn(&str) -> Option<String
     let of_command = |command: &Command| {
         let mut found = sights::of(call, script, command);
         found.extend(named_targets(script, command, went_well));
-        let cause = || format!("`{}`", text::clip(&text::one_line(&command.line()), 50));
         let is_git = command.git().is_some() && !effects::only_looks(command);
         let only_switches = moves_head(command) && !call.output.contains("CONFLICT");
         let reach = if is_git { reach_of_git(&in_its_folder(command), &call.output) } else { judge.reach(command) };
-        let what = || if only_switches { What::Switched(cause()) } else { What::Doubt(cause()) };
+        let what = || if only_switches { What::Switched(cause(command)) } else { What::Doubt(cause(command)) };
         found.extend(reach.into_iter().map(|reach| (reach, what())));
         found
     };
     script.commands.iter().flat_map(of_command).collect()
 }
 
+/// How a reason names a command.
+fn cause(command: &Command) -> String {
+    format!("`{}`", text::clip(&text::one_line(&command.line()), 50))
+}
+
 fn named_targets<'s>(script: &Script, command: &Command, went_well: bool) -> Vec<(Reach, What<'s>)> {
-    let doubt = || What::Doubt(format!("`{}`", text::clip(&text::one_line(&command.line()), 50)));
+    let doubt = || What::Doubt(cause(command));
     let may_decline = command.is(&["mv", "rm"]) && command.arguments("").has("-n -i -u --no-clobber --update");
     let is_certain = went_well && command.runs != Runs::Perhaps && !command.may_be_elsewhere && !may_decline;
     let mut found = Vec::new();
@@ -99,9 +103,7 @@ fn moves_head(command: &Command) -> bool {
 /// The command as if it had been run in the folder that its `-C` names.
 fn in_its_folder(command: &Command) -> Command {
     let mut moved = command.clone();
-    if let Some(folder) = command.git().as_ref().and_then(|(options, ..)| options.value("-C")) {
-        moved.cwd = command.path(folder);
-    }
+    moved.cwd = command.git_folder();
     moved
 }
 

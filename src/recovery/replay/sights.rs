@@ -17,11 +17,10 @@ pub fn of<'s>(call: &'s Call, script: &Script, command: &Command) -> Vec<(Reach,
         && call.saved_output.is_none()
         && !regex!(r"(?i-u)(?:tokens|chars|characters|lines|output) truncated|truncated output|omitted [0-9]+ of")
             .is_match(&call.output);
-    let Some((options, verb, rest)) = command.git() else {
+    let Some((_, verb, rest)) = command.git() else {
         return Vec::from_iter(printed_file(call, script, command).filter(|_| is_shown_whole));
     };
-    let folder = options.value("-C").map_or(command.cwd.clone(), |folder| command.path(folder));
-    let Some(folder) = folder.filter(|_| !command.may_be_elsewhere) else { return Vec::new() };
+    let Some(folder) = command.git_folder().filter(|_| !command.may_be_elsewhere) else { return Vec::new() };
     let arguments = Arguments::of(rest, "-m --message -F --file -C --author --date --trailer");
     let given = || -> Vec<Reach> {
         let exact = arguments.operands.iter().filter(|word| word.is_exact());
