@@ -13,7 +13,7 @@ use crate::support::time;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness blame src/tidepool/zones.py")]
 pub struct Args {
-    /// A path or its end, a commit's id, or a pull request as 17, OWNER/REPO#17 or its URL
+    /// A path or its end, a commit's id or subject, or a pull request as 17, OWNER/REPO#17 or its URL
     #[arg(value_name = "FILE|COMMIT|PR")]
     target: String,
     #[command(flatten)]
@@ -21,7 +21,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let blame = blame::blame(&context.tables(&[Part::Activity])?, &args.filters.resolve(context)?, &args.target)?;
+    let tables = context.tables(&[Part::Activity])?;
+    let blame = blame::blame(&tables, &args.filters.resolve(context)?, &args.target, context.here().as_ref())?;
     let note = match blame.sessions.first().map(|owner| (blame.subject, &owner.job)) {
         None => Some(format!(
             "No session made a file, commit or pull request called {}. `harness search` finds mentions of it.",

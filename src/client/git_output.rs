@@ -11,6 +11,7 @@ use crate::model::{Commit, EventKind, PullRequest};
 pub struct GitTraces {
     /// Named by the client itself.
     pub confirmed: Option<Commit>,
+    pub confirmed_pull_request: Option<PullRequest>,
     announced: Vec<Commit>,
     /// The first line in the form of `git log --oneline`, which often follows a quiet commit.
     logged: Option<Commit>,
@@ -52,11 +53,17 @@ impl GitTraces {
         {
             commits.push(confirmed);
         }
-        let opens_one =
-            succeeded && ["pr create", "mr create", "create_pull_request"].iter().any(|words| command.contains(words));
-        let opened = self.pull_request.filter(|_| opens_one).map(|url| PullRequest { url, created: true });
+        let opened = self.pull_request.filter(|_| succeeded && opens_pull_request(command));
+        let opened = opened.map(|url| PullRequest { url, created: true }).or(self.confirmed_pull_request);
         commits.into_iter().map(EventKind::Commit).chain(opened.map(EventKind::PullRequest)).collect()
     }
+}
+
+fn opens_pull_request(command: &str) -> bool {
+    let by_name = ["pr create", "mr create", "hub pull-request", "create_pull_request", "create_merge_request"];
+    // A request to `/pulls` that gives a title opens one. Without a title it lists them.
+    let by_api = || regex!(r#"/pulls["']?(?: |\n)"#).is_match(command) && regex!(r#"title"?[=:]"#).is_match(command);
+    by_name.iter().any(|words| command.contains(words)) || (command.contains("/pulls") && by_api())
 }
 
 /// `[main (root-commit) 1a2b3c4] Subject`

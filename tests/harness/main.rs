@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod analytics;
+mod blame;
 mod board;
 mod clients;
 mod commands;

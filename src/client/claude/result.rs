@@ -5,7 +5,7 @@ use super::quotes;
 use crate::client::git_output::{self, GitTraces};
 use crate::client::jsonl::json::Json;
 use crate::model::call::{Action, Approval, Call, Evidence, FileTouch, Hunk, Outcome, TaskChange, TouchKind};
-use crate::model::{Detail, EventKind, Prompt, PromptKind};
+use crate::model::{Detail, EventKind, Prompt, PromptKind, PullRequest};
 use crate::support::text;
 
 /// What went well needs less quoting, and is most of what an outline would hold.
@@ -66,6 +66,9 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
         if is_file || data.get("numFiles").exists() { GitTraces::default() } else { GitTraces::scan(&output) };
     let commit = data.get("gitOperation").get("commit");
     git.confirmed = git_output::commit(commit.get("sha").text(), commit.get("branch").str(), "");
+    let pull_request = data.get("gitOperation").get("pr");
+    let created = pull_request.get("action").text() == "created";
+    git.confirmed_pull_request = pull_request.get("url").filled().map(|url| PullRequest { url, created });
     let job = job(data, &output);
     ToolResult {
         call_id: block.get("tool_use_id").text().to_owned(),

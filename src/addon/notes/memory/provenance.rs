@@ -31,7 +31,7 @@ pub fn of(all: &Memories, name: &str, tables: Option<&Tables>, citing: Option<&s
     let path = paths::of(&all.folder.join(&memory.file));
     let filter = Filter::everything(jiff::tz::TimeZone::UTC);
     let sessions = tables
-        .map(|tables| blame::blame(tables, &filter, &path))
+        .map(|tables| blame::blame(tables, &filter, &path, &all.folder))
         .transpose()?
         .map(|blame| blame.sessions)
         .unwrap_or_default();

@@ -1,5 +1,7 @@
 //! Which sessions made a file, a commit or a pull request.
 
+mod commit;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -44,17 +46,21 @@ pub struct Blame {
     pub sessions: Vec<Author>,
 }
 
-pub fn blame(tables: &Tables, filter: &Filter, target: &str) -> Result<Blame> {
+pub fn blame(tables: &Tables, filter: &Filter, target: &str, here: &Path) -> Result<Blame> {
     let events: Vec<Event> = tables.rows(filter)?;
     let mut subject = Subject::PullRequest;
     let mut found = pull_request(&events, target);
     if found.is_empty() {
         subject = Subject::Commit;
-        found = commit(&events, target);
+        found = commit::find(tables, filter, &events, target, here)?;
     }
     if found.is_empty() || Path::new(target).is_file() {
         subject = Subject::File;
         found = file(tables, &tables.rows(filter)?, target);
+    }
+    if found.is_empty() && target.contains(' ') {
+        subject = Subject::Commit;
+        found = commit::by_message(tables, filter, &events, target)?;
     }
     let mut seen = foldhash::HashSet::default();
     found.retain(|(place, evidence)| {
@@ -108,17 +114,6 @@ fn pull_request(events: &[Event], target: &str) -> Vec<(Place, String)> {
         )
     };
     links.into_iter().map(|event| (event.place.clone(), evidence(event))).collect()
-}
-
-fn commit(events: &[Event], target: &str) -> Vec<(Place, String)> {
-    let target = target.to_ascii_lowercase();
-    let is_it = |sha: &&String| target.len() >= 4 && (sha.starts_with(&target) || target.starts_with(sha.as_str()));
-    let commits = events.iter().filter(|event| event.kind == Notable::Commit);
-    commits
-        .filter_map(|event| {
-            Some((event.place.clone(), format!("committed {} {}", event.key.as_ref().filter(is_it)?, event.detail)))
-        })
-        .collect()
 }
 
 fn file(tables: &Tables, changes: &[Change], target: &str) -> Vec<(Place, String)> {
