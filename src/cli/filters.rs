@@ -89,6 +89,18 @@ pub fn read_from(coverage: &Coverage) -> String {
     )
 }
 
+/// The words of a command line, as the index will be asked for them.
+pub fn phrases(words: &[String]) -> Result<Vec<String>> {
+    let phrases = crate::store::text::words::phrases(&words.join(" "));
+    if phrases.is_empty() {
+        return Err(could_not_run(
+            "there is no word to search for",
+            "Give letters or digits; punctuation is not indexed, nor is a word of over 64 bytes.",
+        ));
+    }
+    Ok(phrases)
+}
+
 /// A limit of 0 means all.
 pub fn limit(limit: usize) -> usize {
     if limit == 0 { usize::MAX } else { limit }

@@ -1,41 +1,49 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Context;
 use super::filters::{self, Filters};
+use super::{Context, fits};
 use crate::model::{EndingKind, short_id};
 use crate::recovery::sessions::{self, Listed};
 use crate::render::{Cell, Document, cells};
-use crate::store::Tables;
+use crate::store::filter::Scope;
+use crate::store::{Filter, Tables};
 use crate::support::failure::Exit;
 use crate::support::{paths, text};
 
-/// List this project's sessions, and how each ended
+const BEST_FITS: usize = 10;
+
+/// List this project's sessions and how each ended, or find one from memory
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness sessions --all --ending killed --since 7d")]
+#[command(
+    after_help = "Example:\n  harness sessions --all --ending killed --since 7d\n  harness sessions clocks changing wrong hour"
+)]
 pub struct Args {
+    /// What you remember of it. The best fit comes first, and a word may be missing, misspelt or in another form
+    words: Vec<String>,
     /// Every project's sessions
     #[arg(long)]
     all: bool,
     /// Only sessions that ended this way (repeatable)
     #[arg(long, value_enum)]
     ending: Vec<EndingKind>,
-    /// At most this many; 0 means all
-    #[arg(long, default_value_t = 0)]
-    limit: usize,
+    /// At most this many; 0 means all, which is the default without WORDS. With them it is 10
+    #[arg(long)]
+    limit: Option<usize>,
     #[command(flatten)]
     filters: Filters,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    list(&args, &context.tables(&[])?, context, &[])
+    let tables = context.tables(&[])?;
+    if args.words.is_empty() { list(&args, &tables, context, &[]) } else { rank(&args, &tables, context) }
 }
 
 /// What bare `harness` shows: this project's latest sessions, or where it has none, every project's.
 pub fn overview(context: &Context) -> Result<Exit> {
     let tables = context.tables(&[])?;
     let all = tables.sessions(&context.this_project()).next().is_none();
-    let args = Args { all, ending: Vec::new(), limit: 8, filters: Filters::default() };
+    let args = Args { words: Vec::new(), all, ending: Vec::new(), limit: Some(8), filters: Filters::default() };
     let elsewhere = all.then_some("This project has no session, so these are every project's.");
     list(
         &args,
@@ -45,12 +53,39 @@ pub fn overview(context: &Context) -> Result<Exit> {
     )
 }
 
+fn passing(args: &Args, tables: &Tables, filter: &Filter) -> Vec<Listed> {
+    let mut found = sessions::list(tables, filter);
+    found.retain(|session| args.ending.is_empty() || args.ending.contains(&session.ending));
+    found
+}
+
+fn rank(args: &Args, tables: &Tables, context: &Context) -> Result<Exit> {
+    let filter = args.filters.resolve_in_project(context, args.all)?;
+    let limit = filters::limit(args.limit.unwrap_or(BEST_FITS));
+    let recalled = fits::find(tables, &passing(args, tables, &filter), &filters::phrases(&args.words)?, limit)?;
+    let next = match recalled.sessions.first() {
+        Some(best) => format!(
+            "{} of {}. `harness resume {}` carries on with the first.",
+            recalled.sessions.len(),
+            text::count(recalled.total, "session"),
+            short_id(&best.session.id)
+        ),
+        None => {
+            let ended = if args.ending.is_empty() { "" } else { " with that ending" };
+            format!("No session{ended}{} has even half of those words.", filter.describe())
+        }
+    };
+    let elsewhere = (!matches!(filter.scope, Scope::Everywhere) && recalled.with_every_word == 0)
+        .then_some("With --all and no other filter, every project is looked at.");
+    context.print(&recalled, || fits::document(&recalled, context).note(next).notes(elsewhere))?;
+    Ok(Exit::no_if(recalled.sessions.is_empty()))
+}
+
 fn list(args: &Args, tables: &Tables, context: &Context, footer: &[&str]) -> Result<Exit> {
     let filter = args.filters.resolve_in_project(context, args.all)?;
-    let mut found = sessions::list(tables, &filter);
-    found.retain(|session| args.ending.is_empty() || args.ending.contains(&session.ending));
+    let mut found = passing(args, tables, &filter);
     let total = found.len();
-    found.truncate(filters::limit(args.limit));
+    found.truncate(filters::limit(args.limit.unwrap_or(0)));
     let died = found
         .iter()
         .find(|session| session.ending.is_death() && session.newer.is_none())

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::client::Liveness;
-use crate::model::{ClientId, EndingKind, Name};
+use crate::model::{ClientId, Detail, EndingKind, Name};
 use crate::store::tables::rows::Thread;
-use crate::store::{Filter, Tables};
+use crate::store::{Catalog, Filter, Projects, SessionEntry, Tables};
 use crate::support::tally;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Listed {
     pub id: Name,
     pub agent: ClientId,
@@ -53,9 +53,29 @@ pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
             .sum()
     };
     let listed = |thread: &Thread| Listed {
+        unsaved_files: thread.unsaved_files + unsaved_below(thread),
+        relatives: lineage.family(&thread.session).iter().filter(|id| **id != thread.session).cloned().collect(),
+        newer: lineage.family(&thread.session).first().filter(|id| **id != thread.session).cloned(),
+        ..by_itself(thread, tables.projects(), tables.is_archived(&thread.place), &liveness)
+    };
+    let mut sessions: Vec<Listed> = tables.sessions(filter).map(listed).collect();
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.ended));
+    sessions
+}
+
+/// Straight from its main thread, for while the tables are being built. Its forks and subagents are not looked at.
+pub fn at_a_glance(catalog: &Catalog, session: &SessionEntry, liveness: &Liveness) -> Option<Listed> {
+    let main = session.main();
+    let thread = Thread::of(&catalog.load(main).ok()?.parse_and_learn(Detail::Usage), main.id);
+    let is_listed = thread.is_session() && catalog.admits(main.id) && !catalog.is_excluded(session);
+    is_listed.then(|| by_itself(&thread, catalog.projects(), session.is_archived(), liveness))
+}
+
+fn by_itself(thread: &Thread, projects: &Projects, archived: bool, liveness: &Liveness) -> Listed {
+    Listed {
         id: thread.session.clone(),
         agent: thread.agent,
-        project: tables.project(&thread.place),
+        project: thread.place.project(projects),
         title: thread.title.clone(),
         started: thread.place.at,
         ended: thread.ended,
@@ -63,14 +83,11 @@ pub fn list(tables: &Tables, filter: &Filter) -> Vec<Listed> {
         calls: thread.calls,
         ending: liveness.presence(thread.agent, Path::new(&thread.path), &thread.session).correct(thread.ending),
         calls_after_checkpoint: thread.calls_after_checkpoint,
-        unsaved_files: thread.unsaved_files + unsaved_below(thread),
+        unsaved_files: thread.unsaved_files,
         branch: thread.branch.clone(),
-        archived: tables.is_archived(&thread.place),
+        archived,
         path: thread.path.clone(),
-        relatives: lineage.family(&thread.session).iter().filter(|id| **id != thread.session).cloned().collect(),
-        newer: lineage.family(&thread.session).first().filter(|id| **id != thread.session).cloned(),
-    };
-    let mut sessions: Vec<Listed> = tables.sessions(filter).map(listed).collect();
-    sessions.sort_by_key(|session| std::cmp::Reverse(session.ended));
-    sessions
+        relatives: Vec::new(),
+        newer: None,
+    }
 }

@@ -15,6 +15,8 @@ pub(super) enum Block {
     List(Vec<String>),
     /// Lines that keep their shape.
     Verbatim(String),
+    /// Lines that keep their breaks, and get more where a screen is too narrow.
+    Prose(String),
     /// A title, and text with byte ranges to highlight.
     Excerpt(String, String, Vec<std::ops::Range<usize>>),
     Table(Table),
@@ -66,6 +68,10 @@ impl Document {
 
     pub fn verbatim(self, text: impl Into<String>) -> Self {
         self.with(Block::Verbatim(text.into()))
+    }
+
+    pub fn prose(self, text: impl Into<String>) -> Self {
+        self.with(Block::Prose(text.into()))
     }
 
     /// `text` is already masked, since masking would move the highlights.

@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use super::{Block, Document, markdown, safe};
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 6] = [
     ("page.html", include_str!("../../reports/page.html")),
     ("report.html", include_str!("../../reports/report.html")),
     ("report.md", include_str!("../../reports/report.md")),
+    ("conversation.html", include_str!("../../reports/conversation.html")),
     ("plan.html", include_str!("../../reports/plan.html")),
     ("decisions.html", include_str!("../../reports/decisions.html")),
 ];
@@ -50,7 +51,7 @@ pub fn report(title: &str, subtitle: &str, document: &Document, zone: &TimeZone)
             Part::Text { spans: spans(text), note: matches!(block, Block::Note(_)) }
         }
         Block::List(items) => Part::List { items: items.iter().map(spans).collect() },
-        Block::Verbatim(text) | Block::Excerpt(_, text, _) => Part::Verbatim { text: safe(text) },
+        Block::Verbatim(text) | Block::Prose(text) | Block::Excerpt(_, text, _) => Part::Verbatim { text: safe(text) },
         Block::Table(table) => Part::Table {
             columns: table
                 .columns
@@ -69,31 +70,40 @@ pub fn markdown_report(title: &str, subtitle: &str, document: &Document, zone: &
     fill("report.md", &Page { title, subtitle, body: markdown::markdown(document, zone).trim_end() })
 }
 
-/// A plan in Markdown as a page with no script: raw HTML is shown as text, and images are not fetched.
+/// A plan in Markdown as a page.
 pub fn plan(plan: &str) -> Result<String> {
-    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
     let plan = safe(plan);
     let (title, plan) =
         plan.trim_start().strip_prefix("# ").and_then(|titled| titled.split_once('\n')).unwrap_or(("Plan", &plan));
+    fill("plan.html", &Page { title, subtitle: "", body: from_markdown(plan) })
+}
+
+/// With no script: raw HTML is shown as text, images are not fetched, and links lead to web pages only.
+pub fn from_markdown(markdown: &str) -> String {
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream};
     let mut in_code = false;
-    let events =
-        Parser::new_ext(plan, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-            .filter_map(|event| match event {
-                Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
-                Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
-                Event::Start(Tag::Link { link_type, dest_url, title, id }) if !dest_url.starts_with("http") => {
-                    Some(Event::Start(Tag::Link { link_type, dest_url: "#".into(), title, id }))
-                }
-                Event::Text(code) if in_code => Some(Event::Html(highlight(&code).into())),
-                Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
-                    in_code = !in_code;
-                    Some(event)
-                }
-                other => Some(other),
-            });
+    let events = TextMergeStream::new(Parser::new_ext(
+        markdown,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    ))
+    .filter_map(|event| match event {
+        Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+        Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
+        Event::Start(Tag::Link { link_type, dest_url, title, id }) if !dest_url.starts_with("http") => {
+            Some(Event::Start(Tag::Link { link_type, dest_url: "#".into(), title, id }))
+        }
+        Event::Text(code) if in_code => Some(Event::Html(highlight(&code).into())),
+        // An escape, as in `ghp\_…`, hid the secret from the masking of the source.
+        Event::Text(text) => Some(Event::Text(safe(&text).into())),
+        Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+            in_code = !in_code;
+            Some(event)
+        }
+        other => Some(other),
+    });
     let mut body = String::new();
     pulldown_cmark::html::push_html(&mut body, events);
-    fill("plan.html", &Page { title, subtitle: "", body })
+    body
 }
 
 /// Marks the comments, strings and keywords that most languages share.

@@ -12,7 +12,7 @@ pub fn markdown(document: &Document, zone: &TimeZone) -> String {
         Block::List(items) => {
             Some(items.iter().map(|item| format!("- {}", inline(item))).collect::<Vec<_>>().join("\n"))
         }
-        Block::Verbatim(text) => Some(fenced(&safe(text))),
+        Block::Verbatim(text) | Block::Prose(text) => Some(fenced(&safe(text))),
         Block::Excerpt(title, text, _) => Some(format!("**{}**\n> {}", inline(title), escape(&safe(text)))),
         Block::Table(rows) => (!rows.rows.is_empty()).then(|| table(rows, zone)),
         Block::Chart(_) => None,

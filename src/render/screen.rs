@@ -11,15 +11,35 @@ pub struct Screen {
     pub colour: bool,
 }
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Breaks each line at words, and indents what goes on as far as its start. With `must_fit`, also inside a long word.
+pub fn wrap_lines(text: &str, width: usize, must_fit: bool) -> Vec<String> {
+    let mut wrapped = Vec::new();
+    for line in text.replace('\t', "    ").lines() {
+        let margin = regex!(r"^ *(?:> |[-*] |[0-9]+\. )*").find(line).map_or("", |margin| margin.as_str());
+        let indent: String = margin.chars().take(width / 2).map(|sign| if sign == '>' { sign } else { ' ' }).collect();
+        let options = textwrap::Options::new(width.max(1))
+            .subsequent_indent(&indent)
+            .break_words(must_fit)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        wrapped.extend(textwrap::wrap(line, options).into_iter().map(String::from));
+    }
+    wrapped
+}
+
 impl Screen {
     pub fn of_stdout() -> Screen {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let stated = variable("COLUMNS").and_then(|columns| columns.parse().ok());
         let width = stated.or_else(|| comfy_table::Table::new().width()).filter(|width| *width >= 20).map(usize::from);
-        let colour = std::io::stdout().is_terminal()
-            && variable("NO_COLOR").is_none()
-            && variable("TERM").as_deref() != Some("dumb");
-        Screen { width, colour }
+        Screen { width, colour: Screen::is_terminal() && variable("NO_COLOR").is_none() }
+    }
+
+    /// Whether stdout is a terminal that can do more than print lines.
+    pub fn is_terminal() -> bool {
+        std::io::stdout().is_terminal() && variable("TERM").as_deref() != Some("dumb")
     }
 
     pub(super) fn paint(self, code: &str, text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::screen::Screen;
+use super::screen::{Screen, wrap_lines};
 use super::{Block, Document, safe, without_controls};
 
 pub fn terminal(document: &Document, screen: Screen, zone: &TimeZone) -> String {
@@ -17,6 +17,10 @@ pub fn terminal(document: &Document, screen: Screen, zone: &TimeZone) -> String 
                 items.iter().map(|item| format!("- {}", screen.wrap(&safe(item), "  "))).collect::<Vec<_>>().join("\n")
             }
             Block::Verbatim(text) => safe(text).trim_end().to_owned(),
+            Block::Prose(text) => match screen.width {
+                Some(width) => wrap_lines(safe(text).trim_end(), width, false).join("\n"),
+                None => safe(text).trim_end().to_owned(),
+            },
             Block::Excerpt(title, text, highlights) => {
                 let (mut marked, mut shown) = (String::new(), 0);
                 for range in highlights {
@@ -30,7 +34,12 @@ pub fn terminal(document: &Document, screen: Screen, zone: &TimeZone) -> String 
             Block::Table(rows) if !rows.rows.is_empty() => super::terminal_table::draw(rows, screen, zone),
             Block::Table(_) | Block::Chart(_) => continue,
         };
-        if !matches!((previous, block), (None | Some(Block::Heading(_)), _) | (Some(Block::Note(_)), Block::Note(_))) {
+        if !matches!(
+            (previous, block),
+            (None | Some(Block::Heading(_)), _)
+                | (Some(Block::Note(_)), Block::Note(_))
+                | (Some(Block::Excerpt(..)), Block::Excerpt(..))
+        ) {
             out.push('\n');
         }
         (out, previous) = (out + &text + "\n", Some(block));

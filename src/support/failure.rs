@@ -46,6 +46,11 @@ pub fn check_version(what: &std::path::Path, found: u32, known: u32) -> anyhow::
     Err(could_not_run(cause, "It was written by a newer harness: upgrade this one. Nothing was changed."))
 }
 
+/// Turns a panic into an error with this cause.
+pub fn without_panic<T>(cause: &'static str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow::anyhow!(cause)))
+}
+
 static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub fn add_notice(message: String) {

@@ -46,6 +46,8 @@ pub fn with_private_files<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: umask only swaps a number of the process.
     #[cfg(unix)]
     let before = unsafe { libc::umask(0o077) };
+    #[cfg(unix)]
+    USERS_UMASK.get_or_init(|| before);
     let result = work();
     #[cfg(unix)]
     unsafe {
@@ -54,6 +56,34 @@ pub fn with_private_files<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Set once `with_private_files` has replaced it.
+#[cfg(unix)]
+static USERS_UMASK: std::sync::OnceLock<libc::mode_t> = std::sync::OnceLock::new();
+
+/// Ends this process and runs the command in its place, with its terminal and its exit status.
+pub fn become_program(command: &mut Command) -> std::io::Result<std::convert::Infallible> {
+    #[cfg(unix)]
+    {
+        // Another thread may be in the middle of writing private files.
+        let restore_umask = || {
+            // SAFETY: umask only swaps a number of the process.
+            USERS_UMASK.get().map(|mask| unsafe { libc::umask(*mask) });
+            Ok(())
+        };
+        // SAFETY: the closure allocates nothing and takes no lock.
+        Err(unsafe { command.pre_exec(restore_umask) }.exec())
+    }
+    #[cfg(not(unix))]
+    {
+        // Ctrl-C is the program's to handle.
+        catch_interrupts();
+        std::process::exit(command.status()?.code().unwrap_or(1))
+    }
+}
+
+/// Deeply nested input needs more than a thread has by default.
+pub const WORKER_STACK_BYTES: usize = 32 << 20;
+
 /// Turns the SIGBUS of a mapped file that shrank into an ordinary error, and a file-size limit into a failed write.
 pub fn explain_truncation() {
     #[cfg(unix)]
@@ -61,6 +91,9 @@ pub fn explain_truncation() {
         extern "C" fn truncated(_: libc::c_int) {
             let message =
                 b"error: a file shrank while it was being read\nThe store is unharmed. Run the command again.\n";
+            if let Some(terminal) = TAKEN_OVER.get() {
+                terminal.restore();
+            }
             // SAFETY: both calls are allowed in a signal handler.
             unsafe {
                 libc::write(2, message.as_ptr().cast(), message.len());
@@ -205,7 +238,9 @@ pub fn detach_with_input(command: &mut Command, input: &[u8]) -> std::io::Result
 pub fn catch_interrupts() -> Arc<AtomicBool> {
     let flag = Arc::default();
     #[cfg(unix)]
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::clone(&flag));
+    for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT] {
+        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+    }
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
         let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
     }
@@ -215,7 +250,15 @@ pub fn catch_interrupts() -> Arc<AtomicBool> {
 /// The terminal's settings from before a full-screen program took it over.
 pub struct Terminal(#[cfg(unix)] Option<libc::termios>);
 
+/// For the handler of SIGBUS, which unwinds nothing.
+static TAKEN_OVER: std::sync::OnceLock<Terminal> = std::sync::OnceLock::new();
+
 impl Terminal {
+    /// Before this process takes over the terminal itself.
+    pub fn save_for_a_crash() {
+        TAKEN_OVER.get_or_init(Terminal::save);
+    }
+
     pub fn save() -> Terminal {
         Terminal(
             // SAFETY: a termios is plain data, which tcgetattr fills in.
@@ -228,12 +271,15 @@ impl Terminal {
     }
 
     /// A program that was killed leaves it raw, on the other screen, and reporting the mouse.
-    pub fn restore(self) {
+    pub fn restore(&self) {
         #[cfg(unix)]
         if let Some(settings) = self.0 {
-            // SAFETY: these are the settings that tcgetattr gave.
-            unsafe { libc::tcsetattr(0, libc::TCSAFLUSH, &settings) };
-            eprint!("\x1b[?1049l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[?25h");
+            let reset = b"\x1b[?1049l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[?25h";
+            // SAFETY: these are the settings that tcgetattr gave. Both calls are allowed in a signal handler.
+            unsafe {
+                libc::tcsetattr(0, libc::TCSAFLUSH, &settings);
+                libc::write(2, reset.as_ptr().cast(), reset.len());
+            }
         }
     }
 }

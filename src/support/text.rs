@@ -112,6 +112,12 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// With `u` and a combining diaeresis as `ü`, and so on. macOS hands out file names in the other form.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    use unicode_normalization::{UnicodeNormalization, is_nfc};
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
+}
+
 /// Chinese, Japanese and Korean, where spaces do not set the words apart.
 pub fn is_unspaced_script(character: char) -> bool {
     matches!(character, '\u{0e00}'..='\u{0e7f}' | '\u{1100}'..='\u{11ff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')

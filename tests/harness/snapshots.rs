@@ -9,12 +9,27 @@ use crate::support::*;
 /// Each name is one snapshot, of all its command lines.
 const COMMANDS: &[(&str, &[&str])] = &[
     ("overview", &[""]),
-    ("sessions", &["sessions", "sessions --all", "sessions --project ledgerline --agent codex"]),
+    (
+        "sessions",
+        &[
+            "sessions",
+            "sessions --all",
+            "sessions --project ledgerline --agent codex",
+            "sessions --all clocks changing wrong huor",
+        ],
+    ),
     ("necromancy", &["necromancy", "necromancy a5d26c1e --budget 3000", "necromancy 01a1caf1"]),
     ("show", &["show 7d3f9a21", "show 7d3f9a21/ae2c --full", "show 01a1caf1:7 --context 1"]),
     ("recover", &["recover", "recover latest zones.py --versions", "recover --file monthly.ts"]),
     ("restore", &["restore 7d3f9a21 --to back"]),
-    ("search", &["search time zone --limit 4", "search pytest --kind command --project tidepool --limit 2"]),
+    (
+        "search",
+        &[
+            "search time zone --limit 4",
+            "search pytest --kind command --project tidepool --limit 2",
+            "search backfill clocks",
+        ],
+    ),
     ("blame", &["blame zones.py", "blame 5ddd479", "blame 17"]),
     ("sql", &["sql 'SELECT agent, project, COUNT(*) AS n FROM tool_calls GROUP BY agent, project ORDER BY n'"]),
     ("query", &["query", "query costliest-sessions", "query known-fixes"]),

@@ -154,6 +154,11 @@ impl Catalog {
         Some((&self.sessions[place], &self.sessions[place].threads[position]))
     }
 
+    /// Where in `sessions` a thread's session is.
+    pub fn place_of(&self, thread: u64) -> Option<usize> {
+        self.admitted.get(&thread).map(|(place, _)| *place)
+    }
+
     pub fn is_archived(&self, thread: u64) -> bool {
         self.origin(thread).is_some_and(|(_, thread)| thread.newest().archived)
     }

@@ -78,6 +78,13 @@ pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
     }
 }
 
+impl rows::Thread {
+    /// The row that the tables would hold.
+    pub fn of(transcript: &Transcript, file: u64) -> rows::Thread {
+        Source { transcript, file, undoing: HashSet::default() }.thread()
+    }
+}
+
 /// The calls that exactly reverse an earlier edit.
 fn undoing(transcript: &Transcript) -> HashSet<u64> {
     let mut made = HashSet::default();

@@ -1,24 +1,77 @@
-//! What the text index holds: one document for each prompt, reply, command and output.
+//! What the text index holds: a document for each prompt, reply, command and output, and a session's headings.
 
+use serde::{Deserialize, Serialize};
+use strum::EnumCount;
 use tantivy::TantivyDocument;
 use tantivy::schema::{
     FAST, Field, INDEXED, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
 };
 
-use crate::model::{Event, EventKind, Outcome, PromptKind, Transcript};
-use crate::support::text;
+use crate::activity;
+use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::support::{paths, text};
 
 pub const TOKENIZER: &str = "words";
-pub const TYPED_WEIGHT: u64 = 160;
+/// Headings count as lying behind every line, so that they are made anew whenever their thread grows.
+const HEADING_LINE: u64 = u64::MAX;
 
 named_enum! {
     #[derive(clap::ValueEnum)]
     pub enum Kind { Prompt, Reply, Command, Output }
 }
 
+named_enum! {
+    /// Where a text comes from, which decides what a word in it counts for.
+    #[derive(strum::EnumCount, strum::FromRepr)]
+    pub enum Source {
+        Title,
+        /// The session's folder and branch.
+        Place,
+        User,
+        /// A request that no person typed, such as what a subagent was asked.
+        Request,
+        Reply,
+        Summary,
+        Command,
+        Output,
+        /// What the client told the agent.
+        Notice,
+    }
+}
+
+impl Source {
+    /// None for a heading, which is no event.
+    fn kind(self) -> Option<Kind> {
+        match self {
+            Source::Title | Source::Place => None,
+            Source::User | Source::Request => Some(Kind::Prompt),
+            Source::Reply | Source::Summary => Some(Kind::Reply),
+            Source::Command => Some(Kind::Command),
+            Source::Output | Source::Notice => Some(Kind::Output),
+        }
+    }
+
+    /// In percent: to `search`, what a person said counts for more than what a tool printed.
+    pub(super) fn search_weight(self) -> u64 {
+        match self {
+            Source::Title | Source::Place => 0,
+            Source::User => 160,
+            Source::Reply => 120,
+            Source::Request | Source::Command => 90,
+            Source::Summary => 80,
+            Source::Output => 70,
+            Source::Notice => 60,
+        }
+    }
+}
+
 pub struct Fields {
     pub text: Field,
+    /// Apart from `text`, so that `search` finds events only.
+    pub heading: Field,
     pub file: Field,
+    /// The thread whose title this document is.
+    pub title_of: Field,
     pub line: Field,
     pub at: Field,
     pub kind: Field,
@@ -26,9 +79,9 @@ pub struct Fields {
     pub agent: Field,
     pub cwd: Field,
     pub reference: Field,
+    source: Field,
     /// Equal for equal texts, so that copies fold into one hit.
     digest: Field,
-    /// In percent: what a person said counts for more than what a tool printed.
     weight: Field,
 }
 
@@ -37,9 +90,12 @@ pub fn schema() -> (Schema, Fields) {
     let indexing = TextFieldIndexing::default()
         .set_tokenizer(TOKENIZER)
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let words = TextOptions::default().set_indexing_options(indexing).set_stored();
     let fields = Fields {
-        text: schema.add_text_field("text", TextOptions::default().set_indexing_options(indexing).set_stored()),
-        file: schema.add_u64_field("file", INDEXED | STORED),
+        text: schema.add_text_field("text", words.clone()),
+        heading: schema.add_text_field("heading", words),
+        file: schema.add_u64_field("file", INDEXED | FAST),
+        title_of: schema.add_u64_field("title_of", INDEXED),
         line: schema.add_u64_field("line", FAST),
         at: schema.add_i64_field("at", FAST | STORED),
         kind: schema.add_text_field("kind", STRING | STORED),
@@ -47,63 +103,101 @@ pub fn schema() -> (Schema, Fields) {
         agent: schema.add_text_field("agent", STRING),
         cwd: schema.add_text_field("cwd", STRING | STORED),
         reference: schema.add_text_field("ref", STORED),
+        source: schema.add_u64_field("source", FAST),
         digest: schema.add_u64_field("digest", FAST),
         weight: schema.add_u64_field("weight", FAST),
     };
     (schema.build(), fields)
 }
 
-fn texts(event: &Event) -> Vec<(Kind, u64, &str)> {
-    match &event.kind {
-        EventKind::Prompt(prompt) if prompt.kind.is_human() => vec![(Kind::Prompt, TYPED_WEIGHT, &prompt.text)],
-        EventKind::Prompt(prompt) if prompt.is_request() => vec![(Kind::Prompt, 90, &prompt.text)],
-        EventKind::Prompt(prompt) if prompt.kind != PromptKind::Injected => vec![(Kind::Output, 60, &prompt.text)],
-        EventKind::Reply { text, .. } => vec![(Kind::Reply, 120, text)],
-        EventKind::Summary(text) => vec![(Kind::Reply, 80, text)],
-        EventKind::ApiError(error) => vec![(Kind::Output, 60, &error.text)],
+fn texts(event: &Event) -> impl Iterator<Item = (Source, &str)> {
+    let texts: Vec<(Source, &str)> = match &event.kind {
+        EventKind::Prompt(prompt) if prompt.kind.is_human() => vec![(Source::User, &prompt.text)],
+        EventKind::Prompt(prompt) if prompt.is_request() => vec![(Source::Request, &prompt.text)],
+        EventKind::Prompt(prompt) if prompt.kind != PromptKind::Injected => vec![(Source::Notice, &prompt.text)],
+        EventKind::Reply { text, .. } => vec![(Source::Reply, text)],
+        EventKind::Summary(text) => vec![(Source::Summary, text)],
+        EventKind::ApiError(error) => vec![(Source::Notice, &error.text)],
         EventKind::Call(call) => {
             // What a tool says after an edit or a task update only repeats its input.
-            let echoes = call.outcome == Outcome::Ok
-                && matches!(call.action, crate::model::Action::Change | crate::model::Action::Tasks(_));
+            let echoes = call.outcome == Outcome::Ok && matches!(call.action, Action::Change | Action::Tasks(_));
             let input = if call.input.is_empty() { call.subject() } else { &call.input };
-            vec![(Kind::Command, 90, input), (Kind::Output, 70, if echoes { "" } else { &call.output })]
+            vec![(Source::Command, input), (Source::Output, if echoes { "" } else { &call.output })]
         }
         _ => Vec::new(),
+    };
+    texts.into_iter().filter(|(_, content)| !content.trim().is_empty())
+}
+
+/// How many texts a thread or a session has from each source.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Extent(pub [u32; Source::COUNT]);
+
+impl Extent {
+    pub fn of(transcript: &Transcript) -> Extent {
+        let mut extent = Extent::default();
+        transcript.events.iter().flat_map(texts).for_each(|(source, _)| extent.0[source as usize] += 1);
+        extent
+    }
+
+    pub fn add(&mut self, other: &Extent) {
+        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
     }
 }
 
-pub fn of<'a>(
+impl Fields {
+    fn document(&self, file: u64, line: u64, source: Source, content: &str, is_copy: bool) -> TantivyDocument {
+        let content = text::composed(content);
+        let mut document = TantivyDocument::new();
+        document.add_text(if source.kind().is_some() { self.text } else { self.heading }, &content);
+        document.add_u64(self.file, file);
+        document.add_u64(self.line, line);
+        document.add_u64(self.source, source as u64);
+        document.add_u64(self.digest, text::hash(&content));
+        // Of equal texts, the original wins.
+        document.add_u64(self.weight, source.search_weight() - u64::from(is_copy));
+        document
+    }
+}
+
+pub fn of_events<'a>(
     transcript: &'a Transcript,
     file: u64,
     from_line: u32,
     fields: &'a Fields,
 ) -> impl Iterator<Item = TantivyDocument> + 'a {
-    let document = move |event: &Event, (kind, weight, content): (Kind, u64, &str)| {
-        let mut document = TantivyDocument::new();
-        document.add_text(fields.text, content);
-        document.add_u64(fields.file, file);
-        document.add_u64(fields.line, event.mark.line.into());
-        document.add_text(fields.kind, <&str>::from(kind));
+    let document = move |event: &Event, source: Source, content: &str| {
+        let mark = &event.mark;
+        let mut document = fields.document(file, mark.line.into(), source, content, mark.relayed || mark.copied);
         document.add_text(fields.agent, transcript.client.0);
-        document.add_text(fields.reference, transcript.reference(&event.mark).to_string());
-        document.add_u64(fields.digest, text::hash(content));
-        document.add_u64(fields.weight, weight - u64::from(event.mark.relayed || event.mark.copied));
-        if let Some(at) = event.mark.at {
+        document.add_text(fields.reference, transcript.reference(mark).to_string());
+        if let Some(kind) = source.kind() {
+            document.add_text(fields.kind, <&str>::from(kind));
+        }
+        if let Some(at) = mark.at {
             document.add_i64(fields.at, at.as_millisecond());
         }
         if let Some(call) = event.call() {
             document.add_text(fields.tool, &call.tool);
         }
-        if let Some(cwd) = event.mark.cwd.as_ref().or(transcript.cwd.as_ref()) {
+        if let Some(cwd) = mark.cwd.as_ref().or(transcript.cwd.as_ref()) {
             document.add_text(fields.cwd, cwd);
         }
         document
     };
     let events = transcript.events.iter().filter(move |event| event.mark.line >= from_line);
-    events.flat_map(move |event| {
-        texts(event)
-            .into_iter()
-            .filter(|(.., content)| !content.trim().is_empty())
-            .map(move |piece| document(event, piece))
-    })
+    events.flat_map(move |event| texts(event).map(move |(source, content)| document(event, source, content)))
+}
+
+/// A subagent has none.
+pub fn of_headings(transcript: &Transcript, file: u64, fields: &Fields) -> Vec<TantivyDocument> {
+    if transcript.subagent.is_some() {
+        return Vec::new();
+    }
+    let heading = |source, content: &str| fields.document(file, HEADING_LINE, source, content, false);
+    let mut title = heading(Source::Title, &activity::title(transcript).unwrap_or_default());
+    title.add_u64(fields.title_of, file);
+    let folder = paths::file_name(transcript.cwd.as_deref().unwrap_or_default());
+    let branch = activity::last_branch(transcript).unwrap_or_default();
+    vec![title, heading(Source::Place, format!("{folder} {branch}").trim())]
 }

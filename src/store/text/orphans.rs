@@ -8,10 +8,9 @@ use tantivy::query::Bm25Weight;
 use tantivy::schema::Field;
 use tantivy::{Searcher, Term};
 
-use super::documents::TYPED_WEIGHT;
 use super::query::{Hit, Search};
 use super::words::words;
-use super::{Kind, snippet};
+use super::{Kind, Source, snippet};
 use crate::store::Catalog;
 use crate::support::text;
 
@@ -31,15 +30,20 @@ pub fn hits(
     let sieve = regex::bytes::Regex::new(&format!("(?i-u){}", regex::escape(longest.map_or("", String::as_str))))?;
     // Folding changes only what is not ASCII.
     for left in catalog.orphaned_prompts(|line| sieve.is_match(line.as_bytes()) || !line.is_ascii())? {
+        if search.session.is_some_and(|session| session.id() != left.session) {
+            continue;
+        }
         for (mark, prompt) in left.events.iter().filter_map(|event| Some((&event.mark, event.prompt()?))) {
             if !search.filter.admits(left.client, mark.cwd.as_deref(), mark.at, catalog.projects()) {
                 continue;
             }
-            let Some(score) = score(&prompt.text, phrases, index, field) else { continue };
-            let digest = text::hash(&prompt.text);
-            let (snippet, highlights) = snippet::around(&prompt.text, phrases);
+            let words = text::composed(&prompt.text);
+            let Some(score) = score(&words, phrases, index, field) else { continue };
+            let digest = text::hash(&words);
+            let (snippet, highlights) = snippet::around(&words, phrases);
             let hit = Hit {
                 session: left.session.clone(),
+                title: None,
                 reference: left.reference(mark),
                 at: mark.at,
                 project: mark.cwd.as_deref().map(|cwd| catalog.projects().of(cwd)),
@@ -69,5 +73,5 @@ fn score(prompt: &str, phrases: &[Vec<String>], index: &Searcher, field: Field) 
         Some(Bm25Weight::for_terms(index, &terms).ok()?.score(length, count as u32).max(0.0))
     };
     let sum: Option<f32> = phrases.iter().enumerate().map(of_phrase).sum();
-    Some(sum? * TYPED_WEIGHT as f32 / 100.0)
+    Some(sum? * Source::User.search_weight() as f32 / 100.0)
 }

@@ -7,13 +7,14 @@ use serde::Serialize;
 
 use super::documents::Kind;
 use crate::model::{Name, Ref};
-use crate::store::Filter;
+use crate::store::{Filter, SessionEntry};
 
 pub struct Search<'a> {
     /// Each must occur, with its words in order.
     pub phrases: Vec<String>,
     pub kinds: &'a [Kind],
     pub tool: Option<&'a str>,
+    pub session: Option<&'a SessionEntry>,
     pub filter: &'a Filter,
     pub limit: usize,
 }
@@ -21,6 +22,8 @@ pub struct Search<'a> {
 #[derive(Serialize)]
 pub struct Hit {
     pub session: String,
+    /// The session's.
+    pub title: Option<String>,
     #[serde(rename = "ref")]
     pub reference: Ref,
     pub at: Option<Timestamp>,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use crate::support::text::is_unspaced_script;
+use crate::support::text::{composed, is_unspaced_script};
 
 const LONGEST_WORD: usize = 64;
 
@@ -99,6 +99,19 @@ pub fn folded(word: &str) -> String {
     let mut out = String::new();
     fold(word, &mut out);
     out
+}
+
+/// The folded words of a phrase, in order.
+pub fn parts(phrase: &str) -> Vec<String> {
+    words(phrase).filter(|word| !word.joined).map(|word| folded(&phrase[word.range])).collect()
+}
+
+/// Double quotes make a phrase of several words. So does punctuation: `src/main.rs` is one phrase.
+pub fn phrases(typed: &str) -> Vec<String> {
+    let split = |(index, part): (usize, &str)| {
+        if index % 2 == 1 { vec![part.to_owned()] } else { part.split_whitespace().map(str::to_owned).collect() }
+    };
+    composed(typed).split('"').enumerate().flat_map(split).filter(|phrase| words(phrase).next().is_some()).collect()
 }
 
 #[derive(Clone, Default)]

@@ -9,6 +9,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{Index, IndexWriter, Term};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::documents::Extent;
 use super::{Contents, Indexed, LOCK, Settled, TextIndex, documents, folder};
 use crate::model::{Detail, Transcript};
 use crate::store::catalog::Loaded;
@@ -20,6 +21,9 @@ use crate::support::platform;
 const MEMORY_PER_THREAD: usize = 96 << 20;
 /// Less than this is indexed on one thread, which starts sooner and leaves fewer segments.
 const PARALLEL_FROM_BYTES: u64 = 32 << 20;
+/// How long a reader waits for another process that is writing the index.
+const PATIENCE_WITH_INDEX: Duration = Duration::from_millis(200);
+const PATIENCE_WITHOUT: Duration = Duration::from_secs(2);
 
 /// Up to date if the store can be written; else its last commit, or failing that an index in memory.
 pub(super) fn for_reading(catalog: &Catalog) -> Result<TextIndex> {
@@ -31,8 +35,7 @@ pub(super) fn for_reading(catalog: &Catalog) -> Result<TextIndex> {
         }
         last => last,
     };
-    let lock =
-        if last.is_some() { store.try_lock(LOCK, Duration::from_millis(200)) } else { store.lock(LOCK).map(Some) };
+    let lock = store.try_lock(LOCK, if last.is_some() { PATIENCE_WITH_INDEX } else { PATIENCE_WITHOUT });
     let obstacle = match lock.and_then(|lock| lock.map(|lock| update(catalog, lock, false)).transpose()) {
         Ok(Some(text)) => return Ok(text),
         Ok(None) => "another harness is updating it".to_owned(),
@@ -48,7 +51,10 @@ pub(super) fn for_reading(catalog: &Catalog) -> Result<TextIndex> {
 
 /// For when a search has met damage.
 pub(super) fn repaired(catalog: &Catalog) -> Result<TextIndex> {
-    catalog.store.lock(LOCK).and_then(|lock| update(catalog, lock, true)).or_else(|_| in_memory(catalog))
+    match catalog.store.try_lock(LOCK, PATIENCE_WITHOUT) {
+        Ok(Some(lock)) => update(catalog, lock, true).or_else(|_| in_memory(catalog)),
+        _ => in_memory(catalog),
+    }
 }
 
 fn update(catalog: &Catalog, lock: Lock, check_all_bytes: bool) -> Result<TextIndex> {
@@ -86,7 +92,7 @@ impl<'c> Writer<'c> {
         let mut index = None;
         if !text.is_current(catalog) {
             let stale_bytes: u64 =
-                catalog.admitted().filter(|thread| text.is_stale(thread)).map(ThreadEntry::size).sum();
+                catalog.admitted().filter(|thread| text.contents.is_stale(thread)).map(ThreadEntry::size).sum();
             let threads = if stale_bytes > PARALLEL_FROM_BYTES { rayon::current_num_threads().min(4) } else { 1 };
             let writer = index.insert(text.index.writer_with_num_threads(threads, threads * MEMORY_PER_THREAD)?);
             for id in text.vanished(catalog) {
@@ -127,7 +133,9 @@ impl<'c> Writer<'c> {
         };
         let from_line = before.filter(still_holds).map_or(0, |settled| settled.line);
         self.delete_from(index, loaded.thread, from_line)?;
-        for document in documents::of(transcript, loaded.thread.id, from_line, &self.text.fields) {
+        let (file, fields) = (loaded.thread.id, &self.text.fields);
+        let headings = documents::of_headings(transcript, file, fields);
+        for document in documents::of_events(transcript, file, from_line, fields).chain(headings) {
             index.add_document(document)?;
         }
         Ok(loaded.only_file().map(|bytes| Settled {
@@ -137,26 +145,27 @@ impl<'c> Writer<'c> {
         }))
     }
 
-    fn record(&self, thread: &ThreadEntry, settled: Result<Option<Settled>>) {
+    fn record(&self, thread: &ThreadEntry, extent: Extent, settled: Result<Option<Settled>>) {
         let path = thread.files[0].path.to_string_lossy().into_owned();
-        self.indexed.push(settled.map(|settled| (thread.id, Indexed { path, revision: thread.revision, settled })));
+        self.indexed
+            .push(settled.map(|settled| (thread.id, Indexed { path, revision: thread.revision, settled, extent })));
     }
 }
 
 impl Sink for Writer<'_> {
     fn needs(&self, thread: &ThreadEntry) -> Option<Detail> {
-        self.text.is_stale(thread).then_some(Detail::Search)
+        self.text.contents.is_stale(thread).then_some(Detail::Search)
     }
 
     fn take(&self, loaded: &Loaded, transcript: &Transcript) {
         if let Some(index) = &self.index {
-            self.record(loaded.thread, self.add(index, loaded, transcript));
+            self.record(loaded.thread, Extent::of(transcript), self.add(index, loaded, transcript));
         }
     }
 
     fn leave_out(&self, thread: &ThreadEntry) {
         if let Some(index) = &self.index {
-            self.record(thread, self.delete_from(index, thread, 0).map(|()| None));
+            self.record(thread, Extent::default(), self.delete_from(index, thread, 0).map(|()| None));
         }
     }
 
