@@ -24,6 +24,23 @@ def check(page: Page, file: Path, charts: int) -> None:
     assert page.evaluate(background) < 50
 
 
+def check_conversation(page: Page, folder: Path) -> None:
+    check(page, folder / "conversation.html", 0)
+    added = page.locator(".diff .added").last
+    assert not added.is_visible(), "calls are not folded"
+    page.locator("details:has(.diff .added) summary").last.click()
+    assert added.is_visible() and added.evaluate("line => getComputedStyle(line).backgroundColor") != "rgba(0, 0, 0, 0)"
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "an open call is wider than a phone"
+    page.locator("nav a").last.click()
+    assert "fall back to UTC" in page.inner_text(".user:target")
+
+
+def check_markup(page: Page, folder: Path) -> None:
+    check(page, folder / "markup.html", 0)
+    assert page.locator("script, img, a[href^=javascript]").count() == 0
+    assert "<script>console.error(1)" in page.inner_text(".agent")
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     with sync_playwright() as playwright:
@@ -33,7 +50,9 @@ def main() -> None:
             check(page, folder / f"{name}.html", charts)
         page.check("[value=postgres]")
         assert page.inner_text("#picks").strip() == "db=postgres"
-    print("all three pages work in Chromium")
+        for check_page in [check_conversation, check_markup]:
+            check_page(browser.new_page(viewport={"width": 375, "height": 700}), folder)
+    print("all pages work in Chromium")
 
 
 if __name__ == "__main__":

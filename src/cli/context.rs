@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::demo::{self, Demo};
+use super::pager;
 use crate::config::{self, Config, Settings};
 use crate::ledger;
 use crate::render::{self, Document, Screen};
@@ -65,7 +66,7 @@ pub struct Context {
     pub zone: TimeZone,
     pub format: Format,
     pub store_folder: PathBuf,
-    sources: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
     demo: Option<Demo>,
 }
 
@@ -167,6 +168,19 @@ impl Context {
         })
     }
 
+    /// `--store` and `--source`, where they are not what another command would take by itself.
+    pub fn flags_for_the_same_history(&self) -> Vec<String> {
+        let usual_sources = crate::client::list::default_sources();
+        let mut flags = Vec::new();
+        if self.store_folder != paths::resolve(&config::default_store()) {
+            flags.extend(["--store".to_owned(), paths::of(&self.store_folder)]);
+        }
+        if !usual_sources.iter().map(|source| paths::resolve(source)).eq(self.sources.iter().cloned()) {
+            flags.extend(self.sources.iter().flat_map(|source| ["--source".to_owned(), paths::of(source)]));
+        }
+        flags
+    }
+
     pub fn this_project(&self) -> Filter {
         Filter { zone: self.zone.clone(), ..Filter::project(&self.here()) }
     }
@@ -189,6 +203,15 @@ impl Context {
             Format::Md => self.write(render::markdown::markdown(&document(), &self.zone)),
             Format::Table => self.write(render::terminal(&document(), Screen::of_stdout(), &self.zone)),
         }
+    }
+
+    /// Like `print`, for an answer that may be many screens long.
+    pub fn page(&self, answer: &impl Serialize, document: impl FnOnce() -> Document) -> Result<Exit> {
+        if self.format != Format::Table || !Screen::is_terminal() {
+            return self.print(answer, document);
+        }
+        let text = render::terminal(&document(), Screen::of_stdout(), &self.zone);
+        if pager::show(&text)? { Ok(Exit::Done) } else { self.write(text) }
     }
 
     /// An answer that is text already.

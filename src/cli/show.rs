@@ -1,17 +1,20 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, filters};
-use crate::model::{Detail, Outcome, Ref};
-use crate::recovery::show::{self, Shown};
+use super::Context;
+use crate::model::{Detail, Ref};
+use crate::recovery::page;
+use crate::recovery::show::{self, Role, Selection, Shown};
 use crate::render::Document;
 use crate::store::catalog::lookup;
-use crate::support::failure::Exit;
-use crate::support::time;
+use crate::support::failure::{Exit, could_not_run};
+use crate::support::{fs, time};
 
 /// Read a conversation, or one event in full
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness show 7d3f9a21:12 --context 2")]
+#[command(after_help = "Example:\n  harness show 7d3f9a21:12 --context 2\n  harness show latest --out session.html")]
 pub struct Args {
     /// A session, SESSION/AGENT for a subagent, or a REF such as 7d3f9a21:12
     #[arg(value_name = "SESSION|REF", default_value = lookup::LATEST)]
@@ -22,10 +25,30 @@ pub struct Args {
     /// With a session, also thinking, injected text, and every call's input and output
     #[arg(long)]
     full: bool,
+    /// With a session, only what the user said
+    #[arg(long)]
+    prompts: bool,
+    /// With a session, only the last N events, or the last N prompts
+    #[arg(long, value_name = "N")]
+    tail: Option<usize>,
+    /// Write the session as one self-contained web page
+    #[arg(long, value_name = "FILE.html")]
+    out: Option<PathBuf>,
+    /// Print straight to the terminal, and not through PAGER or less
+    #[arg(long)]
+    no_pager: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let wanted = Ref::parse(&args.target).filter(|wanted| !wanted.session.contains(' '));
+    if wanted.is_some() && (args.prompts || args.tail.is_some() || args.out.is_some()) {
+        return Err(could_not_run("--prompts, --tail and --out take a session, not a REF", "Leave out the :LINE."));
+    }
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "html" || ending == "htm");
+    if let Some(path) = args.out.as_ref().filter(|path| !is_page(path)) {
+        let hint = "End the name with .html. `--format md` prints Markdown.";
+        return Err(could_not_run(format!("cannot tell what to write to {}", path.display()), hint));
+    }
     let in_subagent =
         args.target.split_once('/').filter(|(session, _)| !lookup::is_path(&args.target) && !session.contains(' '));
     let (name, subagent) = match (&wanted, in_subagent) {
@@ -46,9 +69,15 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let (catalog, entry) = context.session_or_remnant(name, &context.this_project()).or_else(orphan)?;
     let session = catalog.read_session(&entry, Detail::Full)?;
     let thread = show::thread(&session, subagent)?;
+    let selection = Selection { full: args.full, only_prompts: args.prompts, tail: args.tail };
+    if let Some(path) = &args.out {
+        fs::write(path, page::html(&catalog, thread, &selection, &context.zone)?)?;
+        notice!("wrote {}", path.display());
+        return Ok(Exit::Done);
+    }
     let events = match &wanted {
         Some(wanted) => show::around(&catalog, thread, show::position(thread, wanted)?, args.context),
-        None => show::conversation(&catalog, thread, args.full),
+        None => show::conversation(&catalog, thread, &selection),
     };
     let document = || {
         events
@@ -56,27 +85,17 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             .fold(Document::new(), |document, event| add(document, event, context))
             .notes(entry.is_archived().then_some("Archived: only the vault has this session."))
     };
-    context.print(&json!({ "session": thread.session, "archived": entry.is_archived(), "events": events }), document)
+    let answer = json!({ "session": thread.session, "archived": entry.is_archived(), "events": events });
+    if args.no_pager { context.print(&answer, document) } else { context.page(&answer, document) }
 }
 
 fn add(document: Document, event: &Shown, context: &Context) -> Document {
-    let outcome = event.outcome.filter(|outcome| *outcome != Outcome::Ok).map(filters::words);
-    let marks: String = outcome
-        .into_iter()
-        .chain(event.rewound.then(|| "rewound".to_owned()))
-        .map(|mark| format!(" ({mark})"))
-        .collect();
-    if event.outcome.is_some()
-        && !event.text.contains('\n')
-        && event.output.as_ref().is_none_or(|output| event.outcome == Some(Outcome::Failed) && !output.contains('\n'))
-    {
-        let error = event.output.as_ref().map(|error| format!(" → {error}")).unwrap_or_default();
-        return document.note(format!("{}  {}{marks}  {}{error}", event.reference.short(), event.kind, event.text));
+    if let Some(line) = event.in_one_line() {
+        return document.note(format!("{}  {line}", event.reference.short()));
     }
     let when = event.at.map(|at| time::show(at, &context.zone)).unwrap_or_default();
     let texts = std::iter::once(&event.text).chain(&event.output).filter(|text| !text.trim().is_empty());
-    texts.fold(
-        document.heading(format!("{}  {}{marks}  {when}", event.reference.short(), event.kind)),
-        Document::verbatim,
-    )
+    let document = document.heading(format!("{}  {}  {when}", event.reference.short(), event.label()));
+    // A command or an output that was wrapped could not be copied.
+    texts.fold(document, if event.role == Role::Call { Document::verbatim } else { Document::prose })
 }

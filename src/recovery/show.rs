@@ -22,6 +22,52 @@ pub struct Shown {
     pub output: Option<String>,
     pub rewound: bool,
     pub subagent: Option<String>,
+    #[serde(skip)]
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// What a person said, or a request that stands in for that.
+    User,
+    Agent,
+    Call,
+    Other,
+}
+
+impl Role {
+    fn of(event: &Event) -> Role {
+        match &event.kind {
+            EventKind::Prompt(prompt) if prompt.kind.is_human() || prompt.is_request() => Role::User,
+            EventKind::Reply { .. } => Role::Agent,
+            EventKind::Call(_) => Role::Call,
+            _ => Role::Other,
+        }
+    }
+}
+
+impl Shown {
+    /// Who spoke or which tool ran, and anything unusual about it.
+    pub fn label(&self) -> String {
+        let outcome = self.outcome.filter(|outcome| *outcome != Outcome::Ok);
+        let outcome = outcome.map(|outcome| format!(" ({})", outcome.to_string().replace('_', " ")));
+        format!("{}{}{}", self.kind, outcome.unwrap_or_default(), if self.rewound { " (rewound)" } else { "" })
+    }
+
+    /// For a call that has no more to show than its subject and a line of error.
+    pub fn in_one_line(&self) -> Option<String> {
+        if self.role != Role::Call || self.text.contains('\n') {
+            return None;
+        }
+        match &self.output {
+            None => Some(format!("{}  {}", self.label(), self.text)),
+            Some(error) if self.outcome == Some(Outcome::Failed) && !error.contains('\n') => {
+                Some(format!("{}  {} → {error}", self.label(), self.text))
+            }
+            Some(_) => None,
+        }
+    }
 }
 
 /// The main thread, or the subagent whose id opens with `name`.
@@ -70,22 +116,36 @@ pub fn position(thread: &Transcript, wanted: &Ref) -> Result<usize> {
     })
 }
 
-/// What was said, with one line for each call. `full` adds thinking, injected text and all input and output.
-pub fn conversation(catalog: &Catalog, thread: &Transcript, full: bool) -> Vec<Shown> {
-    let is_aside = |event: &Event| {
-        let is_machinery = matches!(event.kind, EventKind::Thinking(_) | EventKind::Attachment(_) | EventKind::TurnEnd);
-        is_machinery
-            || event.mark.sidechain.is_some()
-            || event
-                .prompt()
-                .is_some_and(|prompt| matches!(prompt.kind, PromptKind::Injected | PromptKind::CommandOutput))
-    };
-    thread
-        .events
-        .iter()
-        .filter(|event| full || !is_aside(event))
-        .map(|event| describe(catalog, thread, event, full))
-        .collect()
+/// Which of a thread's events to show.
+#[derive(Default)]
+pub struct Selection {
+    /// Also thinking, injected text and all input and output.
+    pub full: bool,
+    pub only_prompts: bool,
+    /// Only so many of the last.
+    pub tail: Option<usize>,
+}
+
+impl Selection {
+    pub fn of<'t>(&self, thread: &'t Transcript) -> Vec<&'t Event> {
+        let is_wanted = |event: &&Event| match self.only_prompts {
+            true => Role::of(event) == Role::User && !is_aside(event),
+            false => self.full || !is_aside(event),
+        };
+        let mut events: Vec<&Event> = thread.events.iter().filter(is_wanted).collect();
+        events.split_off(self.tail.map_or(0, |tail| events.len().saturating_sub(tail)))
+    }
+}
+
+/// What was said, with one line for each call unless it is to be full.
+pub fn conversation(catalog: &Catalog, thread: &Transcript, selection: &Selection) -> Vec<Shown> {
+    selection.of(thread).into_iter().map(|event| describe(catalog, thread, event, selection.full)).collect()
+}
+
+fn is_aside(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Thinking(_) | EventKind::Attachment(_) | EventKind::TurnEnd)
+        || event.mark.sidechain.is_some()
+        || event.prompt().is_some_and(|prompt| matches!(prompt.kind, PromptKind::Injected | PromptKind::CommandOutput))
 }
 
 pub fn around(catalog: &Catalog, thread: &Transcript, position: usize, context: usize) -> Vec<Shown> {
@@ -98,7 +158,7 @@ pub fn around(catalog: &Catalog, thread: &Transcript, position: usize, context: 
     events.map(|(index, event)| describe(catalog, thread, event, index == position)).collect()
 }
 
-fn describe(catalog: &Catalog, thread: &Transcript, event: &Event, full: bool) -> Shown {
+pub(super) fn describe(catalog: &Catalog, thread: &Transcript, event: &Event, full: bool) -> Shown {
     let (kind, text) = match &event.kind {
         EventKind::Prompt(prompt) => (speaker(prompt.kind), words(prompt, full)),
         EventKind::Reply { text, .. } => ("agent".to_owned(), text.clone()),
@@ -133,10 +193,11 @@ fn describe(catalog: &Catalog, thread: &Transcript, event: &Event, full: bool) -
         output,
         rewound: event.rewound,
         subagent,
+        role: Role::of(event),
     }
 }
 
-fn brief(text: &str) -> String {
+pub(super) fn brief(text: &str) -> String {
     text::clip(&text::one_line(&render::safe(text::head(text, 4000))), 200)
 }
 
