@@ -14,6 +14,7 @@ mod config;
 mod launch;
 mod ledger;
 mod model;
+mod picker;
 mod recovery;
 mod render;
 mod shell;

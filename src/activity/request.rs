@@ -1,5 +1,6 @@
 //! What a message on the user's side asks for. The cues are English; other languages are judged by length and shape.
 
+use super::handover;
 use crate::model::{Prompt, PromptKind};
 use crate::shell::effects::among;
 use crate::support::{prose, text};
@@ -188,6 +189,9 @@ pub fn points_back(prompt: &Prompt) -> bool {
 
 /// The message without what a client, an app or a script put around it.
 pub fn without_boilerplate(message: &str) -> &str {
+    if let Some(goal) = handover::goal(message) {
+        return goal;
+    }
     let inner =
         ["input", "task"].iter().filter(|_| message.starts_with('<')).find_map(|tag| text::element(message, tag));
     let message = inner.unwrap_or(message);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hooks::host::HookHost;
 use super::jsonl::json::Json;
+use crate::config::Config;
 use crate::model::{ClientId, Detail, Name, Transcript};
 use crate::support::fs::{self, Bytes, Stamp};
 use crate::support::text;
@@ -75,6 +76,11 @@ pub trait Client: Sync {
         &[]
     }
 
+    /// Other variables by which it knows that it was started from inside one of its sessions.
+    fn nesting_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Which sessions a live process is writing. A fresh modification time proves nothing.
     fn writers(&self, home: Option<&Path>) -> Writers;
 
@@ -95,6 +101,13 @@ pub trait Client: Sync {
 
     /// The words of the command that continues a session.
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str>;
+
+    /// Its program, as harness's config names it.
+    fn program<'c>(&self, config: &'c Config) -> &'c str;
+
+    /// The arguments that open a new session with a first prompt. The prompt quotes a transcript, so nothing in it may
+    /// make the client attach a file or load a skill.
+    fn prompt_arguments(&self, prompt: &str) -> Vec<String>;
 
     /// After how many days without a change it deletes a transcript. None when it does not.
     fn retention_days(&self, _home: &Path, _from_desktop: bool) -> Option<i64> {

@@ -2,19 +2,17 @@
 
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::analytics::prices::Prices;
 use crate::client;
 use crate::client::claude::stream::{self, Stream};
-use crate::client::claude::{layout, processes};
+use crate::client::claude::{self as claude, layout, processes};
 use crate::config::Config;
 use crate::model::ending::{self, Ending};
 use crate::model::{Detail, Session, Transcript};
 use crate::recovery::digest;
-use crate::support::failure::could_not_run;
 use crate::support::platform::{self, Force};
 use crate::support::process::{self, End};
 use crate::support::{fs, tally, text};
@@ -73,10 +71,7 @@ pub fn digest_of(session: &Session) -> String {
 
 impl Launcher {
     pub fn find(config: &Config) -> Result<Launcher> {
-        let hint = "Install Claude Code, or give its path as run.claude in the config or as HARNESS_RUN_CLAUDE.";
-        let program = platform::find_program(&config.run.claude)
-            .ok_or_else(|| could_not_run(format!("cannot find the client `{}`", config.run.claude), hint))?;
-        Ok(Launcher { program, prices: Prices::load(config) })
+        Ok(Launcher { program: super::program(claude::ID, config)?, prices: Prices::load(config) })
     }
 
     fn cost_of(&self, session: &Session) -> f64 {
@@ -94,9 +89,7 @@ impl Launcher {
     pub fn run(&self, launch: &Launch, watcher: impl Fn(&Transcript) -> Option<Force>) -> Result<Run> {
         process::go_on()?;
         let id = session_id();
-        let mut command = Command::new(&self.program);
-        // Inherited from a session that started this one, they would make the new client take itself for a part of it.
-        command.current_dir(launch.cwd).env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_SESSION_ID");
+        let mut command = super::command(&self.program, launch.cwd);
         command.args(launch.args).args(["--session-id", &id]);
         match &launch.log {
             Some(log) => {

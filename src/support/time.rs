@@ -103,6 +103,18 @@ pub fn age_in_hours(at: Timestamp) -> f64 {
 }
 
 /// `2026-01-31 09:30`
+/// `5 min ago`, `3 days ago`.
+pub fn ago(at: Timestamp) -> String {
+    const DAY: f64 = 24.0;
+    match age_in_hours(at) {
+        hours if hours * 60.0 < 1.0 => "just now".to_owned(),
+        hours if hours < 1.0 => format!("{} min ago", (hours * 60.0) as u64),
+        hours if hours < 2.0 * DAY => format!("{} h ago", hours as u64),
+        hours if hours < 90.0 * DAY => format!("{} days ago", (hours / DAY) as u64),
+        hours => format!("{} months ago", (hours / DAY / 30.4).round()),
+    }
+}
+
 pub fn show(at: Timestamp, zone: &TimeZone) -> String {
     zone.to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
 }

@@ -18,6 +18,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
             "sessions --all clocks changing wrong huor",
         ],
     ),
+    ("resume", &["resume clocks backfill --print", "resume 7d3f9a21 --in codex --print", "resume test"]),
     ("necromancy", &["necromancy", "necromancy a5d26c1e --budget 3000", "necromancy 01a1caf1"]),
     ("show", &["show 7d3f9a21", "show 7d3f9a21/ae2c --full", "show 01a1caf1:7 --context 1"]),
     ("recover", &["recover", "recover latest zones.py --versions", "recover --file monthly.ts"]),

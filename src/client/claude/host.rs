@@ -4,11 +4,12 @@ use super::layout;
 use crate::client::hooks::host::{HookEvent, HookHost};
 use crate::model::ClientId;
 
+pub const ID: ClientId = ClientId("claude");
+
 pub static HOST: HookHost = HookHost {
-    client: ClientId("claude"),
+    client: ID,
     home: layout::home,
     settings_name: "settings.json",
-    program: |config| &config.run.claude,
     missing_events: &[],
     hook_option: |event| match event {
         HookEvent::PreToolUse => Some(("onFailure", "block".into())),

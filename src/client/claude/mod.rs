@@ -25,9 +25,11 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use self::host::ID;
 use super::hooks::host::HookHost;
 use super::interface::{Client, Glimpse, Identity, Job, Landmarks, LoggedPrompt, Piece, ReadSideFile, Writers};
 use super::jsonl::json::Json;
+use crate::config::Config;
 use crate::model::{ClientId, Detail, Transcript};
 
 /// From this version on, it records who approved a call.
@@ -37,7 +39,7 @@ pub struct ClaudeCode;
 
 impl Client for ClaudeCode {
     fn id(&self) -> ClientId {
-        host::HOST.client
+        ID
     }
 
     fn title(&self) -> &'static str {
@@ -93,12 +95,25 @@ impl Client for ClaudeCode {
         &["CLAUDE_CODE_SESSION_ID"]
     }
 
+    fn nesting_variables(&self) -> &'static [&'static str] {
+        &["CLAUDECODE"]
+    }
+
     fn writers(&self, home: Option<&Path>) -> Writers {
         home.map(processes::writers).unwrap_or_default()
     }
 
     fn logged_prompt(&self, record: Json) -> Option<LoggedPrompt> {
         prompt::logged(record)
+    }
+
+    fn program<'c>(&self, config: &'c Config) -> &'c str {
+        &config.run.claude
+    }
+
+    /// `@path` would attach that file.
+    fn prompt_arguments(&self, prompt: &str) -> Vec<String> {
+        vec!["--".to_owned(), regex!(r"(^|[^\w\\])@").replace_all(prompt, r"$1\@").into_owned()]
     }
 
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {

@@ -8,7 +8,6 @@ pub static HOST: HookHost = HookHost {
     client: ClientId("codex"),
     home: layout::home,
     settings_name: "hooks.json",
-    program: |config| &config.run.codex,
     missing_events: &[
         HookEvent::PostToolUseFailure,
         HookEvent::PermissionDenied,

@@ -27,6 +27,7 @@ use jiff::Timestamp;
 use super::hooks::host::HookHost;
 use super::interface::{Client, Glimpse, Identity, Landmarks, LoggedPrompt, Piece, ReadSideFile, Writers};
 use super::jsonl::json::Json;
+use crate::config::Config;
 use crate::model::{ClientId, Detail, Transcript};
 
 pub struct Codex;
@@ -105,6 +106,15 @@ impl Client for Codex {
             cwd: None,
             text: record.get("text").filled()?,
         })
+    }
+
+    fn program<'c>(&self, config: &'c Config) -> &'c str {
+        &config.run.codex
+    }
+
+    /// `$name` would load that skill, also behind a backslash. A word joiner prevents it, and does not show.
+    fn prompt_arguments(&self, prompt: &str) -> Vec<String> {
+        vec!["--".to_owned(), regex!(r"\$([a-z])").replace_all(prompt, "$$\u{2060}$1").into_owned()]
     }
 
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::config::Config;
 use crate::model::ClientId;
-use crate::support::{paths, platform};
+use crate::support::paths;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, strum::Display, strum::EnumString)]
 pub enum HookEvent {
@@ -31,8 +30,6 @@ pub struct HookHost {
     pub home: fn() -> PathBuf,
     /// The file in that folder in which hooks are wired.
     pub settings_name: &'static str,
-    /// Its program, as harness's config names it.
-    pub program: fn(&Config) -> &str,
     pub missing_events: &'static [HookEvent],
     /// A key and value that the entry of a hook for this event needs.
     pub hook_option: fn(HookEvent) -> Option<(&'static str, serde_json::Value)>,
@@ -57,10 +54,6 @@ impl HookHost {
 
     pub fn settings_file(&self) -> PathBuf {
         self.folder().join(self.settings_name)
-    }
-
-    pub fn find_program(&self, config: &Config) -> Option<PathBuf> {
-        platform::find_program((self.program)(config))
     }
 
     pub fn has_event(&self, event: HookEvent) -> bool {

@@ -1,7 +1,7 @@
 //! What was said on the branch that was not rewound.
 
 use super::{Quote, Said};
-use crate::activity::request;
+use crate::activity::{handover, request};
 use crate::model::{Action, Call, Event, EventKind, Outcome, Prompt, PromptKind, Transcript};
 use crate::support::{prose, text};
 
@@ -103,7 +103,9 @@ pub fn rules(user_words: &[Said]) -> Vec<Said> {
     let of_message = |(_, said): (usize, &Said)| match said.kind {
         PromptKind::Answer | PromptKind::Feedback | PromptKind::Remark => vec![said.clone()],
         PromptKind::Shell => Vec::new(),
-        kind => (prose::rules_in(text::head(request::without_boilerplate(&said.text), 32 << 10)).into_iter())
+        kind => handover::rules(&said.text)
+            .unwrap_or_else(|| prose::rules_in(text::head(request::without_boilerplate(&said.text), 32 << 10)))
+            .into_iter()
             .map(|text| Said { reference: said.reference.clone(), kind, text, about: None })
             .collect(),
     };

@@ -27,6 +27,12 @@ pub fn is_path(name: &str) -> bool {
         || (name.contains(['/', '\\', '.']) && Path::new(name).is_file())
 }
 
+/// Where words and ids are both taken. By chance, some id begins with `db`, `404` or `facade`.
+pub fn may_be_id(word: &str) -> bool {
+    let has = |is_it: fn(&u8) -> bool| word.as_bytes().iter().any(is_it);
+    word.len() >= 8 || (word.len() >= 4 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic))
+}
+
 impl Catalog {
     /// A main thread stands for its session, and a subagent for itself.
     fn matching(&self, is_meant: impl Fn(&ThreadEntry) -> bool) -> Vec<SessionEntry> {
@@ -53,12 +59,16 @@ impl Catalog {
         self.matching(|thread| &*thread.name == id).into_iter().max_by_key(|session| session.main().size())
     }
 
+    pub fn with_prefix(&self, prefix: &str) -> Vec<SessionEntry> {
+        let prefix = prefix.to_lowercase();
+        self.matching(|thread| thread.name.starts_with(&prefix))
+    }
+
     /// By id, by a unique prefix of one, or by title.
     pub fn find(&self, name: &str) -> Result<SessionEntry> {
         let mut found = Vec::from_iter(self.with_id(name));
         if found.is_empty() && !name.is_empty() {
-            let prefix = name.to_lowercase();
-            found = self.matching(|thread| thread.name.starts_with(&prefix));
+            found = self.with_prefix(name);
         }
         if found.is_empty() && !name.is_empty() {
             found = self.titled(name);

@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "ledger/",
     "analytics/",
     "launch/",
+    "picker/",
     "trial/",
     "addon/detect.rs",
     "addon/guard/",

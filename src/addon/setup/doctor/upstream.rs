@@ -14,6 +14,7 @@ use crate::client::claude::layout;
 use crate::client::contract::Contract;
 use crate::client::list;
 use crate::config::Config;
+use crate::launch;
 use crate::store::tables::rows::{Request, Thread};
 use crate::store::{Filter, Tables};
 use crate::support::{fs, process, tally, text};
@@ -36,7 +37,9 @@ fn ask(program: &Path, argument: &str, settings: &serde_json::Value) -> Result<S
 pub fn checks(config: &Config, tables: Option<&Tables>) -> Result<Vec<Check>> {
     let contract = Contract::load();
     let mut checks = Vec::new();
-    for (client, program) in list::hook_hosts().filter_map(|host| Some((host.client, host.find_program(config)?))) {
+    for (client, program) in
+        list::hook_hosts().filter_map(|host| Some((host.client, launch::program(host.client, config).ok()?)))
+    {
         let said = ask(&program, "--version", &json!({}))?;
         let version = regex!(r"[0-9]+(?:\.[0-9]+)+").find(&said).map(|found| found.as_str());
         let newer = version

@@ -23,7 +23,9 @@ use crate::support::{fs, platform};
 
 /// Those that have a folder or a program on this machine.
 pub fn present_clients(config: &Config) -> Vec<&'static HookHost> {
-    list::hook_hosts().filter(|host| host.folder().is_dir() || host.find_program(config).is_some()).collect()
+    list::hook_hosts()
+        .filter(|host| host.folder().is_dir() || crate::launch::program(host.client, config).is_ok())
+        .collect()
 }
 
 pub fn plan(request: &Request, old: &Record, store: &Path) -> Result<Plan> {
