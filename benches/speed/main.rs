@@ -5,6 +5,8 @@
 mod growth;
 mod history;
 mod measure;
+#[cfg(unix)]
+mod picker;
 
 use std::io::Write;
 use std::path::Path;
@@ -22,11 +24,13 @@ const DUCKDB: &str = "SELECT SUM(tokens) FROM (SELECT MAX(message.usage.output_t
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("| Case | ms | Heap MB | Peer | Its ms | Its heap MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|");
-    let parts: [(&str, fn()); 6] = [
+    let parts: &[(&str, fn())] = &[
         ("core", core),
         ("reader", reader),
         ("refresh", refresh),
         ("hooks", hooks),
+        #[cfg(unix)]
+        ("picker", picker::all),
         ("growth", growth::all),
         ("scale", scale),
     ];

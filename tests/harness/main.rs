@@ -26,6 +26,7 @@ mod recover;
 mod recovery;
 mod remnants;
 mod replay;
+mod resume;
 mod secrets;
 mod sessions;
 mod setup;

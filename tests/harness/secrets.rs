@@ -4,13 +4,16 @@ use proptest::prelude::*;
 
 use crate::support::*;
 
-const OUTPUTS: [&str; 11] = [
+const OUTPUTS: [&str; 14] = [
     "show s1 --full",
     "show s1 --full --json",
     "necromancy s1",
     "necromancy s1 --json",
     "checkpoint draft s1",
     "sessions --format csv",
+    "sessions walrus",
+    "resume s1 --fresh --print",
+    "show s1 --out page.html",
     "search walrus",
     "search walrus --json",
     "sql 'select text from prompts' --format md",
@@ -55,9 +58,12 @@ proptest! {
     fn no_secret_reaches_any_output(shape in 0..9usize, wrapping in 0..6usize, lead in 0..90usize, noise in "([A-Z][a-z][0-9][A-Za-z]){50}") {
         let sandbox = Sandbox::new();
         let text = format!("No, never use the walrus {}\n{}\nwalrus", "key ".repeat(lead), wrapped(wrapping, &secret(shape, &noise)));
-        sandbox.save(&sandbox.log("s1").prompt(&text).bash("./deploy", &format!("Exit code 1\n{text}")).reply(&text).prompt(&text));
+        sandbox.save(&sandbox.log("s1").prompt(&text).bash("./deploy", &format!("Exit code 1\n{text}")).write("key.pem", &text).edit("key.pem", &text, &format!("{text}!"), None).reply(&text).prompt(&text));
         for line in OUTPUTS {
-            let done = sandbox.run(line);
+            let mut done = sandbox.run(line);
+            if line.ends_with(".html") {
+                done.out = sandbox.read("page.html");
+            }
             prop_assert!(!done.out.is_empty(), "{line}: {}", done.err);
             let leak = (0..noise.len() - 12).map(|at| &noise[at..at + 12]).find(|piece| done.out.contains(piece));
             prop_assert_eq!(leak, None, "{}:\n{}", line, done.out);
