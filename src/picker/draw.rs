@@ -95,13 +95,15 @@ fn list_and_preview(frame: &mut Frame, area: Rect, state: &mut State) {
     let list = framed(frame, list, Borders::TOP, &status(state), state.theme);
     rows(frame, list, state);
 
-    let name = state.session().map(|session| one_line(short_id(&session.id))).unwrap_or_default();
-    let preview = framed(frame, preview, borders, &name, state.theme);
     let reason = state.reason.as_ref().map(|reason| highlighted(reason, state.theme));
-    let fits_one_line = |reason: &Line| reason.width() <= preview.width.into();
-    let reason_lines = reason.as_ref().map_or(0, |reason| if fits_one_line(reason) { 1 } else { REASON_LINES });
-    let [why, digest] = Layout::vertical([Constraint::Length(reason_lines), Constraint::Fill(1)]).areas(preview);
+    let fits_one_line = |reason: &Line| reason.width() + MARGIN.len() <= preview.width.into();
+    let lines = reason.as_ref().map_or(0, |reason| 1 + if fits_one_line(reason) { 1 } else { REASON_LINES });
+    let [why, digest] = Layout::vertical([Constraint::Length(lines), Constraint::Fill(1)]).areas(preview);
+    let why = framed(frame, why, borders, "why it fits", state.theme);
     frame.render_widget(Paragraph::new(reason.unwrap_or_default()).wrap(Wrap { trim: true }), why);
+
+    let name = state.session().map(|session| one_line(short_id(&session.id))).unwrap_or_default();
+    let digest = framed(frame, digest, borders, &name, state.theme);
     page(frame, digest, state, PageKind::Digest);
 }
 
