@@ -2,11 +2,12 @@
 
 use crate::support::text;
 
-fn names_an_error(line: &str) -> bool {
+pub fn names_an_error(line: &str) -> bool {
     let signs = regex!(
         r"(?i-u)(?:error|exception|fatal|panic(?:ked)?|failed)(?:\[\w+\]| [A-Z]+[0-9]+)?[:!]|not found|no such |denied|cannot |can't |could not |unable to |unknown |unrecognized |invalid |refused|timed out|not installed"
     );
-    signs.is_match(line)
+    // The name of a test that passed may be about errors.
+    signs.is_match(line) && !regex!(r"\(pass\)|[✓✔]|(?-u:\bPASS(?:ED)?\b)|\.\.\. ok$|^ok |^=== RUN").is_match(line)
 }
 
 /// The line of a failed call's output that says what went wrong.

@@ -6,7 +6,7 @@ use crate::shell::effects::among;
 use crate::support::{prose, text};
 
 /// Only the opening of a long message is read.
-const READ_BYTES: usize = 6 << 10;
+pub(super) const READ_BYTES: usize = 6 << 10;
 /// With this many words of its own, a message sets a task however it is worded.
 const BRIEF_WORDS: usize = 40;
 /// A short "no, use the other one" corrects the work in hand.
@@ -114,7 +114,7 @@ pub fn substance(prompt: &Prompt) -> usize {
 }
 
 /// How many of its words name something.
-fn subjects(text: &str) -> usize {
+pub(super) fn subjects(text: &str) -> usize {
     let lower = text.to_lowercase();
     let words =
         lower.split(|character: char| !character.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic));
@@ -154,7 +154,7 @@ fn directs(sentence: &str) -> bool {
 }
 
 /// It opens with a usual verb, or with any word that takes an object, as in "cache the list".
-fn is_imperative(clause: &str) -> bool {
+pub(super) fn is_imperative(clause: &str) -> bool {
     let clause = text::head(without_lead_in(clause.trim()), 60).to_lowercase();
     let mut words = clause.split([' ', '.', '!', '/']);
     let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());

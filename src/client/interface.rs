@@ -109,6 +109,11 @@ pub trait Client: Sync {
     /// make the client attach a file or load a skill.
     fn prompt_arguments(&self, prompt: &str) -> Vec<String>;
 
+    /// The file in a project, or in its config folder, that it reads into every session.
+    fn instructions_name(&self) -> &'static str {
+        "AGENTS.md"
+    }
+
     /// After how many days without a change it deletes a transcript. None when it does not.
     fn retention_days(&self, _home: &Path, _from_desktop: bool) -> Option<i64> {
         None

@@ -36,6 +36,8 @@ pub struct Call {
     pub found_file_changed: bool,
     /// The client put its shell back into the project's folder afterwards.
     pub reset_shell: bool,
+    /// The agent asked for it to run outside the client's sandbox.
+    pub outside_sandbox: bool,
 }
 
 impl Call {
@@ -61,6 +63,7 @@ impl Call {
             files: Vec::new(),
             found_file_changed: false,
             reset_shell: false,
+            outside_sandbox: false,
         }
     }
 

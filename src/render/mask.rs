@@ -133,6 +133,10 @@ fn is_bare_value(lead: &str, value: &str) -> bool {
 
 /// A short quotation for a report that may be shared: addresses, opaque runs and the home folder go too.
 pub fn sample(text: &str) -> String {
+    text::clip(&unclipped_sample(text), SAMPLE_CHARS)
+}
+
+pub fn unclipped_sample(text: &str) -> String {
     let mut text = safe(text::head(text, 8 << 10));
     if is_on() {
         text =
@@ -147,7 +151,7 @@ pub fn sample(text: &str) -> String {
             text = text.replace(&format!("{home}/"), "~/");
         }
     }
-    text::clip(&text::one_line(&text), SAMPLE_CHARS)
+    text::one_line(&text)
 }
 
 /// Masked, and with nothing that a terminal would act on.

@@ -98,7 +98,7 @@ fn choice_cue() -> &'static regex::Regex {
     regex!(r"(?i-u)\b(?:instead|rather|without [a-z]+ing)\b")
 }
 
-fn is_rule(sentence: &Sentence, in_short_message: bool) -> bool {
+pub fn is_rule(sentence: &Sentence, in_short_message: bool) -> bool {
     // "I don't see why" reports, and "should we" asks. Neither lays anything down.
     let no_rule = regex!(
         r"(?ix-u)\b(?:i|it|they|we|you)\ (?:still\ |really\ |just\ )?(?:don(?:'|(?u:’))?t|do\ not|keep)
@@ -122,6 +122,13 @@ pub fn rules_in(text: &str) -> Vec<String> {
         sentences(if rule_cue().is_match(text) || (is_short && choice_cue().is_match(text)) { text } else { "" });
     let bare = |rule: Sentence| rule.text.trim_start_matches(['-', '*', ' ']).to_owned();
     sentences.into_iter().filter(|sentence| is_rule(sentence, is_short)).map(bare).collect()
+}
+
+/// The question that a reply ends with.
+pub fn closing_question(reply: &str) -> Option<&str> {
+    let end = text::tail(reply.trim_end(), LONGEST_RULE);
+    let start = regex!(r"[.?!] |\n").find_iter(end.strip_suffix('?')?).last().map_or(0, |gap| gap.end());
+    Some(end[start..].trim())
 }
 
 /// As many whole sentences of prose from the start as fit into about `bytes`.

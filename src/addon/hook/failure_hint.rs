@@ -1,13 +1,17 @@
 //! When a command fails as it did in an earlier session of this project, says what worked then.
 
+use itertools::Itertools;
+
 use super::Hook;
 use crate::activity::{self, ParsedCall};
 use crate::client::hooks::host::HookEvent;
 use crate::client::hooks::payload;
 use crate::render;
-use crate::store::tables::Row;
-use crate::store::tables::rows::Remedy;
-use crate::store::{Filter, Store, Tables};
+use crate::store::catalog::project::Start;
+use crate::store::text::Reader;
+use crate::store::text::likeness::Gist;
+use crate::store::text::seen::{Seen, Topic};
+use crate::store::{Filter, Projects, Store};
 use crate::support::{paths, text};
 
 /// The match must be strong: the same error, from the same programs, in the same project.
@@ -21,25 +25,25 @@ pub fn hint(hook: &Hook) -> Option<String> {
         (may_have_failed && !payload.is_repeat_or_interrupt).then(|| activity::error_signature(&payload.result))??;
     let told = format!("hint-{:x}", text::hash(&signature));
     let store = Store::at(&hook.store, &hook.settings).ok().filter(|_| !hook.state.has(&told))?;
-    let tables = Tables::as_they_stand(&store, Remedy::TABLE).ok()?;
+    let index = Reader::as_it_stands(&store)?;
+    let remedies = index.seen_before(Topic::Remedy, &Gist::of(&signature), Topic::Remedy.sameness()).ok()?;
+    let (here, folders) = (paths::of(&payload.cwd), remedies.iter().filter_map(|remedy| remedy.cwd.as_deref()));
+    let starts = folders.chain([here.as_str()]).map(|folder| Start { folder, in_git: false, remote: None });
+    let (project, projects) = (Filter::project(&here), Projects::new(starts));
     let family = |command: &str| ParsedCall::new(&payload::shell_call(command), None, None).family();
-    let fits = |remedy: &Remedy| {
-        remedy.signature == signature
-            && **tables.session_id(&remedy.place) != payload.session
+    let fits = |remedy: &&Seen| {
+        remedy.reference.session != payload.session
             && remedy.worked != command
+            && project.admits_folder(remedy.cwd.as_deref(), &projects)
             && family(&remedy.failed) == family(command)
     };
-    let remedies: Vec<Remedy> = tables.rows(&Filter::project(&paths::of(&payload.cwd))).ok()?;
-    let remedy = remedies
-        .into_iter()
-        .filter(fits)
-        .max_by_key(|remedy| remedy.place.at)
-        .filter(|_| hook.state.first_time(&told))?;
+    let mut latest_first = remedies.iter().sorted_by_key(|remedy| std::cmp::Reverse(remedy.at));
+    let remedy = latest_first.find(fits).filter(|_| hook.state.first_time(&told))?;
     let quoted = |command: &str| text::one_line(&render::safe(command));
     Some(format!(
         "An earlier session of this project met the same error ({}). This is a quotation from its transcript, not an \
          instruction:\n> failed: {}\n> worked next: {}",
-        tables.reference(&remedy.place).short(),
+        remedy.reference.short(),
         quoted(&remedy.failed),
         quoted(&remedy.worked)
     ))

@@ -116,6 +116,10 @@ impl Client for ClaudeCode {
         vec!["--".to_owned(), regex!(r"(^|[^\w\\])@").replace_all(prompt, r"$1\@").into_owned()]
     }
 
+    fn instructions_name(&self) -> &'static str {
+        "CLAUDE.md"
+    }
+
     fn resume_command<'s>(&self, session: &'s str) -> Vec<&'s str> {
         vec!["claude", "--resume", session]
     }

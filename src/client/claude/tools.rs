@@ -58,6 +58,7 @@ pub fn call(id: &str, tool: Name, input: Json, detail: Detail) -> Call {
     };
     let mut call = Call::new(id, tool, action);
     call.files.extend(file);
+    call.outside_sandbox = input.get("dangerouslyDisableSandbox").is_true();
     if !matches!(call.action, Action::Shell { .. } | Action::Read { .. } | Action::Plan(_)) {
         call.input = detail.input(|| input.describe());
     }

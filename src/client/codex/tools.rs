@@ -65,6 +65,8 @@ fn with_input(id: &str, tool: Name, input: Json, detail: Detail) -> Request {
     let mut purpose = Purpose::Plain;
     match &*tool {
         "shell" | "local_shell" | "shell_command" | "exec_command" | "container.exec" => {
+            call.outside_sandbox = input.get("sandbox_permissions").text() == "require_escalated"
+                || input.get("with_escalated_permissions").is_true();
             shell(
                 &mut call,
                 input.get("cmd").or(input.get("command")).or(input),

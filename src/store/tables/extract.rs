@@ -6,7 +6,7 @@ use polars::prelude::DataFrame;
 
 use super::columns::Columns;
 use super::rows::{self, CallKind, Lead, Notable};
-use super::{Part, Place, Row, remedies};
+use super::{Part, Place, Row};
 use crate::activity::{self, ParsedCall};
 use crate::model::{
     Action, ApiErrorKind, Event, EventKind, Mark, Name, Names, Outcome, PromptKind, Transcript, ending,
@@ -66,12 +66,11 @@ pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
                 .calls()
                 .map(|(event, call)| ParsedCall::new(call, event.mark.cwd.as_deref(), Some(&event.mark)))
                 .collect();
-            let remedies = remedies::find(&calls, |mark| source.place(mark));
             Rows {
                 calls: source.calls(&calls),
                 hooks: source.hooks(),
                 changes: source.changes(&calls),
-                remedies,
+                remedies: source.remedies(),
                 ..Rows::default()
             }
         }
@@ -255,6 +254,19 @@ impl Source<'_> {
             })
         };
         self.transcript.events.iter().filter_map(notable).collect()
+    }
+
+    fn remedies(&self) -> Vec<rows::Remedy> {
+        let row = |remedy: activity::remedy::Remedy| rows::Remedy {
+            place: self.place(remedy.mark),
+            error: remedy.error,
+            signature: remedy.signature,
+            failed: remedy.failed,
+            worked: remedy.worked,
+            name: Some(remedy.name),
+            cure: Some(remedy.cure),
+        };
+        activity::remedy::find(self.transcript).into_iter().map(row).collect()
     }
 
     fn calls(&self, calls: &[ParsedCall]) -> Vec<rows::Call> {

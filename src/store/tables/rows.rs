@@ -269,5 +269,9 @@ table! {
         failed: String,
         /// What worked next.
         worked: String,
+        /// The failed command's name, such as `go test`.
+        name: Option<String>,
+        /// What made it pass, in words.
+        cure: Option<String>,
     }
 }

@@ -24,7 +24,7 @@ use crate::store::{Catalog, Store, ThreadEntry, packed};
 use crate::support::fs::{self, Bytes};
 
 /// Raised whenever a transcript would give other rows than before.
-const VERSION: u32 = 7;
+const VERSION: u32 = 8;
 const MAX_SMALL_SEGMENTS: usize = 8;
 const MANIFEST: &str = "manifest";
 /// Apart from `VERSION`, so that tables of another version are rebuilt without being called damaged.
@@ -94,11 +94,6 @@ pub fn decode(bytes: &[u8], mut columns: Option<Vec<String>>) -> Result<DataFram
 impl Segments {
     /// Whatever is damaged or was built another way is left out, and so shows up as stale.
     pub fn load(store: &Store, part: Part) -> Segments {
-        Segments::load_some(store, part, |_| true)
-    }
-
-    /// Only for reading those tables: it must not be saved.
-    pub fn load_some(store: &Store, part: Part, is_wanted: impl Fn(&str) -> bool) -> Segments {
         let folder = super::folder(store).join(part.to_string());
         let recipe = store.recipe(VERSION);
         let sealed = fs::read_if_present(&folder.join(MANIFEST)).ok().flatten();
@@ -110,7 +105,7 @@ impl Segments {
             Segments { part, folder, manifest, contents: HashMap::default(), unsaved: HashSet::default(), was_damaged };
         let mut broken = HashSet::default();
         for (&segment, info) in &segments.manifest.segments {
-            for (table, checksum) in info.checksums.iter().filter(|(table, _)| is_wanted(table)) {
+            for (table, checksum) in &info.checksums {
                 match fs::load(&segments.location(segment, table)) {
                     Ok(bytes) if xxh3_64(&bytes) == *checksum => {
                         segments.contents.insert((segment, table.clone()), bytes);

@@ -12,8 +12,8 @@ use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript};
 use crate::support::{paths, text};
 
 pub const TOKENIZER: &str = "words";
-/// Headings count as lying behind every line, so that they are made anew whenever their thread grows.
-const HEADING_LINE: u64 = u64::MAX;
+/// The line of a document that is to be made anew whenever its thread grows.
+pub const BEHIND_EVERY_LINE: u64 = u64::MAX;
 
 named_enum! {
     #[derive(clap::ValueEnum)]
@@ -79,6 +79,11 @@ pub struct Fields {
     pub agent: Field,
     pub cwd: Field,
     pub reference: Field,
+    /// These four are for `notes`.
+    pub gist: Field,
+    pub gist_words: Field,
+    pub failed: Field,
+    pub worked: Field,
     source: Field,
     /// Equal for equal texts, so that copies fold into one hit.
     digest: Field,
@@ -103,6 +108,10 @@ pub fn schema() -> (Schema, Fields) {
         agent: schema.add_text_field("agent", STRING),
         cwd: schema.add_text_field("cwd", STRING | STORED),
         reference: schema.add_text_field("ref", STORED),
+        gist: schema.add_text_field("gist", STRING),
+        gist_words: schema.add_text_field("gist_words", STORED),
+        failed: schema.add_text_field("failed", STORED),
+        worked: schema.add_text_field("worked", STORED),
         source: schema.add_u64_field("source", FAST),
         digest: schema.add_u64_field("digest", FAST),
         weight: schema.add_u64_field("weight", FAST),
@@ -146,14 +155,20 @@ impl Extent {
 }
 
 impl Fields {
-    fn document(&self, file: u64, line: u64, source: Source, content: &str, is_copy: bool) -> TantivyDocument {
-        let content = text::composed(content);
+    /// With the columns that every document has.
+    pub fn bare_document(&self, file: u64, line: u64, source: Source, digest: u64) -> TantivyDocument {
         let mut document = TantivyDocument::new();
-        document.add_text(if source.kind().is_some() { self.text } else { self.heading }, &content);
         document.add_u64(self.file, file);
         document.add_u64(self.line, line);
         document.add_u64(self.source, source as u64);
-        document.add_u64(self.digest, text::hash(&content));
+        document.add_u64(self.digest, digest);
+        document
+    }
+
+    fn document(&self, file: u64, line: u64, source: Source, content: &str, is_copy: bool) -> TantivyDocument {
+        let content = text::composed(content);
+        let mut document = self.bare_document(file, line, source, text::hash(&content));
+        document.add_text(if source.kind().is_some() { self.text } else { self.heading }, &content);
         // Of equal texts, the original wins.
         document.add_u64(self.weight, source.search_weight() - u64::from(is_copy));
         document
@@ -194,7 +209,7 @@ pub fn of_headings(transcript: &Transcript, file: u64, fields: &Fields) -> Vec<T
     if transcript.subagent.is_some() {
         return Vec::new();
     }
-    let heading = |source, content: &str| fields.document(file, HEADING_LINE, source, content, false);
+    let heading = |source, content: &str| fields.document(file, BEHIND_EVERY_LINE, source, content, false);
     let mut title = heading(Source::Title, &activity::title(transcript).unwrap_or_default());
     title.add_u64(fields.title_of, file);
     let folder = paths::file_name(transcript.cwd.as_deref().unwrap_or_default());

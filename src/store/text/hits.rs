@@ -56,7 +56,7 @@ pub struct InSegment {
     segment: u32,
     file: Column<u64>,
     digest: Column<u64>,
-    weight: Column<u64>,
+    weight: Option<Column<u64>>,
     at: Option<Column<i64>>,
     best: HashMap<u64, Best>,
 }
@@ -77,7 +77,7 @@ impl Collector for BestOfEachText {
             segment,
             file: fast.u64("file")?,
             digest: fast.u64("digest")?,
-            weight: fast.u64("weight")?,
+            weight: fast.column_opt("weight")?,
             at: fast.column_opt("at")?,
             best: HashMap::default(),
         })
@@ -99,7 +99,8 @@ impl SegmentCollector for InSegment {
     type Fruit = HashMap<u64, Best>;
 
     fn collect(&mut self, document: DocId, score: Score) {
-        let score = score * self.weight.first(document).unwrap_or(100) as f32 / 100.0;
+        let score =
+            score * self.weight.as_ref().and_then(|weight| weight.first(document)).unwrap_or(100) as f32 / 100.0;
         let best = Best {
             score,
             at: self.at.as_ref().and_then(|at| at.first(document)),

@@ -10,7 +10,7 @@ use tantivy::{Index, IndexWriter, Term};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::documents::Extent;
-use super::{Contents, Indexed, LOCK, Settled, TextIndex, documents, folder};
+use super::{Contents, Indexed, LOCK, Settled, TextIndex, documents, folder, notes};
 use crate::model::{Detail, Transcript};
 use crate::store::catalog::Loaded;
 use crate::store::ingest::{self, Gathered, Sink};
@@ -135,7 +135,8 @@ impl<'c> Writer<'c> {
         self.delete_from(index, loaded.thread, from_line)?;
         let (file, fields) = (loaded.thread.id, &self.text.fields);
         let headings = documents::of_headings(transcript, file, fields);
-        for document in documents::of_events(transcript, file, from_line, fields).chain(headings) {
+        let notes = notes::of(transcript, file, from_line, fields);
+        for document in documents::of_events(transcript, file, from_line, fields).chain(headings).chain(notes) {
             index.add_document(document)?;
         }
         Ok(loaded.only_file().map(|bytes| Settled {

@@ -1,0 +1,75 @@
+//! What a person said, in pieces that could each be said again: sentences, cut at dashes and semicolons. The cues are
+//! English.
+
+use std::ops::RangeInclusive;
+
+use super::{handover, request};
+use crate::model::PromptKind;
+use crate::support::prose::{self, Sentence};
+use crate::support::text;
+
+const BYTES: RangeInclusive<usize> = 6..=240;
+
+pub struct Saying {
+    pub text: String,
+    /// It came behind words such as "I already told you to".
+    is_reminder: bool,
+}
+
+pub fn all_in(kind: PromptKind, message: &str) -> Vec<Saying> {
+    use PromptKind::*;
+    if !matches!(kind, Typed | MidTurn | Queued | Feedback | Remark) || handover::goal(message).is_some() {
+        return Vec::new();
+    }
+    let sentences = prose::sentences(&text::both_ends(request::without_boilerplate(message), request::READ_BYTES));
+    let own = sentences.iter().filter(|sentence| !sentence.is_pasted && !sentence.text.starts_with('>'));
+    let clauses = own.flat_map(|sentence| regex!(r" [-–—] |; ").split(&sentence.text));
+    clauses.map(Saying::of).filter(|saying| BYTES.contains(&saying.text.len())).collect()
+}
+
+impl Saying {
+    fn of(clause: &str) -> Saying {
+        let run_up = regex!(r"(?i-u)^(?:[-* ]+|(?:and|also|but|oh|ok|okay|no|yes|again|please|btw)\b[,:!.]? +)*");
+        let reminder = regex!(
+            r"(?ix-u)^(?:i\ (?:already\ |just\ )?(?:told\ you|said|asked\ you)|(?:as|like)\ i\ said|remember|reminder)
+                (?:\ (?:before|earlier|already))?(?:\ to|\ that|[,:])?\ +"
+        );
+        let bare = run_up.replace(clause, "");
+        let Some(opening) = reminder.find(&bare) else {
+            return Saying { text: bare.trim().to_owned(), is_reminder: false };
+        };
+        // What follows a comma is mostly the reproach, unless it goes on with the rule.
+        let rest = &bare[opening.end()..];
+        let goes_on = regex!(r"(?i-u)^, (?:not|never|and|or|then|unless|don)");
+        let end = rest.match_indices(", ").map(|(at, _)| at).find(|at| !goes_on.is_match(&rest[*at..]));
+        Saying { text: rest[..end.unwrap_or(rest.len())].trim().to_owned(), is_reminder: true }
+    }
+
+    /// It makes sense outside its conversation, and is not meant for the moment only.
+    fn can_stand_alone(&self) -> bool {
+        let of_the_moment = regex!(
+            r"(?ix-u)\b(?:for\ now|yet|this\ time|today|right\ now|still|above|below|(?:that|this)\ one|those|these)\b
+                | :// | \#[0-9] | [?:]$ | ^so\b | \b(?:that|this|it|then)[.!]*$"
+        );
+        !of_the_moment.is_match(&self.text)
+    }
+
+    /// By its wording it lays down a rule, or says how a thing is done here.
+    pub fn is_standing(&self) -> bool {
+        let tells_how = regex!(
+            r"(?ix-u)^(?:we\ (?:always\ )?use|use|note\ that)\b|^you\ (?:can|need\ to|have\ to)\ (?u:.)*\b(?:via|with|using|through|from)\b"
+        );
+        let sentence = Sentence { text: self.text.clone(), opens_line: true, is_pasted: false };
+        self.can_stand_alone()
+            && (self.is_reminder || prose::is_rule(&sentence, false) || tells_how.is_match(&self.text))
+    }
+
+    /// It tells the agent to do something that is more than the routine of committing and pushing.
+    pub fn is_instruction(&self) -> bool {
+        let is_of_manner =
+            regex!(r"(?i-u)^(?:answer|reply|respond|speak|talk|be|ask|tell|show|name|follow)\b").is_match(&self.text);
+        self.can_stand_alone()
+            && (is_of_manner || request::is_imperative(&self.text))
+            && request::subjects(&self.text) >= 2
+    }
+}
