@@ -6,7 +6,7 @@ use jiff::ToSpan;
 use super::filters::{self, Filters};
 use super::{Context, crawl, friction, latency, sessions, spend};
 use crate::addon::guard::Policy;
-use crate::analytics::crawl::{Cues, Dismissed};
+use crate::analytics::crawl::Judge;
 use crate::analytics::prices::Prices;
 use crate::analytics::report::{self, Headline, Inputs, Report};
 use crate::ledger::{FamilyEffect, Ledger};
@@ -43,9 +43,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let prices = Prices::load(context.config());
     let policy = Policy::load(&context.settings);
-    let cues = Cues::load(context.config(), &context.cwd)?;
     args.ledger.as_deref().map(crate::support::fs::read).transpose()?;
-    let dismissed = Dismissed::load(&context.store()?)?;
+    let judge = Judge::load(&tables, &context.store()?, context.config(), &context.cwd)?;
     let ledger = Ledger::open(&context.ledger_path(args.ledger))?;
     let report = report::report(
         &Inputs {
@@ -54,8 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             guards: &policy,
             audit: &audit,
             timings: &timings,
-            cues: &cues,
-            dismissed: &dismissed,
+            judge: &judge,
             ledger: &ledger,
         },
         &filter,
@@ -103,7 +101,7 @@ fn document(report: &Report, context: &Context) -> Document {
             document.heading("Died with work unsaved").then(sessions::table(&report.deaths, true))
         })
         .heading("Corrections")
-        .then(crawl::categories(&report.corrections))
+        .then(crawl::view::categories(&report.corrections))
         .then(lapses(report))
         .note(filters::read_from(&report.models.coverage))
 }

@@ -7,6 +7,7 @@ mod blame;
 mod board;
 mod clients;
 mod commands;
+mod crawl;
 mod digest;
 mod endings;
 mod faults;
