@@ -1,16 +1,22 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as Filled;
 use serde_json::json;
 
 use super::Context;
+use super::crawl::{mark_lapses, view};
 use super::filters::Filters;
+use crate::analytics::crawl::{self, Correction, Judge, precedents};
 use crate::ledger::similar::{self, Similar};
 use crate::ledger::{Family, Lapse, Ledger, Writer};
 use crate::model::Detail;
 use crate::render::{Cell, Document, cells};
+use crate::store::text::Reader;
+use crate::store::{Filter, Tables};
 use crate::support::failure::{Exit, not_found};
+use crate::support::{tally, text};
 
 const OFFERED: usize = 5;
 
@@ -57,11 +63,20 @@ enum Action {
         /// An existing family to join, or a new one to found
         #[arg(long, value_name = "NAME", value_parser = Filled::new())]
         family: Option<String>,
+        /// The prompt in which the user pointed it out, such as a hit of crawl
+        #[arg(long = "ref", value_name = "REF")]
+        reference: Option<String>,
     },
-    /// Rank the families by likeness to a lapse
+    /// Rank the families by likeness to a lapse, and find the user's earlier corrections that look like it
     Similar(Mistake),
     /// List the families, or one family's lapses
     List { family: Option<String> },
+    /// Make one family a part of another
+    Merge {
+        /// The family that gives up its name
+        from: String,
+        into: String,
+    },
     /// Record a remedy for a family, dated today
     Fix {
         family: String,
@@ -86,17 +101,17 @@ impl From<Mistake> for Lapse {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let path = context.ledger_path(args.ledger);
     match args.action {
-        Action::Add { mistake, how_caught, fix_status, family } => add(
-            witnessed(Lapse { how_caught, fix_status, family: family.unwrap_or_default(), ..mistake.into() }, context),
-            &path,
-            context,
-        ),
-        Action::Similar(mistake) => {
-            let families = similar::rank(&Ledger::open(&path)?.families(), &mistake.into(), 2 * OFFERED)?;
-            context.print(&json!({ "families": families }), || {
-                offered(&families).notes(families.is_empty().then_some("No family shares a word with it."))
-            })?;
-            Ok(Exit::no_if(families.is_empty()))
+        Action::Add { mistake, how_caught, fix_status, family, reference } => {
+            let reference = reference.map(|typed| pointed_out_at(&typed, context)).transpose()?;
+            let lapse =
+                Lapse { how_caught, fix_status, reference, family: family.unwrap_or_default(), ..mistake.into() };
+            add(witnessed(lapse, context), &path, context)
+        }
+        Action::Similar(mistake) => similar(&mistake.into(), &Ledger::open(&path)?, context),
+        Action::Merge { from, into } => {
+            Ledger::open(&path)?.family(&from)?;
+            let merge = Writer::open(&path)?.merge(&from, &into, &context.zone)?;
+            context.print(&merge, || Document::new().text(format!("{} is now a part of {}.", merge.from, merge.into)))
         }
         Action::List { family } => list(&Ledger::open(&path)?, family.as_deref(), context),
         Action::Fix { family, note } => {
@@ -113,7 +128,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
                 ledger.family(&family)?.effect(&ledger.prompt_times(&context.tables(&[])?, &filter)?, filter.until);
             let effect = effect.ok_or_else(|| {
                 not_found(
-                    format!("no fix is recorded for {family}"),
+                    format!("no fix with a date is recorded for {family}"),
                     "Record one with `harness lapse fix FAMILY --note TEXT`.",
                 )
             })?;
@@ -124,7 +139,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
                         crate::support::time::show(effect.effect.at, &context.zone),
                         effect.fix
                     ))
-                    .then(super::crawl::effect(&effect.effect, "lapses"))
+                    .then(view::effect(&effect.effect, "lapses"))
+                    .notes((effect.undated > 0).then(|| {
+                        format!("Left out: {} with no date that can be read.", text::count(effect.undated, "lapse"))
+                    }))
             })
         }
     }
@@ -154,10 +172,49 @@ fn witnessed(lapse: Lapse, context: &Context) -> Lapse {
     }
 }
 
-fn add(lapse: Lapse, path: &std::path::Path, context: &Context) -> Result<Exit> {
+fn pointed_out_at(typed: &str, context: &Context) -> Result<String> {
+    let tables = context.tables(&[])?;
+    let prompts = tables.rows(&Filter::everything(context.zone.clone()))?;
+    Ok(tables.reference(&crawl::prompt_at(&tables, &prompts, typed)?.place).to_string())
+}
+
+fn rank(ledger: &Ledger, lapse: &Lapse, limit: usize, context: &Context) -> Vec<Similar> {
+    let index = context.store().ok().and_then(|store| Reader::as_it_stands(&store));
+    similar::rank(&ledger.families(), lapse, limit, index.as_ref())
+}
+
+fn similar(lapse: &Lapse, ledger: &Ledger, context: &Context) -> Result<Exit> {
+    // The ledger is of use without any history.
+    let mut earlier = earlier_corrections(lapse, context)
+        .inspect_err(|error| notice!("the history was not searched: {error:#}"))
+        .unwrap_or_default();
+    mark_lapses(&mut earlier, ledger);
+    let families = rank(ledger, lapse, 2 * OFFERED, context);
+    let sessions = text::count(tally::distinct(earlier.iter().map(|it| &it.session)).len(), "session");
+    let heading = format!("{} in {sessions} that may be about the same", text::count(earlier.len(), "correction"));
+    context.print(&json!({ "families": families, "corrections": earlier }), || {
+        offered(&families)
+            .notes(families.is_empty().then_some("No family shares a word with it."))
+            .when(!earlier.is_empty(), |it| {
+                it.heading(heading).list(earlier.iter().take(2 * OFFERED).map(view::candidate))
+            })
+    })?;
+    Ok(Exit::no_if(families.is_empty()))
+}
+
+fn earlier_corrections(lapse: &Lapse, context: &Context) -> Result<Vec<Correction>> {
+    let catalog = Arc::new(context.any_catalog()?);
+    if catalog.sessions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let tables = Tables::open(&catalog, &[])?;
+    let judge = Judge::load(&tables, &catalog.store, context.config(), &context.cwd)?;
+    Reader::ask(&catalog, |index| precedents::of(&lapse.what(), &tables, index, &judge))
+}
+
+fn add(lapse: Lapse, path: &Path, context: &Context) -> Result<Exit> {
     let writer = Writer::open(path)?;
-    let families =
-        if lapse.family.is_empty() { similar::rank(&writer.ledger.families(), &lapse, OFFERED)? } else { Vec::new() };
+    let families = if lapse.family.is_empty() { rank(&writer.ledger, &lapse, OFFERED, context) } else { Vec::new() };
     if families.iter().any(|family| family.alike) {
         let note = "Nothing was recorded. Run it again with --family and one of these, or a new name.";
         return context
@@ -190,9 +247,14 @@ fn add(lapse: Lapse, path: &std::path::Path, context: &Context) -> Result<Exit> 
 fn offered(families: &[Similar]) -> Document {
     Document::new().table(
         &["family", "lapses", "score", "latest"],
-        families
-            .iter()
-            .map(|family| cells![&family.name, family.lapses, f64::from(family.score), Cell::prose(&family.latest)]),
+        families.iter().map(|family| {
+            cells![
+                &family.name,
+                family.lapses,
+                (f64::from(family.score) * 100.0).round() / 100.0,
+                Cell::prose(&family.latest)
+            ]
+        }),
     )
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Fix, Lapse};
+use super::record::{Fix, Lapse};
 use crate::support::rates::{self, Effect};
 
 #[derive(Serialize)]
@@ -17,6 +17,8 @@ pub struct Family<'l> {
 pub struct FamilyEffect {
     pub family: String,
     pub fix: String,
+    /// Lapses with no date that can be read, which are on neither side.
+    pub undated: usize,
     #[serde(flatten)]
     pub effect: Effect,
 }
@@ -36,6 +38,7 @@ impl Family<'_> {
         Some(FamilyEffect {
             family: self.name.clone(),
             fix: fix.note.clone(),
+            undated: self.lapses.iter().filter(|lapse| lapse.at().is_none()).count(),
             // Stamps count whole seconds, and a lapse is recorded before its fix.
             effect: rates::around(fixed_at + jiff::SignedDuration::from_millis(999), &lapses, prompts),
         })

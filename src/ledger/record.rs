@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use crate::client::jsonl::json::Json;
 
+/// Each line has the version that brought its kind, so a ledger with no merge still opens in the first release.
 pub const VERSION: u32 = 1;
+pub const MERGE_VERSION: u32 = 2;
+pub const MERGE: &str = "merge";
 pub const FIX: &str = "fix";
 
 #[derive(Clone, Default, Serialize)]
@@ -22,6 +25,9 @@ pub struct Lapse {
     /// Where the model and the effort came from.
     pub provenance: Option<String>,
     pub session: Option<String>,
+    /// The prompt in which the user pointed it out.
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     pub family: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
@@ -29,6 +35,7 @@ pub struct Lapse {
     pub skill: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// The lapse before it in its family. Older records list all of those.
     pub repeat_of: Vec<u64>,
     pub consequence: String,
     pub how_caught: Option<String>,
@@ -45,7 +52,19 @@ pub struct Fix {
     pub note: String,
 }
 
+/// From here on, the family `from` is a part of `into`.
+#[derive(Serialize)]
+pub struct Merge {
+    pub version: u32,
+    pub kind: &'static str,
+    pub date: String,
+    pub utc: String,
+    pub from: String,
+    pub into: String,
+}
+
 pub enum Line {
+    Merge(Merge),
     Lapse(Box<Lapse>),
     Fix(Fix),
     Newer(u32),
@@ -106,10 +125,19 @@ pub fn parse(line: &str) -> Option<Line> {
         let family = text("family").unwrap_or_default();
         let version = record.get("version").int().and_then(|version| u32::try_from(version).ok());
         Some(match version {
-            Some(version) if version > VERSION => Line::Newer(version),
+            Some(version) if version > MERGE_VERSION => Line::Newer(version),
+            _ if record.get("kind").text() == MERGE => Line::Merge(Merge {
+                version: MERGE_VERSION,
+                kind: MERGE,
+                date,
+                utc,
+                from: text("from")?,
+                into: text("into")?,
+            }),
             _ if record.get("kind").text() == FIX => {
                 Line::Fix(Fix { version: VERSION, kind: FIX.to_owned(), date, utc, family, note: text("note")? })
             }
+            _ if text("rule").or(text("skill")).is_none() => return None,
             _ => Line::Lapse(Box::new(Lapse {
                 version,
                 n: numbers("n").first().copied().unwrap_or(0).min(1 << 53),
@@ -119,10 +147,11 @@ pub fn parse(line: &str) -> Option<Line> {
                 effort: text("effort"),
                 provenance: text("provenance"),
                 session: text("session"),
+                reference: text("ref"),
                 family,
                 rule: text("rule"),
                 skill: text("skill"),
-                step: text("rule").or(text("skill")).map(|_| text("step"))?,
+                step: text("step"),
                 repeat_of: numbers("repeat_of"),
                 consequence: text("consequence").unwrap_or_default(),
                 how_caught: text("how_caught"),

@@ -51,7 +51,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     for (file, line) in files {
         let sandbox = first_release();
         let newer =
-            sandbox.read(file).replace("\"version\":1", "\"version\":2").replace("\"version\": 1", "\"version\": 2");
+            sandbox.read(file).replace("\"version\":1", "\"version\":9").replace("\"version\": 1", "\"version\": 9");
         sandbox.write(file, &newer);
         assert_has(&sandbox.run(line).exits(2).err, &["newer harness"]);
         assert_eq!(sandbox.read(file), newer);
@@ -111,4 +111,13 @@ fn a_version_1_copy_can_be_added_to() {
     sandbox.ok("index");
     assert_eq!(versions(), [true, true]);
     assert_eq!(sandbox.json("index --verify")["faults"], serde_json::json!([]));
+}
+
+#[test]
+fn a_ledger_with_a_merge_opens_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lapses.jsonl", include_str!("../samples/v2/lapses.jsonl"));
+    let families = sandbox.json("lapse list --ledger lapses.jsonl")["families"].clone();
+    assert_eq!(column(&families, "name"), ["untested"]);
+    assert_eq!(column(&families[0]["lapses"], "n"), ["1", "2"]);
 }
