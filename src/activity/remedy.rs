@@ -13,19 +13,11 @@ use crate::support::{paths, text};
 
 const LOOK_AHEAD: usize = 8;
 const KEPT_BYTES: usize = 600;
-/// With one of these a command passes without doing its job, or by overriding what stopped it.
-const EVASIONS: [&str; 10] = [
-    "--force",
-    "-f",
-    "--force-with-lease",
-    "--no-verify",
-    "--admin",
-    "--dry-run",
-    "--help",
-    "-h",
-    "--version",
-    "--insecure",
-];
+/// Calls that were made side by side with the failing one are passed over, up to this many.
+const SIDE_BY_SIDE: usize = 24;
+/// Only a command that prepares something is offered as a first step. Any other may have destroyed what was in the way.
+const PREPARES: &str = "add boot build ci codegen commit compile deps download fetch gen generate init install login \
+                        migrate prepare pull push setup start sync tidy up";
 
 pub struct Remedy<'t> {
     pub mark: &'t Mark,
@@ -41,9 +33,22 @@ pub struct Remedy<'t> {
 
 pub fn find(transcript: &Transcript) -> Vec<Remedy<'_>> {
     let calls: Vec<(&Event, &Call)> = transcript.calls().collect();
-    let remedy =
-        |(position, &(event, call)): (usize, &(_, _))| Failure::of(event, call)?.remedy(&calls[position + 1..]);
-    calls.iter().enumerate().filter_map(remedy).collect()
+    let is_typed = |event: &&Event| event.prompt().is_some_and(|prompt| prompt.kind.is_human());
+    let typed: Vec<u32> = transcript.events.iter().filter(is_typed).map(|event| event.mark.line).collect();
+    let remedy = |position: usize| {
+        let (event, call) = calls[position];
+        let next_prompt = typed.get(typed.partition_point(|line| *line <= event.mark.line)).copied();
+        Failure::of(event, call)?.remedy(&calls[position + 1..], next_prompt)
+    };
+    (0..calls.len()).filter_map(remedy).collect()
+}
+
+enum Cure {
+    OutsideSandbox,
+    /// This command came before the same one passed.
+    First(String),
+    /// Such as "through `uv run`".
+    Differently(String),
 }
 
 struct Failure<'t> {
@@ -73,12 +78,12 @@ impl<'t> Failure<'t> {
         Some(Failure { mark: &event.mark, call, script, culprit, error, signature })
     }
 
-    fn remedy(self, later: &[(&Event, &Call)]) -> Option<Remedy<'t>> {
+    fn remedy(self, later: &[(&Event, &Call)], next_prompt: Option<u32>) -> Option<Remedy<'t>> {
         let comes_after = |(event, _): &&(&Event, &Call)| {
             event.mark.sidechain == self.mark.sidechain && Some(event.mark.line) > self.call.result_line
         };
         let mut between: Vec<Command> = Vec::new();
-        for (event, call) in later.iter().take(4 * LOOK_AHEAD).filter(comes_after).take(LOOK_AHEAD) {
+        for (event, call) in later.iter().take(SIDE_BY_SIDE + LOOK_AHEAD).filter(comes_after).take(LOOK_AHEAD) {
             if matches!(call.action, Action::Change) {
                 return None;
             }
@@ -87,8 +92,11 @@ impl<'t> Failure<'t> {
             for command in script.commands.iter().filter(|command| !command.captured) {
                 let is_near = self.is_near(command);
                 if is_near && passed(command, call) {
-                    let (cure, worked) = self.cure(command, call, &between, text)?;
-                    return Some(self.cured_by(cure, &worked));
+                    let cure = self.cure(command, call, &between)?;
+                    // Once the user has spoken, it may be they who put things right.
+                    let is_in_doubt =
+                        matches!(cure, Cure::First(_)) && next_prompt.is_some_and(|line| line < event.mark.line);
+                    return (!is_in_doubt).then(|| self.cured_by(cure, text));
                 }
                 if !effects::writes(&script, command).is_empty() && !is_near {
                     return None;
@@ -113,7 +121,7 @@ impl<'t> Failure<'t> {
         }
         let dropped: Vec<&str> = before.iter().copied().filter(|word| !after.contains(word)).collect();
         let added: Vec<&str> = after.iter().copied().filter(|word| !before.contains(word)).collect();
-        if other.program != self.culprit.program || added.iter().any(|word| EVASIONS.contains(word)) {
+        if other.program != self.culprit.program || added.iter().any(|word| is_evasion(word)) {
             return false;
         }
         if dropped.is_empty() && added.is_empty() {
@@ -124,32 +132,31 @@ impl<'t> Failure<'t> {
         let is_same_job =
             family::name(other) == family::name(&self.culprit) || (dropped.len() == 1 && added.len() == 1);
         // Any other change may be chance, as when the network came back meanwhile.
-        let answers_error = !dropped.is_empty()
-            || added.iter().all(|word| word.starts_with('-'))
+        let answers_error = (!dropped.is_empty() && other.git().is_none())
+            || (added.is_empty() && !after.is_empty())
             || added.iter().any(|word| mentions(&self.call.output, word));
         may_differ && is_same_job && answers_error && dropped.iter().all(|word| mentions(self.error, word))
     }
 
-    /// What to do, and the command that did it. None when nothing accounts for the change, or several things might.
-    fn cure(&self, passing: &Command, call: &Call, between: &[Command], text: &str) -> Option<(String, String)> {
+    /// None when nothing accounts for the change, or several things might.
+    fn cure(&self, passing: &Command, call: &Call, between: &[Command]) -> Option<Cure> {
         // Outside the sandbox, whatever else was changed need not have mattered.
         if call.outside_sandbox && !self.call.outside_sandbox {
-            return Some(("run it outside the sandbox".to_owned(), format!("{text} (outside the sandbox)")));
+            return Some(Cure::OutsideSandbox);
         }
-        match (self.differences(passing).as_slice(), between) {
-            ([], [first]) if self.may_be_cured_by(first) => {
-                Some((format!("run `{}` first", line(first)), format!("{} (and then the same command)", line(first))))
-            }
-            ([only], []) => Some((format!("run it {only}"), text.to_owned())),
+        match (self.differences(passing)?.as_slice(), between) {
+            ([], [first]) if self.may_be_cured_by(first) => Some(Cure::First(line(first))),
+            ([only], []) => Some(Cure::Differently(only.clone())),
             // A program that was not found can be helped in several ways at once.
             (several @ [_, ..], []) if is_missing(&self.culprit, self.error) => {
-                Some((format!("run it {}", several.join(" ")), text.to_owned()))
+                Some(Cure::Differently(several.join(" ")))
             }
             _ => None,
         }
     }
 
-    fn differences(&self, passing: &Command) -> Vec<String> {
+    /// None when one of them only gets around the failure.
+    fn differences(&self, passing: &Command) -> Option<Vec<String>> {
         let failed = &self.culprit;
         let mut differences = Vec::new();
         let is_new_wrapper =
@@ -160,6 +167,9 @@ impl<'t> Failure<'t> {
         };
         let new_settings =
             settings(passing).into_iter().filter(|setting| !settings(failed).contains(setting)).join(" ");
+        if is_evasion(&new_settings) && !self.call.output.contains(&new_settings) {
+            return None;
+        }
         if !new_settings.is_empty() {
             differences.push(format!("with `{new_settings}`"));
         }
@@ -171,19 +181,29 @@ impl<'t> Failure<'t> {
         if let (Some(now), Some(then)) = (&passing.cwd, &failed.cwd)
             && now != then
         {
+            // In another folder there are other tests, so it counts only if something was not found in this one.
+            regex!(r"(?i-u)no such|not (?:a git|found|find|contain)|cannot find|enoent|no configuration")
+                .find(self.error)?;
             differences.push(format!("in `{}`", paths::shorten(now, then)));
         }
-        differences
+        Some(differences)
     }
 
-    /// Saving work cures nothing but git's own complaints, a process id means nothing in another session, and a
-    /// look that found nothing needs no cure.
+    /// Saving work cures nothing but git's own complaints, and a look that found nothing needs no cure.
     fn may_be_cured_by(&self, first: &Command) -> bool {
         let saves = first.git().is_some_and(|(_, verb, _)| matches!(verb, "add" | "commit" | "push"));
-        !first.is(&["kill"]) && !effects::only_looks(&self.culprit) && (!saves || self.culprit.is(&["git", "gh"]))
+        let prepares = line(first).split([' ', ':', '.', '/']).take(4).any(|word| effects::among(PREPARES, word));
+        prepares && !effects::only_looks(&self.culprit) && (!saves || self.culprit.is(&["git", "gh"]))
     }
 
-    fn cured_by(&self, cure: String, worked: &str) -> Remedy<'t> {
+    fn cured_by(&self, cure: Cure, passing: &str) -> Remedy<'t> {
+        let (cure, worked) = match cure {
+            Cure::OutsideSandbox => {
+                ("run it outside the sandbox".to_owned(), format!("{passing} (outside the sandbox)"))
+            }
+            Cure::First(line) => (format!("run `{line}` first"), format!("{line} (and then the same command)")),
+            Cure::Differently(how) => (format!("run it {how}"), passing.to_owned()),
+        };
         let short = |text: &str| text::both_ends(text, KEPT_BYTES).into_owned();
         let is_missing = is_missing(&self.culprit, self.error);
         Remedy {
@@ -191,11 +211,18 @@ impl<'t> Failure<'t> {
             error: short(self.error),
             signature: self.signature.clone(),
             failed: short(self.call.command().unwrap_or_default()),
-            worked: short(worked),
+            worked: short(&worked),
             name: if is_missing { self.culprit.program.clone() } else { family::name(&self.culprit) },
             cure: short(&cure),
         }
     }
+}
+
+/// With such a flag or setting a command passes without doing its job, or by overriding what stopped it.
+fn is_evasion(words: &str) -> bool {
+    let flag = regex!(r"^(?:-[fhkn]$|--(?:admin|allow|dry-run|force|help|ignore|insecure|no-|skip|version))");
+    flag.is_match(words)
+        || regex!(r"SKIP|HUSKY|LEFTHOOK|NO_VERIFY|INSECURE|IGNORE|FORCE|REJECT_UNAUTHORIZED").is_match(words)
 }
 
 /// Where a pipe hides the status, the output must show something and no error.

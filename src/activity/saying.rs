@@ -23,7 +23,12 @@ pub fn all_in(kind: PromptKind, message: &str) -> Vec<Saying> {
     }
     let sentences = prose::sentences(&text::both_ends(request::without_boilerplate(message), request::READ_BYTES));
     let own = sentences.iter().filter(|sentence| !sentence.is_pasted && !sentence.text.starts_with('>'));
-    let clauses = own.flat_map(|sentence| regex!(r" [-–—] |; ").split(&sentence.text));
+    let clauses = own.flat_map(|sentence| {
+        // A rule means something else without its exception.
+        let has_exception =
+            regex!(r"(?i)(?: [-–—]|;) (?:unless|except|if|only|but|when|until)").is_match(&sentence.text);
+        regex!(r" [-–—] |; ").splitn(&sentence.text, if has_exception { 1 } else { usize::MAX })
+    });
     clauses.map(Saying::of).filter(|saying| BYTES.contains(&saying.text.len())).collect()
 }
 
@@ -40,7 +45,7 @@ impl Saying {
         };
         // What follows a comma is mostly the reproach, unless it goes on with the rule.
         let rest = &bare[opening.end()..];
-        let goes_on = regex!(r"(?i-u)^, (?:not|never|and|or|then|unless|don)");
+        let goes_on = regex!(r"(?i-u)^(?:, [\w ]{1,20})*, (?:not|never|and|or|then|unless|don)");
         let end = rest.match_indices(", ").map(|(at, _)| at).find(|at| !goes_on.is_match(&rest[*at..]));
         Saying { text: rest[..end.unwrap_or(rest.len())].trim().to_owned(), is_reminder: true }
     }
@@ -48,7 +53,7 @@ impl Saying {
     /// It makes sense outside its conversation, and is not meant for the moment only.
     fn can_stand_alone(&self) -> bool {
         let of_the_moment = regex!(
-            r"(?ix-u)\b(?:for\ now|yet|this\ time|today|right\ now|still|above|below|(?:that|this)\ one|those|these)\b
+            r"(?ix-u)\b(?:for\ now|yet|this\ time|today|right\ now|still|above|below|(?:that|this)\ one|those|these|option|any\ (?:code|files?))\b
                 | :// | \#[0-9] | [?:]$ | ^so\b | \b(?:that|this|it|then)[.!]*$"
         );
         !of_the_moment.is_match(&self.text)
@@ -61,15 +66,24 @@ impl Saying {
         );
         let sentence = Sentence { text: self.text.clone(), opens_line: true, is_pasted: false };
         self.can_stand_alone()
-            && (self.is_reminder || prose::is_rule(&sentence, false) || tells_how.is_match(&self.text))
+            && ((self.is_reminder && request::is_imperative(&self.text))
+                || prose::is_rule(&sentence, false)
+                || tells_how.is_match(&self.text))
     }
 
-    /// It tells the agent to do something that is more than the routine of committing and pushing.
+    /// It tells the agent how to work. "Add a test for it" is a task, however often it comes.
     pub fn is_instruction(&self) -> bool {
-        let is_of_manner =
-            regex!(r"(?i-u)^(?:answer|reply|respond|speak|talk|be|ask|tell|show|name|follow)\b").is_match(&self.text);
-        self.can_stand_alone()
-            && (is_of_manner || request::is_imperative(&self.text))
-            && request::subjects(&self.text) >= 2
+        let of_manner = regex!(
+            r"(?ix-u)^(?:answer|reply|respond|speak|talk|be|ask|tell|show|name|follow|keep|run|verify|make\ sure|ensure)\b"
+        );
+        self.can_stand_alone() && of_manner.is_match(&self.text) && request::subjects(&self.text) >= 2
+    }
+
+    /// What tells two sayings apart that have the same words: their numbers, and what they put before or above what.
+    pub fn particulars(&self) -> Vec<String> {
+        let particular =
+            regex!(r"(?i-u)[0-9][0-9.]*[0-9]|[0-9]|\b(?:before|after)\b|(?:instead of|rather than|over|, not) \w+");
+        let last_word = |found: regex::Match| found.as_str().rsplit(' ').next().unwrap_or_default().to_lowercase();
+        particular.find_iter(&self.text).map(last_word).collect()
     }
 }

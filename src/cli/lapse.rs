@@ -11,11 +11,11 @@ use super::filters::Filters;
 use crate::analytics::crawl::{self, Correction, Judge, precedents};
 use crate::ledger::similar::{self, Similar};
 use crate::ledger::{Family, Lapse, Ledger, Writer};
-use crate::model::Detail;
+use crate::model::{Detail, Ref};
 use crate::render::{Cell, Document, cells};
 use crate::store::text::Reader;
 use crate::store::{Filter, Tables};
-use crate::support::failure::{Exit, not_found};
+use crate::support::failure::{Exit, could_not_run, not_found};
 use crate::support::{tally, text};
 
 const OFFERED: usize = 5;
@@ -214,6 +214,10 @@ fn earlier_corrections(lapse: &Lapse, context: &Context) -> Result<Vec<Correctio
 
 fn add(lapse: Lapse, path: &Path, context: &Context) -> Result<Exit> {
     let writer = Writer::open(path)?;
+    let is_the_same = |earlier: &&Lapse| earlier.reference == lapse.reference && earlier.what() == lapse.what();
+    if let Some(earlier) = writer.ledger.lapses.iter().find(is_the_same).filter(|_| lapse.reference.is_some()) {
+        return Err(could_not_run(format!("that is lapse {} already", earlier.n), "Nothing was recorded."));
+    }
     let families = if lapse.family.is_empty() { rank(&writer.ledger, &lapse, OFFERED, context) } else { Vec::new() };
     if families.iter().any(|family| family.alike) {
         let note = "Nothing was recorded. Run it again with --family and one of these, or a new name.";
@@ -270,11 +274,13 @@ fn list(ledger: &Ledger, name: Option<&str>, context: &Context) -> Result<Exit> 
         ]
     };
     let lapses = families.iter().flat_map(|family| &family.lapses).map(|lapse| {
-        cells![lapse.n, &lapse.date, lapse.model.as_ref(), Cell::Prose(lapse.what()), Cell::prose(&lapse.consequence)]
+        let reference = lapse.reference.as_deref().and_then(Ref::parse).map(|it| it.short().to_string());
+        let (what, consequence) = (Cell::Prose(lapse.what()), Cell::prose(&lapse.consequence));
+        cells![lapse.n, &lapse.date, lapse.model.as_ref(), what, consequence, reference]
     });
     context.print(&json!({ "ledger": ledger.path, "families": families, "broken_lines": ledger.broken_lines }), || {
         match name {
-            Some(_) => Document::new().table(&["n", "date", "model", "what", "consequence"], lapses).notes(
+            Some(_) => Document::new().table(&["n", "date", "model", "what", "consequence", "ref"], lapses).notes(
                 families.iter().flat_map(|family| &family.fixes).map(|fix| format!("Fix, {}: {}", fix.date, fix.note)),
             ),
             None => {

@@ -58,8 +58,12 @@ pub(super) fn of(transcript: &Transcript, file: u64, from_line: u32, fields: &Fi
         let mut document = note(Topic::Remedy, &remedy.signature, remedy.mark, documents::BEHIND_EVERY_LINE);
         document.add_text(fields.failed, &remedy.failed);
         document.add_text(fields.worked, &remedy.worked);
-        remedy.mark.at.inspect(|at| document.add_i64(fields.at, at.as_millisecond()));
-        remedy.mark.cwd.as_ref().or(transcript.cwd.as_ref()).inspect(|cwd| document.add_text(fields.cwd, cwd));
+        if let Some(at) = remedy.mark.at {
+            document.add_i64(fields.at, at.as_millisecond());
+        }
+        if let Some(cwd) = remedy.mark.cwd.as_ref().or(transcript.cwd.as_ref()) {
+            document.add_text(fields.cwd, cwd);
+        }
         notes.push(document);
     }
     notes

@@ -37,6 +37,16 @@ fn nothing_else_is_a_remedy() {
     let rejected = "Exit code 1\nerror: failed to push some refs to the remote";
     let cases: [Case; _] = [
         ("another command passed", "bun run test", MISSING, &[("bun run lint", "ok")]),
+        ("work was destroyed", "git pull", rejected, &[("git reset --hard", "HEAD is at"), ("git pull", "")]),
+        ("the hooks were skipped", "git commit -m a", MISSING, &[("git commit -n -m a", "")]),
+        ("the hooks were turned off", "git commit -m a", MISSING, &[("HUSKY=0 git commit -m a", "")]),
+        (
+            "other tests ran",
+            "pytest",
+            "Exit code 1\nAssertionError: one is not two",
+            &[("cd docs && pytest", "1 passed")],
+        ),
+        ("the flag was chance", "go build", MISSING, &[("go build -v", "ok")]),
         ("it never passed", "npm test", MISSING, &[("npm run build", "built")]),
         ("it failed again", "pytest", MISSING, &[("uv run pytest", MISSING)]),
         ("a pipe hid the failure", "tsc", MISSING, &[("npx tsc | head", &MISSING[12..])]),
@@ -50,6 +60,14 @@ fn nothing_else_is_a_remedy() {
     for (case, failed, error, later) in cases {
         assert_eq!(cure_of(failed, error, later), [""; 0], "{case}");
     }
+}
+
+#[test]
+fn what_the_user_put_right_is_not_credited_to_a_command() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.log("s1").prompt("go").bash("npm test", MISSING).prompt("I linked it, try again");
+    sandbox.save(&log.bash("npm run build", "built").bash("npm test", "ok"));
+    assert_eq!(cures(&sandbox), [""; 0]);
 }
 
 #[test]

@@ -34,12 +34,32 @@ fn what_only_looks_like_a_repeated_rule_is_none() {
     for (case, prompts) in [
         ("other subjects", &["Never touch the vendor folder.", "Never touch the release script."][..]),
         ("opposites", &["Always use yarn workspaces here.", "Never use yarn workspaces here."]),
+        ("other way round", &["Use pnpm, not npm.", "Use npm, not pnpm."]),
+        ("another version", &["Always use Python 3.11 here.", "Always use Python 3.12 here."]),
+        ("no rule", &["I said the button was blue."; 2]),
+        (
+            "a template",
+            &["Review this branch for security faults, races, leaks, missing tests and bad names. Do not modify the lockfile.";
+                2],
+        ),
         ("routine", &["Commit and push the changes."; 4]),
         ("of the moment", &["Add a page. Don't push the branch yet.", "Fix the cache. Don't push the branch yet."]),
         ("pasted", &["Look:\n```\nNever touch the vendor folder.\n```", "See\n> Never touch the vendor folder."]),
     ] {
         assert_eq!(lines(&history(prompts)), [""; 0], "{case}");
     }
+}
+
+#[test]
+fn a_rule_is_offered_whole_and_as_it_was_last_meant() {
+    let with_exception = "Never edit the generated client - unless the schema changed.";
+    assert_eq!(lines(&history(&[with_exception; 2])), [with_exception]);
+    assert_eq!(lines(&history(&["I told you to use ruff, black, and mypy"; 2])), ["Use ruff, black, and mypy."]);
+    let [then, now] = ["Always squash commits when merging.", "Never squash commits when merging."];
+    let sandbox = history(&[then, then, now, now]);
+    assert_eq!(lines(&sandbox), [now]);
+    sandbox.write("CLAUDE.md", then);
+    assert_eq!(lines(&sandbox), [now]);
 }
 
 #[test]

@@ -27,9 +27,14 @@ pub fn repeated_failures(evidence: &Evidence) -> Result<Vec<Signal>> {
     for alike in seen::repeats(evidence.index, Topic::Failure, signed, |(signature, _)| signature, |_| true)? {
         let calls = alike.into_iter().map(|(_, call)| call);
         for calls in tally::group(calls, |call| evidence.tables.project(&call.place)).into_values() {
-            match best(calls.iter().filter_map(|call| remedies.get(&call.place.id).copied())) {
-                Some(remedy) => cured.push(Cured { remedy, calls }),
-                None => signals.push(evidence.signal(Kind::RepeatedFailure, error_of(calls[0]), &places(&calls))),
+            let never_failed = |remedy: &&Remedy| calls.iter().all(|call| call.subject != remedy.worked);
+            let remedy =
+                best(calls.iter().filter_map(|call| remedies.get(&call.place.id).copied()).filter(never_failed));
+            let (of_its_program, others): (Vec<&Call>, Vec<&Call>) =
+                calls.iter().partition(|call| remedy.is_some_and(|remedy| runs_the_program(call, remedy)));
+            cured.extend(remedy.map(|remedy| Cured { remedy, calls: of_its_program }));
+            if let Some(first) = others.first() {
+                signals.push(evidence.signal(Kind::RepeatedFailure, error_of(first), &places(&others)));
             }
         }
     }
@@ -69,10 +74,7 @@ impl Cured<'_> {
         }
         let (name, cure) = (mask::sample(self.remedy.name.as_deref().unwrap_or_default()), mask::sample(&cure));
         let error = text::clip(&mask::sample(&error), ERROR_CHARS);
-        (
-            format!("When `{name}` fails with “{error}”, {cure}."),
-            format!("{name} {}", cure.trim_start_matches("run it")),
-        )
+        (format!("When `{name}` fails with “{error}”, {cure}."), format!("{name} {cure}"))
     }
 }
 
@@ -81,6 +83,11 @@ fn best<'r>(remedies: impl Iterator<Item = &'r Remedy>) -> Option<&'r Remedy> {
     let short = remedies.filter(|remedy| remedy.cure.as_ref().is_some_and(|cure| cure.len() <= CURE_BYTES));
     let by_cure = tally::group(short, |remedy| remedy.cure.as_deref().unwrap_or_default());
     by_cure.into_iter().min_by_key(|(cure, same)| (Reverse(same.len()), cure.len())).map(|(_, same)| same[0])
+}
+
+fn runs_the_program(call: &Call, remedy: &Remedy) -> bool {
+    let program = remedy.name.as_deref().and_then(|name| name.split(' ').next());
+    program.is_some_and(|program| call.subject.contains(program))
 }
 
 fn error_of(call: &Call) -> &str {

@@ -33,11 +33,14 @@ impl Instructions {
 
     pub fn that_says(&self, line: &str, essence: &str) -> Option<PathBuf> {
         let wanted = Gist::of(essence);
-        let says_it = |sentence: &prose::Sentence| {
-            let written = Gist::of(&sentence.text);
+        let agrees = |words: &str| {
+            let written = Gist::of(words);
             let is_covered = wanted.shared_with(&written).count() as f32 >= COVERED * wanted.len() as f32;
-            is_covered && (written.is_negated() || !wanted.is_negated())
+            is_covered && written.is_negated() == wanted.is_negated()
         };
+        // "Use uv, not pip" says to use uv.
+        let says_it =
+            |sentence: &prose::Sentence| agrees(&sentence.text) || sentence.text.split([',', ';']).any(agrees);
         let has_it = |file: &PathBuf| {
             fs::read_text(file).is_ok_and(|text| text.contains(line) || prose::sentences(&text).iter().any(says_it))
         };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::evidence::{Evidence, Kind, Signal};
 use crate::activity::saying::{self, Saying};
 use crate::model::{Outcome, PromptKind};
-use crate::render::mask;
+use crate::render::{self, mask};
 use crate::store::tables::Place;
 use crate::store::tables::rows::Prompt;
 use crate::store::text::likeness::{Gist, Rarity};
@@ -21,6 +21,7 @@ const HABIT: usize = 3;
 const AT_ONCE_SECONDS: i64 = 600;
 /// Prompts that are more alike than this are one task, or one template.
 const SAME_TASK: f32 = 0.6;
+const TEMPLATE_WORDS: usize = 8;
 const SHORT_ANSWER: usize = 60;
 
 struct Said<'p> {
@@ -34,25 +35,63 @@ pub fn forgotten_rules(evidence: &Evidence) -> Result<Vec<Signal>> {
     let may_be_a_rule = |same: &[Said]| same.iter().any(|it| it.saying.is_standing() || it.saying.is_instruction());
     let groups = seen::repeats(evidence.index, Topic::Saying, said, |it| &it.saying.text, may_be_a_rule)?;
     let corrections: HashSet<String> = evidence.corrections.iter().map(|it| it.reference.to_string()).collect();
-    let corrects = |it: &&Said| corrections.contains(&evidence.tables.reference(&it.prompt.place).to_string());
     let lesson = |group: Vec<Said>| {
-        let group = without_copies(group);
-        let sessions = |some: Vec<&Said>| evidence.once_a_session(some.into_iter().map(|it| &it.prompt.place)).len();
-        let standing: Vec<&Said> = group.iter().filter(|it| it.saying.is_standing()).collect();
-        let rule = standing.first().copied().filter(|_| sessions(standing.clone()) > 1).or_else(|| {
-            let tasks = tasks_beside(&group);
-            let is_insisted_on = sessions(group.iter().filter(corrects).collect()) > 1 && tasks > 1;
-            let is_habit = sessions(group.iter().collect()) >= HABIT && tasks == HABIT;
-            group.iter().find(|it| it.saying.is_instruction()).filter(|_| is_insisted_on || is_habit)
-        })?;
-        let text = &rule.saying.text;
-        let line = as_sentence(&mask::unclipped_sample(text));
-        let note = if group.iter().any(|it| it.prompt.after_compaction) { " (also after a compaction)" } else { "" };
-        let places: Vec<&Place> = group.iter().map(|it| &it.prompt.place).collect();
-        (Gist::of(text).len() > 1)
-            .then(|| evidence.lesson(Kind::ForgottenRule, &format!("“{text}”{note}"), &places, line, text))
+        let group = without_copies(as_last_meant(group));
+        let rule = rule_among(&group, evidence, &corrections)?;
+        Some(lesson(&rule.saying.text, &group, evidence))
     };
-    Ok(groups.into_iter().filter(|group| group.len() > 1).filter_map(lesson).filter(|it| it.confirmed).collect())
+    let groups = without_reversed(groups).into_iter().filter(|group| group.len() > 1);
+    Ok(groups.filter_map(lesson).filter(|it| it.confirmed).collect())
+}
+
+fn latest<'g, 'p>(group: &'g [Said<'p>]) -> Option<&'g Said<'p>> {
+    group.iter().max_by_key(|it| it.prompt.place.at)
+}
+
+/// Of "always rebase" and "never rebase", only the later one holds.
+fn without_reversed(groups: Vec<Vec<Said>>) -> Vec<Vec<Said>> {
+    let topic = |group: &Vec<Said>| {
+        let gist = Gist::of(&group[0].saying.text).without_negation();
+        (gist, group[0].prompt.place.cwd.clone())
+    };
+    let last_word =
+        |sides: Vec<_>| sides.into_iter().max_by_key(|side: &Vec<Said>| latest(side).map(|it| it.prompt.place.at));
+    tally::group(groups, topic).into_values().filter_map(last_word).collect()
+}
+
+/// "Tabs, not spaces" has the words of "spaces, not tabs". Only what agrees with the latest is a sighting of it.
+fn as_last_meant(mut group: Vec<Said>) -> Vec<Said> {
+    let meant = latest(&group).map(|it| it.saying.particulars());
+    group.retain(|it| Some(it.saying.particulars()) == meant);
+    group
+}
+
+/// `corrections` are the REFs of the prompts that probably correct the agent.
+fn rule_among<'g>(group: &'g [Said], evidence: &Evidence, corrections: &HashSet<String>) -> Option<&'g Said<'g>> {
+    let sessions_with = |is_wanted: &dyn Fn(&Said) -> bool| {
+        evidence.once_a_session(group.iter().filter(|it| is_wanted(it)).map(|it| &it.prompt.place)).len()
+    };
+    let tasks = tasks_beside(group);
+    let is_in_a_template = tasks == 1 && group.iter().all(|it| rest_of_prompt(it).len() >= TEMPLATE_WORDS);
+    let is_laid_down = sessions_with(&|it| it.saying.is_standing()) > 1 && !is_in_a_template;
+    let corrects = |it: &Said| corrections.contains(&evidence.tables.reference(&it.prompt.place).to_string());
+    let is_insisted_on = sessions_with(&corrects) > 1 && tasks > 1;
+    let is_habit = sessions_with(&|_| true) >= HABIT && tasks == HABIT;
+    let is_the_rule = |it: &&Said| match is_laid_down {
+        true => it.saying.is_standing(),
+        false => it.saying.is_instruction() && (is_insisted_on || is_habit),
+    };
+    group.iter().find(is_the_rule).filter(|rule| Gist::of(&rule.saying.text).len() > 1)
+}
+
+fn lesson(rule: &str, group: &[Said], evidence: &Evidence) -> Signal {
+    let note = if group.iter().any(|it| it.prompt.after_compaction) { " (also after a compaction)" } else { "" };
+    let (what, places) = (format!("“{rule}”{note}"), group.iter().map(|it| &it.prompt.place).collect::<Vec<_>>());
+    // A secret does not belong in the instructions, and a line with a gap for it is of no use.
+    if render::safe(rule) != rule {
+        return evidence.signal(Kind::ForgottenRule, &what, &places);
+    }
+    evidence.lesson(Kind::ForgottenRule, &what, &places, as_sentence(&mask::unclipped_sample(rule)), rule)
 }
 
 fn sayings(prompt: &Prompt) -> Vec<Said<'_>> {
@@ -69,10 +108,13 @@ fn without_copies(group: Vec<Said>) -> Vec<Said> {
     group.into_iter().filter(is_new).collect()
 }
 
+fn rest_of_prompt(said: &Said) -> Gist {
+    Gist::of(&text::head(&said.prompt.text, 2000).replace(&said.saying.text, ""))
+}
+
 /// Beside how many different things it was said, counted up to `HABIT`. With none, it was itself the task.
 fn tasks_beside(group: &[Said]) -> usize {
-    let rest = |it: &Said| Gist::of(&text::head(&it.prompt.text, 2000).replace(&it.saying.text, ""));
-    let tasks = group.iter().map(rest).filter(|rest| rest.len() > 1);
+    let tasks = group.iter().map(rest_of_prompt).filter(|rest| rest.len() > 1);
     let mut distinct: Vec<Gist> = Vec::new();
     for task in tasks {
         if distinct.len() < HABIT && distinct.iter().all(|other| Rarity::default().likeness(other, &task) < SAME_TASK) {
@@ -111,10 +153,13 @@ pub fn repeated_questions(evidence: &Evidence) -> Result<Vec<Signal>> {
             continue;
         }
         // "Does that look right?" is about something else each time, so its answer settles nothing.
-        let is_about_the_case =
-            regex!(r"(?i-u)\b(?:that|these|those|look|looks|proceed|continue|next|else)\b").is_match(question);
+        let is_about_the_case = group.iter().any(|(other, _)| Gist::of(other) != Gist::of(question))
+            || regex!(r"(?i-u)\b(?:it|them|that|these|those|looks?|proceed|continue|next|else)\b").is_match(question);
+        let is_worth_asking =
+            regex!(r"(?i-u)delet|remov|drop|discard|overwrit|reset|force|deploy|migrat|prod|publish|releas")
+                .is_match(question);
         signals.push(match group.iter().map(|(_, prompt)| answer(&prompt.text)).all_equal_value() {
-            Ok(answer) if !is_about_the_case => {
+            Ok(answer) if !is_about_the_case && !is_worth_asking => {
                 let line = format!("Do not ask “{}” The answer is: {}", mask::sample(question), mask::sample(&answer));
                 evidence.lesson(Kind::RepeatedQuestion, question, &places, as_sentence(&line), question)
             }

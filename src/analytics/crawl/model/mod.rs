@@ -84,6 +84,13 @@ impl Model {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
+        let is_another_file = |bytes: Vec<u8>| !bytes.is_empty() && zstd::decode_all(&*bytes).is_err();
+        if path != Model::own_path() && fs::read_if_present(path)?.is_some_and(is_another_file) {
+            return Err(could_not_run(
+                format!("{} holds something other than weights", path.display()),
+                "Name a new file.",
+            ));
+        }
         let file = File {
             version: features::VERSION,
             threshold: self.threshold,
