@@ -17,6 +17,9 @@ use crate::support::platform::{self, Force};
 use crate::support::process::{self, End};
 use crate::support::{fs, tally, text};
 
+/// Leaves out the user's global instructions, skills, hooks and settings, and keeps the login.
+pub const WITHOUT_USER_SETUP: [&str; 2] = ["--setting-sources", "project,local"];
+
 pub struct Launcher {
     program: PathBuf,
     pub prices: Prices,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::launch::claude;
 use crate::support::process::{self, End};
 use crate::support::{fs, paths, tally, text};
 
@@ -16,7 +17,10 @@ pub struct Experiment {
     pub max_minutes: f64,
     pub max_usd: f64,
     #[serde(default)]
-    pub args: Vec<String>,
+    args: Vec<String>,
+    /// Both arms also get the user's global instructions, skills, hooks and settings.
+    #[serde(default)]
+    user_setup: bool,
     pub arms: [Arm; 2],
     tasks: Vec<Task>,
     #[serde(skip)]
@@ -35,7 +39,9 @@ pub struct Arm {
     pub name: String,
     files: Option<PathBuf>,
     #[serde(default)]
-    pub args: Vec<String>,
+    args: Vec<String>,
+    #[serde(default)]
+    user_setup: bool,
     #[serde(default)]
     pub resume: Resume,
 }
@@ -189,11 +195,26 @@ impl Experiment {
             task.start_in,
             task.verify,
             self.args,
-            arm.args,
+            self.own_args(arm),
             arm.resume,
             files
         ]);
         text::sha256(setup.to_string().as_bytes())
+    }
+
+    pub fn args(&self, arm: &Arm) -> Vec<String> {
+        [self.args.clone(), self.own_args(arm)].concat()
+    }
+
+    fn own_args(&self, arm: &Arm) -> Vec<String> {
+        let [flag, _] = claude::WITHOUT_USER_SETUP;
+        let is_chosen = self.args.iter().chain(&arm.args).any(|arg| arg.starts_with(flag));
+        let isolation = claude::WITHOUT_USER_SETUP.map(str::to_owned).to_vec();
+        if self.user_setup || arm.user_setup || is_chosen {
+            arm.args.clone()
+        } else {
+            [arm.args.clone(), isolation].concat()
+        }
     }
 
     pub fn verify(&self, task: &Task, place: &Path) -> Result<process::Output> {

@@ -183,7 +183,7 @@ impl Phases<'_> {
         let launch = Launch {
             cwd: &self.cwd,
             prompt,
-            args: &[&experiment.args[..], &self.trial.arm.args].concat(),
+            args: &experiment.args(self.trial.arm),
             log: Some(results::log(self.folder, name)),
             max_minutes: experiment.max_minutes - self.clock.elapsed().as_secs_f64() / 60.0,
             max_usd: Some(self.left_usd - spent),

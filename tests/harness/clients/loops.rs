@@ -35,6 +35,27 @@ fn a_study_task_runs_resumes_and_feeds_the_analysis() {
 
 #[test]
 #[ignore = "needs the real clients"]
+fn the_users_own_setup_reaches_only_an_arm_that_asks_for_it() {
+    let rig = Rig::new();
+    let hook = r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo OWN-HOOK"}]}]}}"#;
+    rig.sandbox.write("../.claude/settings.json", hook);
+    rig.sandbox.write("../.claude/CLAUDE.md", "OWN-RULE");
+    rig.sandbox.write("../.claude/skills/own/SKILL.md", "---\nname: own\ndescription: OWN-SKILL\n---\nNothing.");
+    rig.sandbox.write("shared/CLAUDE.md", "TRIAL-RULE");
+    rig.sandbox.write(
+        "e.toml",
+        "pairs = 1\nmax_minutes = 2\nmax_usd = 1\narms = [{ name = 'bare' }, { name = 'mine', user_setup = true }]\n\
+         tasks = [{ name = 't', prompt = 'Say hello', verify = 'true', files = 'shared' }]",
+    );
+    rig.script([Reply::Text("Hello."), Reply::Text("Hello.")]);
+    rig.sandbox.ok("bench run e.toml --out out");
+    let marks = ["TRIAL-RULE", "OWN-RULE", "OWN-SKILL", "OWN-HOOK"];
+    let seen: Vec<_> = rig.turns().iter().map(|turn| marks.map(|mark| turn.contains(mark))).collect();
+    assert_eq!(seen, [[true, false, false, false], [true; 4]]);
+}
+
+#[test]
+#[ignore = "needs the real clients"]
 fn the_resume_experiment_kills_the_first_phase_and_hands_on_the_digest() {
     let rig = Rig::new();
     rig.sandbox.ok("bench new resume resume");
