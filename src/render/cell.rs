@@ -53,7 +53,7 @@ impl Cell {
             Cell::Dollars(usd) => dollars(*usd),
             Cell::Seconds(seconds) => duration(*seconds),
             Cell::Percent(percent) => format!("{percent:.0}%"),
-            Cell::Change(percent) => format!("{percent:+.1}%"),
+            Cell::Change(percent) => change(*percent),
             Cell::Bytes(count) => bytes(*count),
             Cell::Time(at) => time::show(*at, zone),
         }
@@ -73,7 +73,16 @@ impl Cell {
     }
 }
 
-pub(super) fn number(number: f64) -> String {
+/// From three times on, a percentage is harder to read than a multiple.
+pub fn change(percent: f64) -> String {
+    match 1.0 + percent / 100.0 {
+        times @ 10.0.. => format!("×{}", text::grouped(times.round() as i64)),
+        times @ 3.0.. => format!("×{times:.1}"),
+        _ => format!("{percent:+.1}%"),
+    }
+}
+
+pub fn number(number: f64) -> String {
     match number.abs() {
         size if size >= 1000.0 || number.fract() == 0.0 => text::grouped(number.round() as i64),
         size if size >= 1.0 => ((number * 100.0).round() / 100.0).to_string(),

@@ -17,24 +17,27 @@ pub struct Chart {
     pub plot: Plot,
 }
 
-type Estimate = (String, f64, Option<(f64, f64)>);
+pub struct Estimate {
+    pub name: String,
+    pub value: f64,
+    pub interval: Option<(f64, f64)>,
+    /// What it was estimated from.
+    pub cases: Vec<f64>,
+}
 
 pub enum Plot {
     /// A stack for each label, with a value for each series.
     Columns(Vec<(String, Vec<f64>)>),
     /// A row for each label, with a bar for each series.
     Bars(Vec<(String, Vec<f64>)>),
-    /// An estimate and its interval for each label, around a line at zero.
+    /// Each estimate with its interval and its cases, around a line at zero.
     Forest(Vec<Estimate>),
-    /// Each pair as two dots joined by a line.
-    Pairs(Vec<(f64, f64)>),
 }
 
 #[derive(Serialize, Default)]
 pub(super) struct Drawing {
     title: String,
     height: f64,
-    small: bool,
     legend: Vec<String>,
     shapes: Vec<Shape>,
 }
@@ -44,7 +47,7 @@ pub(super) struct Drawing {
 enum Shape {
     Box { x: f64, y: f64, width: f64, height: f64, series: usize, tip: String },
     Line { x1: f64, y1: f64, x2: f64, y2: f64, class: &'static str },
-    Dot { x: f64, y: f64, series: usize, tip: String },
+    Dot { x: f64, y: f64, radius: f64, series: usize, tip: String },
     Label { x: f64, y: f64, anchor: &'static str, text: String },
 }
 
@@ -71,17 +74,12 @@ impl Chart {
     }
 
     pub(super) fn draw(&self) -> Drawing {
-        let legend = if matches!(self.plot, Plot::Pairs(_)) {
-            Vec::new()
-        } else {
-            self.series.iter().map(|name| safe(name)).collect()
-        };
+        let legend = self.series.iter().map(|name| safe(name)).collect();
         let mut drawing = Drawing { title: safe(&self.title), legend, ..Drawing::default() };
         match &self.plot {
             Plot::Columns(stacks) => self.columns(stacks, &mut drawing),
             Plot::Bars(rows) => self.bars(rows, &mut drawing),
             Plot::Forest(rows) => self.forest(rows, &mut drawing),
-            Plot::Pairs(pairs) => self.pairs(pairs, &mut drawing),
         }
         drawing
     }
@@ -143,24 +141,26 @@ impl Chart {
     }
 
     fn forest(&self, rows: &[Estimate], drawing: &mut Drawing) {
-        let ends = rows.iter().flat_map(|(_, estimate, interval)| {
-            [*estimate].into_iter().chain(interval.iter().flat_map(|ends| [ends.0, ends.1]))
-        });
-        let reach = largest(ends.map(f64::abs));
-        let x = |value: f64| 52.0 + 28.0 * share(value, reach);
-        for (name, estimate, interval) in rows {
+        // An interval never reaches beyond the cases.
+        let reach = largest(rows.iter().flat_map(|row| &row.cases).map(|case| case.abs()));
+        let x = |value: f64| 50.0 + 34.0 * share(value, reach);
+        for Estimate { name, value, interval, cases } in rows {
             let y = drawing.height + 12.0;
-            drawing.shapes.push(label(0.0, y + 4.0, "start", name));
-            drawing.shapes.extend(interval.map(|(low, high)| Shape::Line {
-                x1: x(low),
-                y1: y,
-                x2: x(high),
-                y2: y,
-                class: "interval",
-            }));
-            drawing.shapes.push(Shape::Dot { x: x(*estimate), y, series: 0, tip: self.tip(name, 0, *estimate) });
-            drawing.shapes.push(label(100.0, y + 4.0, "end", &self.show(*estimate)));
-            drawing.height += 24.0;
+            let dot = |value: f64, y, radius, series| Shape::Dot {
+                x: x(value),
+                y,
+                radius,
+                series,
+                tip: self.tip(name, series, value),
+            };
+            let line = |(low, high)| Shape::Line { x1: x(low), y1: y, x2: x(high), y2: y, class: "interval" };
+            drawing.shapes.extend(cases.iter().map(|case| dot(*case, y + 9.0, 2.0, 1)));
+            drawing.shapes.extend(interval.map(line));
+            drawing.shapes.push(dot(*value, y, 4.0, 0));
+            drawing
+                .shapes
+                .extend([label(0.0, y + 4.0, "start", name), label(100.0, y + 4.0, "end", &self.show(*value))]);
+            drawing.height += 30.0;
         }
         drawing.shapes.push(Shape::Line { x1: x(0.0), y1: 0.0, x2: x(0.0), y2: drawing.height, class: "axis" });
         drawing.shapes.push(label(x(0.0), drawing.height + 14.0, "middle", "no change"));
@@ -168,25 +168,5 @@ impl Chart {
             .shapes
             .extend([-reach, reach].map(|end| label(x(end), drawing.height + 14.0, "middle", &self.show(end))));
         drawing.height += 20.0;
-    }
-    fn pairs(&self, pairs: &[(f64, f64)], drawing: &mut Drawing) {
-        let values = || pairs.iter().flat_map(|pair| [pair.0, pair.1]);
-        let low = values().fold(f64::INFINITY, f64::min);
-        let high = values().fold(f64::NEG_INFINITY, f64::max);
-        let y = |value: f64| 120.0 - 110.0 * share(value - low, high - low);
-        (drawing.height, drawing.small) = (146.0, true);
-        for &(before, after) in pairs {
-            drawing.shapes.push(Shape::Line { x1: 45.0, y1: y(before), x2: 88.0, y2: y(after), class: "pair" });
-            for (series, x, value) in [(0, 45.0, before), (1, 88.0, after)] {
-                drawing.shapes.push(Shape::Dot { x, y: y(value), series, tip: self.tip("", series, value) });
-            }
-        }
-        drawing.shapes.extend(
-            [low, high]
-                .into_iter()
-                .filter(|end| end.is_finite())
-                .map(|end| label(0.0, y(end) + 4.0, "start", &self.show(end))),
-        );
-        drawing.shapes.extend(self.series.iter().zip([45.0, 88.0]).map(|(name, x)| label(x, 142.0, "middle", name)));
     }
 }

@@ -5,4 +5,4 @@ pub mod experiment;
 pub mod results;
 pub mod run;
 pub mod sheet;
-mod statistics;
+pub mod statistics;

@@ -91,3 +91,35 @@ fn trials_that_timed_out_are_no_saving_and_a_fall_in_passes_is_named() {
     assert_eq!(found["comparisons"][0]["verdict"], "unclear: trials timed out");
     assert_has(&found["notes"].to_string(), &["8 trials timed out", "passes less often", "p = 0.008"]);
 }
+
+#[test]
+fn with_several_tasks_the_task_is_the_unit() {
+    let sandbox = Sandbox::new();
+    let task = |name: &str, verdicts: &str| -> String {
+        verdicts.split(',').map(|verdict| format!("main,{name},{verdict}\n")).collect()
+    };
+    let rows = [task("a", "new,new,new,new,new,new,new,new,tie"), task("b", "old,,"), task("c", "new,old")].concat();
+    sandbox.write("v.csv", format!("run,project,verdict\npilot,d,new\n{rows}"));
+    let line = "bench analyze v.csv --preference verdict --task project --where run!=Pilot";
+    let found = sandbox.json(line);
+    assert_eq!([&found["ties"], &found["unjudged"], &found["by_task"]["even"]], [1, 2, 1]);
+    assert_eq!(column(&found["by_task"]["leans"], "count"), ["1", "1"]);
+    assert_eq!(found["by_task"]["p"], 1.0);
+    assert!(sandbox.ok(line).starts_with("Of 3 tasks, the leans are 1 for new, 1 for old, and 1 even."));
+    assert!((sandbox.json(&format!("{line} --where project=a"))["p"].as_f64().unwrap() - 2.0 / 256.0).abs() < 1e-9);
+    assert_has(&sandbox.run(&format!("{line} --where run!=pilto")).err, &["no row has “pilto”"]);
+    sandbox.run(&format!("{line} --where run=pilot")).exits(2);
+    sandbox.run(&format!("{line} --where nothing=1")).exits(2);
+}
+
+#[test]
+fn the_first_sentence_has_the_sizes() {
+    let sandbox = Sandbox::new();
+    let task = |number| format!("t{number},1,A,100\nt{number},1,B,{}\n", 110 + 10 * number);
+    sandbox.write("r.csv", "task,pair,arm,cost\n".to_owned() + &(0..7).map(task).collect::<String>());
+    assert!(sandbox.ok("bench analyze r.csv").replace('\n', " ").starts_with(
+        "In 7 pairs on 7 tasks, with B against A, cost was mostly higher on 7 of 7 tasks and mostly lower on 0; \
+         the tasks' medians changed by +40.0% at the middle (from +10.0% to +70.0%). That is more than chance (sign \
+         test over tasks, p = 0.0156)."
+    ));
+}

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::conditions::Condition;
 use crate::support::failure::could_not_run;
 use crate::trial::sheet::Decimal;
 use crate::trial::sheet::{Sheet, column_name};
@@ -28,6 +29,12 @@ pub fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<usize> {
     })
 }
 
+/// None when the user named none, and no column has the usual name.
+pub fn task_column(sheet: &Sheet, layout: &Layout) -> Result<Option<usize>> {
+    let names = names(&layout.task, &["task"]);
+    if layout.task.is_some() { require(sheet, &names, "--task").map(Some) } else { Ok(sheet.column(&names)) }
+}
+
 fn has(sheet: &Sheet, column: &str) -> bool {
     sheet.columns.iter().any(|name| name == column)
 }
@@ -46,6 +53,7 @@ pub fn choose_metrics(sheet: &Sheet, layout: &Layout, keys: &[Option<usize>]) ->
             && !sheet.columns[*column].is_empty()
             && sheet.is_numeric(*column)
             && !is_corrected(*column)
+            && layout.conditions.iter().all(|condition| condition.column != sheet.columns[*column])
     };
     let named: Vec<usize> =
         layout.metrics.iter().map(|name| require(sheet, &[column_name(name)], "--metric")).collect::<Result<_>>()?;
@@ -91,4 +99,5 @@ pub struct Layout {
     pub metrics: Vec<String>,
     pub baseline: Option<String>,
     pub decimal: Option<Decimal>,
+    pub conditions: Vec<Condition>,
 }
