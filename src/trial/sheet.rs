@@ -104,6 +104,16 @@ impl Sheet {
         names.iter().find_map(|name| self.columns.iter().position(|column| column == name))
     }
 
+    /// `flag` is the one with which the user can name it.
+    pub fn require(&self, names: &[String], flag: &str) -> Result<usize> {
+        self.column(names).ok_or_else(|| {
+            could_not_run(
+                format!("there is no column called {}", names.join(" or ")),
+                format!("Name one with {flag}. The file has: {}.", self.columns.join(", ")),
+            )
+        })
+    }
+
     /// Settles the decimal mark from the cells of these columns that can be read in only one way.
     pub fn settle_decimal(&mut self, columns: &[usize]) -> Result<()> {
         let cells = || self.rows.iter().flat_map(|row| columns.iter().map(move |&column| (row.line, row.cell(column))));

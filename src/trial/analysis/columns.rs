@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::conditions::Condition;
-use crate::support::failure::could_not_run;
 use crate::trial::sheet::Decimal;
 use crate::trial::sheet::{Sheet, column_name};
 
@@ -20,19 +19,10 @@ pub fn names(given: &Option<String>, usual: &[&str]) -> Vec<String> {
     given.as_ref().map_or_else(|| usual.iter().map(|name| column_name(name)).collect(), |name| vec![column_name(name)])
 }
 
-pub fn require(sheet: &Sheet, names: &[String], flag: &str) -> Result<usize> {
-    sheet.column(names).ok_or_else(|| {
-        could_not_run(
-            format!("there is no column called {}", names.join(" or ")),
-            format!("Name one with {flag}. The file has: {}.", sheet.columns.join(", ")),
-        )
-    })
-}
-
 /// None when the user named none, and no column has the usual name.
 pub fn task_column(sheet: &Sheet, layout: &Layout) -> Result<Option<usize>> {
     let names = names(&layout.task, &["task"]);
-    if layout.task.is_some() { require(sheet, &names, "--task").map(Some) } else { Ok(sheet.column(&names)) }
+    if layout.task.is_some() { sheet.require(&names, "--task").map(Some) } else { Ok(sheet.column(&names)) }
 }
 
 fn has(sheet: &Sheet, column: &str) -> bool {
@@ -56,7 +46,7 @@ pub fn choose_metrics(sheet: &Sheet, layout: &Layout, keys: &[Option<usize>]) ->
             && layout.conditions.iter().all(|condition| condition.column != sheet.columns[*column])
     };
     let named: Vec<usize> =
-        layout.metrics.iter().map(|name| require(sheet, &[column_name(name)], "--metric")).collect::<Result<_>>()?;
+        layout.metrics.iter().map(|name| sheet.require(&[column_name(name)], "--metric")).collect::<Result<_>>()?;
     let metrics = if named.is_empty() { (0..sheet.columns.len()).filter(is_metric).collect() } else { named };
     let old: Vec<&str> = (0..sheet.columns.len())
         .filter(|column| is_superseded(sheet, *column))

@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use super::columns::require;
 use crate::support::failure::could_not_run;
 use crate::support::{tally, text};
 use crate::trial::sheet::{Row, Sheet, column_name};
@@ -31,7 +30,7 @@ impl FromStr for Condition {
 pub fn apply(sheet: &mut Sheet, conditions: &[Condition]) -> Result<Option<String>> {
     let mut tests = Vec::new();
     for condition in conditions {
-        let column = require(sheet, std::slice::from_ref(&condition.column), "--where")?;
+        let column = sheet.require(std::slice::from_ref(&condition.column), "--where")?;
         let is_equal = move |row: &Row| row.cell(column).to_lowercase() == condition.value;
         // A slip of the pen in `!=` would leave nothing out, and nobody would notice.
         if !sheet.rows.iter().any(is_equal) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::columns::{Layout, require, task_column};
+use super::columns::{Layout, task_column};
 use super::conditions;
 use super::leans::Leans;
 use crate::support::tally::{self, Counted};
@@ -48,7 +48,7 @@ pub struct TaskVotes {
 pub fn preference(path: &Path, column: &str, layout: &Layout) -> Result<Preference> {
     let names = [column_name(column)];
     let mut sheet = Sheet::open(path, &names, None)?;
-    let (column, task) = (require(&sheet, &names, "--preference")?, task_column(&sheet, layout)?);
+    let (column, task) = (sheet.require(&names, "--preference")?, task_column(&sheet, layout)?);
     sheet.problems.iter().for_each(|problem| notice!("{problem}"));
     let notes = Vec::from_iter(conditions::apply(&mut sheet, &layout.conditions)?);
 
