@@ -1,4 +1,4 @@
-//! The branch that a thread ended on. Some clients record it only at the start, so the commands are followed.
+//! The branches that a thread worked on. Some clients record it only at the start, so the commands are followed.
 
 use super::ParsedCall;
 use crate::model::{Call, Transcript};
@@ -63,23 +63,33 @@ struct Trees {
 }
 
 pub fn last_branch(thread: &Transcript) -> Option<String> {
-    let recorded = thread.branch.as_deref().map(str::to_owned);
+    branches(thread).pop()?.1
+}
+
+/// The branch that the thread worked on from each line on. None where it was on none, or that is not known.
+pub fn branches(thread: &Transcript) -> Vec<(u32, Option<String>)> {
+    let mut branches: Vec<_> = thread.branches.iter().map(|(line, name)| (*line, Some(name.to_string()))).collect();
+    let (recorded_line, recorded) = branches.last().cloned().unwrap_or_default();
     // Rewinding a conversation does not check anything out, so abandoned turns count.
-    let calls = thread.calls().rev().take_while(|(event, _)| event.mark.line >= thread.branch_line);
+    let calls = thread.calls().rev().take_while(|(event, _)| event.mark.line >= recorded_line);
     let mut commands =
         calls.filter(|(event, call)| event.mark.sidechain.is_none() && call.command().is_some()).peekable();
-    let Some(&(last_event, last_call)) = commands.peek() else { return recorded };
+    let Some(&(last_event, last_call)) = commands.peek() else { return branches };
     let telling: Vec<_> = commands.filter(|(_, call)| may_tell(call)).take(PARSED_COMMANDS).collect();
     let folder = paths::normalize(thread.cwd.as_deref().unwrap_or_default());
     let mut trees = Trees { all: vec![Tree { folder, branch: recorded, previous: None }], cloned: Vec::new() };
-    telling.into_iter().rev().for_each(|(event, call)| trees.follow(&ParsedCall::at(event, call)));
-    let worked_in = (trees.all.len() > 1).then(|| {
-        let last = ParsedCall::at(last_event, last_call);
-        trees.around(last.script.as_ref().and_then(|script| script.ends_in.as_deref()).unwrap_or(&last.cwd))
-    });
-    // A worktree with no branch is only for looking at another commit.
-    let worked_in = worked_in.flatten().filter(|&at| trees.all[at].branch.is_some());
-    trees.all.swap_remove(worked_in.unwrap_or(0)).branch
+    for (event, call) in telling.into_iter().rev() {
+        let parsed = ParsedCall::at(event, call);
+        trees.follow(&parsed);
+        // Calls that ran side by side can end in any order.
+        let from = call.result_line.unwrap_or(event.mark.line).max(branches.last().map_or(0, |(line, _)| *line));
+        branches.push((from, trees.branch_after(&parsed)));
+    }
+    if trees.all.len() > 1 {
+        let from = last_event.mark.line.max(branches.last().map_or(0, |(line, _)| *line));
+        branches.push((from, trees.branch_after(&ParsedCall::at(last_event, last_call))));
+    }
+    branches
 }
 
 fn is_trunk(name: &str) -> bool {
@@ -120,6 +130,12 @@ fn stated(output: &str) -> Option<Option<String>> {
 }
 
 impl Trees {
+    /// That of the tree in which the call ended. A worktree with no branch is only for looking at another commit.
+    fn branch_after(&self, call: &ParsedCall) -> Option<String> {
+        let folder = call.script.as_ref().and_then(|script| script.ends_in.as_deref()).unwrap_or(&call.cwd);
+        self.around(folder).and_then(|at| self.all[at].branch.clone()).or_else(|| self.all[0].branch.clone())
+    }
+
     /// None for another repository, and for a worktree that the session did not add.
     fn around(&self, folder: &str) -> Option<usize> {
         if self.cloned.iter().any(|clone| paths::is_within(folder, clone)) {

@@ -14,6 +14,8 @@ pub struct Call {
     pub input: String,
     pub outcome: Outcome,
     pub output: String,
+    /// The size of the output as the transcript has it, before any cut. None until there is one.
+    pub output_bytes: Option<u64>,
     /// Where the client saved output that was too long for the transcript.
     pub saved_output: Option<PathBuf>,
     pub exit_code: Option<i64>,
@@ -49,6 +51,7 @@ impl Call {
             input: String::new(),
             outcome: Outcome::Pending,
             output: String::new(),
+            output_bytes: None,
             saved_output: None,
             exit_code: None,
             in_background: false,

@@ -17,4 +17,6 @@ pub use self::ending::EndingKind;
 pub use self::event::{ApiError, ApiErrorKind, Commit, Event, EventKind, Prompt, PromptKind, PullRequest, Stop};
 pub use self::mark::{Mark, Name, Names};
 pub use self::reference::{Ref, short_id};
-pub use self::session::{Backup, ClientId, FileSpan, GoalStatus, ModelCost, RecordedCost, Session, Transcript};
+pub use self::session::{
+    Backup, ClientId, FileSpan, GoalStatus, ModelCost, RecordedCost, Session, Transcript, Unsettled,
+};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::call::Call;
-use super::usage::{HookRun, Request};
+use super::usage::{HookRun, LimitReading, Request};
 use super::{Damage, Event, EventKind, Mark, Name, Ref};
 
 /// Which client wrote a session, as `--agent` and the JSON name it. `client::list` turns it into the client itself.
@@ -81,10 +81,8 @@ pub struct Transcript {
     pub title: Option<String>,
     /// The folder in which the session started, or to which the user moved it.
     pub cwd: Option<Name>,
-    /// The last that the client recorded. `activity::last_branch` also follows what the commands did.
-    pub branch: Option<Name>,
-    /// Where the client first recorded that branch.
-    pub branch_line: u32,
+    /// Each that the client recorded, from its line on. `activity::branches` also follows what the commands did.
+    pub branches: Vec<(u32, Name)>,
     /// What was checked out when it began.
     pub start_commit: Option<String>,
     pub version: Option<Name>,
@@ -95,12 +93,26 @@ pub struct Transcript {
     pub events: Vec<Event>,
     pub requests: Vec<Request>,
     pub hooks: Vec<HookRun>,
+    pub limits: Vec<LimitReading>,
     pub backups: Vec<Backup>,
     /// The client's own running total, which also covers requests that leave no line.
     pub recorded_cost: Option<RecordedCost>,
     pub damage: Damage,
-    /// If the thread only grows, no event before this line will change. 0 promises nothing.
-    pub settled_line: u32,
+    pub unsettled: Unsettled,
+}
+
+/// The lines whose events may change if the thread only grows. By default, all.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Unsettled {
+    pub from: u32,
+    /// Single lines before that, in order.
+    pub earlier: Vec<u32>,
+}
+
+impl Unsettled {
+    pub fn covers(&self, line: u32) -> bool {
+        line >= self.from || self.earlier.binary_search(&line).is_ok()
+    }
 }
 
 impl Transcript {

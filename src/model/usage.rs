@@ -1,4 +1,6 @@
-//! What a session cost: API requests and hook runs.
+//! What a session cost: API requests, hook runs, and shares of a subscription's limits.
+
+use jiff::Timestamp;
 
 use super::{Mark, Name};
 
@@ -54,6 +56,16 @@ impl Tokens {
     }
 }
 
+/// How much of a subscription's limit was used, as the provider reported it with a reply.
+pub struct LimitReading {
+    pub mark: Mark,
+    /// A plan can have several limits, such as one for each family of models.
+    pub name: Option<Name>,
+    pub window_minutes: Option<u64>,
+    pub used_percent: f64,
+    pub resets_at: Option<Timestamp>,
+}
+
 pub struct HookRun {
     pub mark: Mark,
     pub event: Name,
@@ -64,6 +76,8 @@ pub struct HookRun {
     pub status: HookStatus,
     /// The rule that the hook named in its answer, as in `[git.force-push] …`.
     pub rule: Option<String>,
+    /// What it said when it failed.
+    pub error: Option<String>,
 }
 
 named_enum! {

@@ -82,8 +82,9 @@ impl<'t> Assembler<'t> {
             self.cwd = Some(cwd);
         }
         let is_own = !row.sidechain || transcript.subagent.is_some();
-        if is_own && row.branch.is_some() && row.branch != transcript.branch {
-            (transcript.branch, transcript.branch_line) = (row.branch.take(), line);
+        let is_new = |branch: &Name| is_own && transcript.branches.last().is_none_or(|(_, last)| last != branch);
+        if let Some(branch) = row.branch.take().filter(is_new) {
+            transcript.branches.push((line, branch));
         }
         transcript.version = row.version.take().or(transcript.version.take());
         if transcript.session.is_empty() {

@@ -28,6 +28,11 @@ pub fn attachment(kind: &str, hook: Json, names: &mut Names, items: &mut Vec<Ite
     };
     let mut run = run(event, command, occasion, hook.get("durationMs"), status, names);
     run.rule = answer.as_ref().and_then(|(_, reason)| text::leading_tag(reason)).map(str::to_owned);
+    if status == HookStatus::Failed {
+        let said = hook.get("stderr").or(hook.get("content")).text();
+        let said = said.trim_start_matches("Failed with non-blocking status code:").trim();
+        run.error = (!said.is_empty()).then(|| text::head(said, 400).to_owned());
+    }
     items.push(Item::Hook(Box::new(run)));
     if let Some((asked, reason)) = answer {
         items.push(Item::HookAnswer(
@@ -54,6 +59,7 @@ fn run(event: &str, command: &str, occasion: &str, duration: Json, status: HookS
         duration_ms: duration.exists().then(|| duration.count()),
         status,
         rule: None,
+        error: None,
     }
 }
 

@@ -18,6 +18,7 @@ pub struct ToolResult {
     outcome: Outcome,
     approval: Option<Approval>,
     output: String,
+    output_bytes: u64,
     saved_output: Option<String>,
     git: GitTraces,
     /// The person's words in a rejection, or their answers.
@@ -89,6 +90,7 @@ pub fn decode(row: Json, block: Json, detail: Detail) -> ToolResult {
         edited_plan: data.get("plan").filled().filter(|_| data.get("planWasEdited").is_true()),
         file: file_result(row, data, &output, detail),
         shell_edits: shell_edits(data.get("bashEditDiff"), detail),
+        output_bytes: whole.len() as u64,
         output: match detail {
             // What became of a job decides how a session ended.
             Detail::Usage if output.starts_with('<') => text::head(&output, JOB_STATUS_BYTES).to_owned(),
@@ -306,6 +308,7 @@ impl ToolResult {
         call.in_background = self.in_background && self.outcome == Outcome::Ok;
         call.outcome = if call.in_background { Outcome::Pending } else { self.outcome };
         call.approval = self.approval;
+        call.output_bytes = Some(self.output_bytes);
         call.saved_output = self.saved_output.map(Into::into);
         call.found_file_changed = self.outcome == Outcome::Failed && self.output.contains("modified since");
         call.reset_shell = text::tail(&self.output, 1000).contains("Shell cwd was reset");

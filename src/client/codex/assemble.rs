@@ -14,7 +14,7 @@ use super::report::Report;
 use super::tools::{self, Purpose};
 use crate::client::preamble;
 use crate::model::call::{Action, Call, Outcome};
-use crate::model::usage::{Request, Speed, Tokens};
+use crate::model::usage::{LimitReading, Request, Speed, Tokens};
 use crate::model::{ApiErrorKind, Detail, Event, EventKind, Mark, Name, Prompt, PromptKind, Transcript};
 use crate::support::text;
 
@@ -125,8 +125,8 @@ impl<'t> Assembler<'t> {
                 self.transcript.requests.push(request);
                 self.itemised_turns.insert(self.turn.clone());
             }
-            Record::RunningTotal { counts, limit_resets } => {
-                self.limit_resets = limit_resets;
+            Record::RunningTotal { counts, limits } => {
+                self.add_limits(&mark, limits);
                 if let Some((total, last)) = counts.filter(|(total, _)| self.last_total != Some(*total)) {
                     self.last_total = Some(total);
                     let uid =
@@ -144,7 +144,7 @@ impl<'t> Assembler<'t> {
                     if let EventKind::ApiError(error) = &mut kind
                         && error.kind == ApiErrorKind::RateLimit
                     {
-                        error.resets_at = error.resets_at.or(self.limit_resets);
+                        error.resets_at = error.resets_at.or(self.limit_resets.filter(|reset| Some(*reset) > at));
                     }
                     self.push(mark.clone(), "event", kind);
                 }
@@ -157,6 +157,19 @@ impl<'t> Assembler<'t> {
             Record::RolledBack(turns) => self.rollbacks.push((line, turns)),
             Record::Title(title) => self.transcript.title = Some(title),
             Record::Unknown(kind) => *self.transcript.damage.unknown_types.entry(kind).or_default() += 1,
+        }
+    }
+
+    /// A fork replays its parent's readings under the time of the fork, when they no longer held.
+    fn add_limits(&mut self, mark: &Mark, readings: Vec<LimitReading>) {
+        // The refusal itself can come with no windows.
+        if !readings.is_empty() {
+            let used_up = readings.iter().filter(|reading| reading.used_percent >= 100.0);
+            self.limit_resets = used_up.filter_map(|reading| reading.resets_at).max();
+        }
+        for reading in readings.into_iter().filter(|_| !mark.copied) {
+            let mark = Mark { uid: self.identify("limit"), ..mark.clone() };
+            self.transcript.limits.push(LimitReading { mark, ..reading });
         }
     }
 
@@ -178,7 +191,7 @@ impl<'t> Assembler<'t> {
         transcript.forked_from = meta.forked_from.clone();
         transcript.cwd = meta.cwd.as_deref().map(Name::from);
         transcript.start_commit = meta.commit.clone().filter(|sha| sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        transcript.branch = meta.branch.as_deref().map(Name::from);
+        transcript.branches.extend(meta.branch.as_deref().map(|branch| (0, branch.into())));
         transcript.version = meta.version.as_deref().map(Name::from);
         self.cwd = transcript.cwd.clone();
         self.meta = Some(meta);

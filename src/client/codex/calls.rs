@@ -146,6 +146,7 @@ impl Calls {
                 call.output.push('\n');
             }
             call.output = self.detail.output(&(std::mem::take(&mut call.output) + &printed.text), false);
+            *call.output_bytes.get_or_insert(0) += printed.bytes;
         }
         // A poll of a command that this thread does not show is all that is known of that command.
         tracked.is_hidden &=
@@ -241,8 +242,9 @@ impl Calls {
             call.input = done.input;
         }
         if !done.output.is_empty() {
-            call.output = done.output;
+            (call.output, call.output_bytes) = (done.output, done.output_bytes);
         }
+        call.output_bytes.get_or_insert(0);
         // The report can come just after the output that had already told of the end.
         let had_ended = call.exit_code.is_some() && call.outcome == done.outcome;
         (call.exit_code, call.started) = (done.exit_code, done.started);

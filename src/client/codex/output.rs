@@ -47,6 +47,8 @@ pub enum ScriptState {
 #[derive(Default)]
 pub struct Printed {
     pub text: String,
+    /// The size of the text before it was cut.
+    pub bytes: u64,
     pub git: GitTraces,
     /// What Codex says of the command that printed it.
     pub status: Option<Status>,
@@ -179,7 +181,12 @@ fn remark(part: &str) -> Option<Status> {
 
 impl Printed {
     fn of(text: &str, detail: Detail) -> Printed {
-        Printed { text: detail.output(text, false), git: GitTraces::scan(text), ..Printed::default() }
+        Printed {
+            text: detail.output(text, false),
+            bytes: text.len() as u64,
+            git: GitTraces::scan(text),
+            ..Printed::default()
+        }
     }
 }
 

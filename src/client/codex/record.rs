@@ -10,8 +10,8 @@ use super::tools;
 use crate::client::api_error;
 use crate::client::jsonl::json::Json;
 use crate::client::jsonl::lines::Decode;
-use crate::model::usage::{Speed, Tokens};
-use crate::model::{Detail, EventKind, GoalStatus, Name, Names, Stop};
+use crate::model::usage::{LimitReading, Speed, Tokens};
+use crate::model::{Detail, EventKind, GoalStatus, Mark, Name, Names, Stop};
 use crate::support::text;
 
 /// Record types that are known, and hold nothing that the model has a place for.
@@ -60,7 +60,7 @@ pub enum Record {
     },
     RunningTotal {
         counts: Option<(Tokens, Tokens)>,
-        limit_resets: Option<Timestamp>,
+        limits: Vec<LimitReading>,
     },
     Events(Vec<EventKind>),
     /// A subagent's final answer. The author is a path that ends in the name of its task.
@@ -124,6 +124,20 @@ impl Decode for Decoder {
 impl Decoder {
     pub fn new(detail: Detail) -> Self {
         Decoder { detail, names: Names::default() }
+    }
+
+    fn limits(&mut self, limits: Json) -> Vec<LimitReading> {
+        let reading = |window: Json| {
+            let minutes = window.get("window_minutes");
+            Some(LimitReading {
+                mark: Mark::default(),
+                used_percent: window.get("used_percent").float()?,
+                name: self.names.filled(limits.get("limit_name").or(limits.get("limit_id")).text()),
+                window_minutes: minutes.exists().then(|| minutes.count()),
+                resets_at: window.get("resets_at").int().and_then(|second| Timestamp::from_second(second).ok()),
+            })
+        };
+        [limits.get("primary"), limits.get("secondary")].into_iter().filter_map(reading).collect()
     }
 
     fn turn(&mut self, settings: Json) -> Record {
@@ -194,15 +208,11 @@ impl Decoder {
             "thread_name_updated" => Record::Title(event.get("thread_name").filled()?),
             "token_count" => {
                 let info = event.get("info");
-                let windows = event.get("rate_limits").fields().map(|(_, window)| window);
-                let used_up = windows.filter(|window| window.get("used_percent").count() >= 100);
                 Record::RunningTotal {
                     counts: info
                         .is_object()
                         .then(|| (tokens(info.get("total_token_usage")), tokens(info.get("last_token_usage")))),
-                    limit_resets: used_up
-                        .filter_map(|window| Timestamp::from_second(window.get("resets_at").int()?).ok())
-                        .max(),
+                    limits: self.limits(event.get("rate_limits")),
                 }
             }
             // Some versions write one for each poll too, under the poll's id.

@@ -79,7 +79,7 @@ impl Reader<'_> {
             status if failed || status == "failed" => Outcome::Failed,
             _ => Outcome::Ok,
         };
-        call.output = self.detail.output(output, false);
+        (call.output, call.output_bytes) = (self.detail.output(output, false), Some(output.len() as u64));
         Report { call, git: GitTraces::scan(output), process: None }
     }
 }
