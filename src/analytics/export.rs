@@ -4,13 +4,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use foldhash::HashSet;
-use polars::prelude::{BooleanChunked, DataFrame, NewChunkedArray};
+use polars::prelude::*;
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::frames::{self, Source};
-use crate::store::tables::columns::values;
-use crate::store::tables::{self, exported};
-use crate::support::{failure, fs, tally, time};
+use super::frames::{self, Source, Table};
+use crate::model::Name;
+use crate::shell::family;
+use crate::store::tables::columns::{Field, by_runs, column, values};
+use crate::store::tables::sums::is_among;
+use crate::store::tables::{exported, parquet};
+use crate::support::{failure, fs, tally, text, time};
+
+const PSEUDONYM: &str = "project-";
+/// With these, harness can read the export back.
+const ORIGIN: [&str; 5] = ["file", "line", "n", "sidechain", "secondhand"];
+
+pub struct Export<'a> {
+    pub source: Source<'a>,
+    pub machine: &'a str,
+    pub with_text: bool,
+}
 
 #[derive(Serialize)]
 pub struct Written {
@@ -27,58 +41,73 @@ pub fn partition_name(machine: &str) -> String {
         .collect()
 }
 
-/// Each month of this machine is one file, written whole, so a repeat makes no duplicates.
-pub fn export(source: &Source, machine: &str, folder: &Path) -> Result<Vec<Written>> {
-    let marker = folder.join(exported::MARKER);
-    if let Some(exported::Marker { version }) = fs::read_json(&marker)? {
-        failure::check_version(folder, version, exported::VERSION)?;
-    }
-    fs::write(&marker, serde_json::to_vec(&exported::Marker { version: exported::VERSION })?)?;
-    let present =
-        source.tables.threads.iter().map(|thread| frames::exported_file(thread.place.file, machine)).collect();
-    let export_table = |table: frames::Table| {
-        let folder = folder.join(table.name).join(format!("machine={machine}"));
-        write_table(&table, source, &present, &folder)
-    };
-    frames::all().into_iter().map(export_table).collect()
-}
-
-/// The export may be the only record of a transcript that is no longer `present`, so its rows stay.
-fn write_table(table: &frames::Table, source: &Source, present: &HashSet<u64>, folder: &Path) -> Result<Written> {
-    let frame = table.frame(source)?;
-    let ids: HashSet<u64> = values(&frame, "id")?.collect();
-    let path_of = |month: Option<String>| {
-        folder.join(format!("month={}", month.as_deref().unwrap_or(time::UNDATED))).join(exported::FILE)
-    };
-    let paths: Vec<PathBuf> = values(&frame, "month")?.map(path_of).collect();
-    let earlier = fs::files_below(folder).filter(|path| path.ends_with(exported::FILE));
-    let files = tally::distinct(paths.iter().cloned().chain(earlier));
-
-    let frame = frame.drop_many(["machine", "month"]);
-    let mut rows = 0;
-    for path in &files {
-        let mut month = rows_where(&frame, paths.iter().map(|other| other == path))?;
-        if let Some(bytes) = fs::read_if_present(path)? {
-            let kept = rows_of_gone_files(&bytes, present, &ids)
-                .with_context(|| format!("cannot read the earlier export {}", path.display()))?;
-            let has_text = values::<String>(&kept, "project")?.any(|project| !project.starts_with(frames::PSEUDONYM));
-            if has_text && source.hides_text() {
-                notice!("{} keeps the text of sessions that are gone, from an earlier export", path.display());
-            }
-            month = kept.vstack(&month)?;
+impl Export<'_> {
+    /// Each month of this machine is one file, written whole, so a repeat makes no duplicates.
+    pub fn write(&self, folder: &Path) -> Result<Vec<Written>> {
+        let marker = folder.join(exported::MARKER);
+        if let Some(exported::Marker { version }) = fs::read_json(&marker)? {
+            failure::check_version(folder, version, exported::VERSION)?;
         }
-        rows += month.height();
-        fs::write(path, tables::encode(&mut month)?)?;
+        fs::write(&marker, serde_json::to_vec(&exported::Marker { version: exported::VERSION })?)?;
+        let folder_of = |table: &Table| folder.join(table.name).join(format!("machine={}", self.machine));
+        frames::all().par_iter().map(|table| self.write_table(table, &folder_of(table))).collect()
     }
-    Ok(Written { table: table.name, rows, files })
-}
 
-fn rows_of_gone_files(parquet: &[u8], present: &HashSet<u64>, ids: &HashSet<u64>) -> Result<DataFrame> {
-    let frame = tables::decode(parquet, None)?;
-    let keys = values::<u64>(&frame, "file")?.zip(values::<u64>(&frame, "id")?);
-    rows_where(&frame, keys.map(|(file, id)| !present.contains(&file) && !ids.contains(&id)))
-}
+    fn write_table(&self, table: &Table, folder: &Path) -> Result<Written> {
+        let frame = self.frame(table)?.lazy().with_column(col("month").fill_null(lit(time::UNDATED))).collect()?;
+        let path_of = |month: &str| folder.join(format!("month={month}")).join(exported::FILE);
+        let earlier = fs::children(folder).into_iter().filter(|month| month.join(exported::FILE).exists());
+        let earlier = earlier.filter_map(|month| Some(month.file_name()?.to_str()?.strip_prefix("month=")?.to_owned()));
+        let months =
+            tally::distinct(String::values(&frame.column("month")?.unique()?)?.into_iter().flatten().chain(earlier));
+        let mut rows = 0;
+        for name in &months {
+            let month = frame.clone().lazy().filter(col("month").eq(lit(name.as_str())));
+            let mut month = month.drop(cols(["machine", "month"])).collect()?;
+            let path = path_of(name);
+            if let Some(bytes) = fs::read_if_present(&path)? {
+                let kept =
+                    parquet::decode_like(&bytes, &month, None).and_then(|earlier| self.still_wanted(earlier, &frame));
+                let kept = kept.with_context(|| format!("cannot read the earlier export {}", path.display()))?;
+                if !self.with_text && values::<String>(&kept, "project")?.any(|it| !it.starts_with(PSEUDONYM)) {
+                    notice!("{} keeps the text of sessions that are gone, from an earlier export", path.display());
+                }
+                month = kept.vstack(&month)?;
+            }
+            rows += month.height();
+            fs::write(&path, parquet::encode(&mut month)?)?;
+        }
+        Ok(Written { table: table.name, rows, files: months.iter().map(|month| path_of(month)).collect() })
+    }
 
-fn rows_where(frame: &DataFrame, is_wanted: impl Iterator<Item = bool>) -> Result<DataFrame> {
-    Ok(frame.filter(&BooleanChunked::from_iter_values("wanted".into(), is_wanted))?)
+    /// The export may be the only record of a transcript that is gone, so its rows stay.
+    fn still_wanted(&self, earlier: DataFrame, now: &DataFrame) -> Result<DataFrame> {
+        let present = column("file", self.source.tables.threads.iter().map(|thread| self.file(thread.place.file)));
+        let is_replaced = is_among("file", &present).or(is_among("id", now.column("id")?));
+        Ok(earlier.lazy().filter(is_replaced.not()).collect()?)
+    }
+
+    /// Two machines may well have equal paths.
+    fn file(&self, file: u64) -> u64 {
+        file ^ text::hash(self.machine)
+    }
+
+    fn frame(&self, table: &Table) -> Result<DataFrame> {
+        let mut frame = table.frame(&self.source, &table.column_names().chain(ORIGIN).collect::<Vec<_>>())?;
+        frame.with_column(by_runs("file", values(&frame, "file")?, |file| self.file(file))?)?;
+        if self.with_text {
+            return Ok(frame);
+        }
+        let pseudonym = |project: Name| format!("{PSEUDONYM}{:08x}", text::hash(&project) as u32);
+        frame.with_column(by_runs("project", values(&frame, "project")?, pseudonym)?)?;
+        if table.column_names().any(|name| name == "family") {
+            // Tools' names stay, and of commands only those that everybody has.
+            let tools: HashSet<Name> = values(&frame, "tool")?.collect();
+            let public = |name: Name| if tools.contains(&name) { name } else { family::public(&name).into() };
+            frame.with_column(by_runs("family", values(&frame, "family")?, public)?)?;
+        }
+        let private = table.columns.iter().filter(|column| column.private);
+        let blanks = private.map(|column| lit(NULL).cast(DataType::String).alias(column.name));
+        Ok(frame.lazy().with_columns(blanks.chain([col("project").alias("cwd")]).collect::<Vec<_>>()).collect()?)
+    }
 }

@@ -5,8 +5,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Context;
-use crate::analytics::export;
-use crate::analytics::frames::{Exporting, Source};
+use crate::analytics::export::{self, Export};
+use crate::analytics::frames::Source;
 use crate::analytics::prices::Prices;
 use crate::render::{Document, cells};
 use crate::store::tables::ALL_PARTS;
@@ -31,17 +31,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let tables = Tables::open(&Arc::new(context.catalog()?), &ALL_PARTS)?;
     let machine = export::partition_name(&args.machine.unwrap_or_else(platform::machine_name));
-    let exporting = Some(Exporting { machine: &machine, with_text: args.with_text });
-    let written = export::export(
-        &Source {
-            tables: &tables,
-            filter: &Filter::everything(context.zone.clone()),
-            prices: &Prices::load(context.config()),
-            exporting,
-        },
-        &machine,
-        &args.dir,
-    )?;
+    let (filter, prices) = (Filter::everything(context.zone.clone()), Prices::load(context.config()));
+    let source = Source { tables: &tables, filter: &filter, prices: &prices };
+    let written = Export { source, machine: &machine, with_text: args.with_text }.write(&args.dir)?;
     let note = format!(
         "Wrote {} for the machine {machine}, {} prompt, command or path text.",
         args.dir.display(),

@@ -43,10 +43,6 @@ impl Filter {
         Filter { since, until, ..self.clone() }
     }
 
-    pub fn admits_everything(&self) -> bool {
-        matches!(self.scope, Scope::Everywhere) && self.since.or(self.until).is_none() && self.agent.is_none()
-    }
-
     pub fn admits(&self, agent: ClientId, cwd: Option<&str>, at: Option<Timestamp>, projects: &Projects) -> bool {
         self.agent.is_none_or(|wanted| wanted == agent) && self.admits_time(at) && self.admits_folder(cwd, projects)
     }

@@ -121,3 +121,14 @@ fn a_ledger_with_a_merge_opens_whole() {
     assert_eq!(column(&families, "name"), ["untested"]);
     assert_eq!(column(&families[0]["lapses"], "n"), ["1", "2"]);
 }
+
+#[test]
+fn an_export_of_the_first_release_can_be_added_to() {
+    let (sample, sandbox) = (first_release(), Sandbox::new());
+    sandbox.sh(&format!("cp -R '{}/export' .", sample.project.display())).exits(0);
+    let requests = || sandbox.json("spend --source export")["totals"]["requests"].as_u64().unwrap();
+    let (before, machine) = (requests(), column(&sandbox.json("spend --source export --by machine")["rows"], "key"));
+    sandbox.save(&sandbox.log("new").prompt("go").reply("Done."));
+    sandbox.ok(&format!("export export --machine {}", machine[0]));
+    assert!(requests() > before);
+}

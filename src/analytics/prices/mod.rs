@@ -1,5 +1,6 @@
 //! What a request cost at list prices.
 
+mod billed;
 mod cost;
 mod model_name;
 mod recorded;
@@ -8,18 +9,21 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use itertools::Itertools;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use polars::lazy::dsl::sum_horizontal;
+use polars::prelude::{DataFrame, col};
 use serde::Deserialize;
 
+use self::billed::Billed;
 pub use self::cost::{Basis, Cost};
 pub use self::model_name::canonical;
 use crate::config::{Config, Price};
-use crate::model::Name;
 use crate::model::usage::Speed;
-use crate::store::Tables;
-use crate::store::tables::Place;
+use crate::store::tables::columns::{Field, column};
 use crate::store::tables::rows::Request;
+use crate::store::tables::{Selection, THREAD};
 
 #[derive(Deserialize)]
 pub struct Prices {
@@ -43,22 +47,34 @@ impl Prices {
         prices
     }
 
-    /// None for a model with no known price, unless the client recorded what it cost.
-    pub fn of(&self, requests: &[Request], tables: &Tables) -> Result<Vec<Option<Cost>>> {
-        let mut resolved: HashMap<&Name, Option<&Price>> = HashMap::default();
-        let mut costs = Vec::with_capacity(requests.len());
-        for run in requests.chunk_by(|a, b| Name::ptr_eq(&a.model, &b.model)) {
-            let price = *resolved.entry(&run[0].model).or_insert_with(|| self.models.get(&canonical(&run[0].model)));
-            costs.extend(run.iter().map(|request| Some(self.cost(price?, request))));
-        }
-        let is_recorded = |request: &Request| {
-            tables.session(tables.session_id(&request.place)).is_some_and(|main| main.recorded_models.is_some())
+    /// Adds `total_tokens`, `cost_usd`, `cache_write_usd` and `basis`. The last three are null for a model with no
+    /// known price, unless the client recorded what it cost.
+    pub fn add_to(&self, requests: &mut Selection<Request>) -> Result<()> {
+        let mut costs = requests.in_batches(&Billed::COLUMNS, |batch| self.at_list_prices(batch))?;
+        let tables = requests.tables;
+        let has_record = |thread: usize| {
+            tables.session(&tables.threads[thread].session).is_some_and(|main| main.recorded_models.is_some())
         };
-        if requests.iter().zip(&costs).any(|(request, cost)| cost.is_none() && is_recorded(request)) {
+        if requests.values(THREAD)?.zip(&costs).any(|(thread, cost)| cost.is_none() && has_record(thread)) {
             let shares = recorded::shares(tables)?;
-            for (request, cost) in requests.iter().zip(&mut costs) {
-                *cost = cost.or(shares.get(&request.place.id).copied());
+            for (id, cost) in requests.values::<u64>("id")?.zip(&mut costs) {
+                *cost = cost.or(shares.get(&id).copied());
             }
+        }
+        let costs = || costs.iter().map(Option::as_ref);
+        let kinds = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"];
+        requests.derive(sum_horizontal(kinds.map(col), false)?.alias("total_tokens"))?;
+        requests.add(f64::column("cost_usd", costs().map(|cost| Some(&cost?.usd))))?;
+        requests.add(f64::column("cache_write_usd", costs().map(|cost| Some(&cost?.cache_write_usd))))?;
+        requests.add(column("basis", costs().map(|cost| Some(cost?.basis as u32))))
+    }
+
+    fn at_list_prices(&self, requests: &DataFrame) -> Result<Vec<Option<Cost>>> {
+        let (mut billed, mut costs) = (Billed::all(requests)?, Vec::with_capacity(requests.height()));
+        let mut known: HashMap<Option<&str>, Option<&Price>> = HashMap::default();
+        for (length, model) in requests.column("model")?.str()?.iter().dedup_with_count() {
+            let price = *known.entry(model).or_insert_with(|| self.models.get(&canonical(model?)));
+            costs.extend(billed.by_ref().take(length).map(|request| Some(self.cost(price?, &request))));
         }
         Ok(costs)
     }
@@ -73,26 +89,22 @@ impl Prices {
             let relative =
                 |family: &str| self.models.iter().rfind(|(name, _)| name.starts_with(family)).map(|(_, price)| price);
             let price = self.models.get(&model).or_else(|| relative(family)).or_else(|| relative("claude-opus"));
-            let row = Request::of(request, Place { at: request.mark.at, ..Place::default() });
-            estimate.usd += price.map_or(0.0, |price| self.cost(price, &row).usd);
+            estimate.usd += price.map_or(0.0, |price| self.cost(price, &Billed::of(request)).usd);
             estimate.is_guess |= !self.models.contains_key(&model);
         }
         estimate
     }
 
-    fn cost(&self, today: &Price, request: &Request) -> Cost {
+    fn cost(&self, today: &Price, request: &Billed) -> Cost {
         let was_in_force = |price: &&Price| {
             price
                 .until
-                .zip(request.place.at)
+                .zip(request.at)
                 .is_some_and(|(until, at)| crate::support::time::date(at, &TimeZone::UTC) < until)
         };
         let price = today.earlier.iter().find(was_in_force).unwrap_or(today);
-        let rates = price
-            .long
-            .as_deref()
-            .filter(|_| price.above.is_some_and(|above| request.context_tokens > above))
-            .unwrap_or(price);
+        let rates =
+            price.long.as_deref().filter(|_| price.above.is_some_and(|above| request.context > above)).unwrap_or(price);
         let speed = match request.speed {
             Speed::Standard => Some(1.0),
             Speed::Fast => today.fast.or(today.priority),
@@ -104,12 +116,13 @@ impl Prices {
         let at = |tokens: u64, rate: Option<f64>, times_input: f64| {
             tokens as f64 * rate.unwrap_or(rates.input * times_input) * factor
         };
-        let for_minutes = request.cache_write_tokens.saturating_sub(request.cache_write_1h_tokens);
+        let tokens = request.tokens;
+        let for_minutes = tokens.cache_write.saturating_sub(tokens.cache_write_1h);
         let cache_write_usd =
-            at(for_minutes, rates.cache_write, 1.25) + at(request.cache_write_1h_tokens, rates.cache_write_1h, 2.0);
-        let others = at(request.input_tokens, None, 1.0)
-            + at(request.output_tokens, Some(rates.output), 0.0)
-            + at(request.cache_read_tokens, rates.cache_read, 0.1);
+            at(for_minutes, rates.cache_write, 1.25) + at(tokens.cache_write_1h, rates.cache_write_1h, 2.0);
+        let others = at(tokens.input, None, 1.0)
+            + at(tokens.output, Some(rates.output), 0.0)
+            + at(tokens.cache_read, rates.cache_read, 0.1);
         let usd = cache_write_usd + others + request.web_searches as f64 * self.web_search;
         Cost { usd, cache_write_usd, basis: if speed.is_some() { Basis::ListPrice } else { Basis::StandardSpeed } }
     }

@@ -16,7 +16,7 @@ const WEIGHTS: [f64; 4] = [1.0, 5.0, 0.1, 1.25];
 
 /// By the id of the request.
 pub fn shares(tables: &Tables) -> Result<HashMap<u64, Cost>> {
-    let mut requests = tables.requests(&Filter::everything(TimeZone::UTC))?;
+    let mut requests: Vec<Request> = tables.rows(&Filter::everything(TimeZone::UTC))?;
     requests.sort_by_key(|request| std::cmp::Reverse(request.place.at));
     let models: HashSet<&Name> = requests.iter().map(|request| &request.model).collect();
     let models: HashMap<&Name, String> = models.into_iter().map(|model| (model, canonical(model))).collect();

@@ -1,15 +1,21 @@
 //! Where rows are read from: the store's segments, or a team's exports.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use polars::prelude::DataFrame;
+use itertools::Itertools;
+use polars::prelude::{DataFrame, IdxCa, IdxSize};
 use rayon::prelude::*;
 
-use super::columns::{Columns, values};
+use super::columns::{by_runs, column, values};
 use super::exported::Exports;
-use super::segments::{self, Segments};
-use super::{Place, Row};
+use super::segments::Segments;
+use super::{Row, THREAD, parquet};
+use crate::support::fs;
+
+/// The column that says where a row is stored: its position in all pieces of its table together.
+pub const ADDRESS: &str = "address";
 
 pub enum Backing {
     Store(Vec<Segments>),
@@ -22,36 +28,37 @@ enum Piece<'a> {
     Exported(&'a Path),
 }
 
-/// A transcript's rows, which lie together in a piece.
-struct Run<'a, R> {
-    length: usize,
-    /// None for rows that are dead or not wanted.
-    thread: Option<usize>,
-    destination: &'a mut [Option<R>],
+/// A table, of which more columns can be read.
+pub struct Stored<'a> {
+    /// Each with the addresses of its rows.
+    pieces: Vec<(Piece<'a>, Range<usize>)>,
+    /// It has all columns, and no row.
+    empty: DataFrame,
 }
 
 impl Backing {
-    /// The live rows of the files that have a thread, in the order of threads and lines, however they were stored.
-    ///
-    /// Rows fill most of a command's memory, so each is decoded straight into its final place.
-    pub fn read<R: Row>(&self, thread_of: impl Fn(u64) -> Option<usize> + Sync) -> Result<Vec<R>> {
-        let pieces = self.pieces::<R>()?;
-        let mut slots = Vec::new();
-        let mut runs: Vec<Vec<Run<R>>> =
-            pieces.par_iter().map(|piece| piece.runs(&thread_of)).collect::<Result<_>>()?;
-        let mut wanted: Vec<&mut Run<R>> = runs.iter_mut().flatten().filter(|run| run.thread.is_some()).collect();
-        wanted.sort_by_key(|run| run.thread);
-        slots.par_extend((0..wanted.iter().map(|run| run.length).sum::<usize>()).into_par_iter().map(|_| None));
-        let mut free = slots.as_mut_slice();
-        for run in wanted {
-            run.destination = free.split_off_mut(..run.length).unwrap_or_default();
+    /// Reads some columns of every row, with its address and thread. A row that is dead has no thread.
+    pub fn open<R: Row>(
+        &self,
+        columns: &[&str],
+        thread_of: impl Fn(u64) -> Option<usize> + Sync,
+    ) -> Result<(Stored<'_>, DataFrame)> {
+        let (pieces, empty) = (self.pieces::<R>()?, R::frame(&[])?);
+        let mut like = empty.select(["file"].iter().chain(columns).unique().copied())?;
+        let with_threads = |piece: &Piece| {
+            let frame = piece.decode(&like, None)?;
+            let thread = |file| thread_of(file).filter(|_| piece.is_live(file));
+            Ok(frame.hstack(&[by_runs(THREAD, values::<u64>(&frame, "file")?, thread)?])?)
+        };
+        let frames: Vec<DataFrame> = pieces.par_iter().map(with_threads).collect::<Result<_>>()?;
+        let mut stored = Stored { pieces: Vec::new(), empty };
+        like.with_column(column(THREAD, [0_usize; 0]))?;
+        for (piece, frame) in pieces.into_iter().zip(frames) {
+            stored.pieces.push((piece, like.height()..like.height() + frame.height()));
+            like.vstack_mut_owned(frame)?;
         }
-        // A few at a time, which bounds the columns that are held beside the rows.
-        let wave = rayon::current_num_threads();
-        for (pieces, runs) in pieces.chunks(wave).zip(runs.chunks_mut(wave)) {
-            pieces.par_iter().zip(runs).try_for_each(|(piece, runs)| piece.fill(runs))?;
-        }
-        slots.into_iter().collect::<Option<_>>().context("an export changed while it was read")
+        like.rechunk_mut();
+        Ok((stored, like.hstack(&[column(ADDRESS, 0..like.height())])?))
     }
 
     fn pieces<R: Row>(&self) -> Result<Vec<Piece<'_>>> {
@@ -66,38 +73,51 @@ impl Backing {
     }
 }
 
+impl Stored<'_> {
+    /// For rows that are all in memory.
+    pub fn nothing() -> Self {
+        Stored { pieces: Vec::new(), empty: DataFrame::empty() }
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.empty.column(column).is_ok()
+    }
+
+    /// Of each piece, only the stretch from the first wanted row to the last is decoded.
+    pub fn read(&self, columns: &[&str], addresses: &[usize]) -> Result<DataFrame> {
+        let mut all = self.empty.select(columns.iter().copied())?;
+        let piece_of = |address: usize| self.pieces.partition_point(|(_, rows)| rows.end <= address);
+        let mut stretches: Vec<Option<Range<usize>>> = vec![None; self.pieces.len()];
+        for &address in addresses {
+            let stretch = stretches[piece_of(address)].get_or_insert(address..address);
+            *stretch = stretch.start.min(address)..stretch.end.max(address + 1);
+        }
+        let decode = |((piece, rows), stretch): (&(Piece, Range<usize>), &Option<Range<usize>>)| match stretch {
+            Some(stretch) => piece.decode(&all, Some(stretch.start - rows.start..stretch.end - rows.start)),
+            None => Ok(all.clone()),
+        };
+        let frames: Vec<DataFrame> = self.pieces.par_iter().zip(&stretches).map(decode).collect::<Result<_>>()?;
+        // For each piece, how many rows before its stretch were not decoded.
+        let mut skipped = Vec::new();
+        for (frame, stretch) in frames.into_iter().zip(stretches) {
+            skipped.push(stretch.map_or(0, |stretch| stretch.start - all.height()));
+            all.vstack_mut_owned(frame)?;
+        }
+        let positions = addresses.iter().map(|&address| (address - skipped[piece_of(address)]) as IdxSize);
+        Ok(all.take(&IdxCa::from_vec(ADDRESS.into(), positions.collect()))?)
+    }
+}
+
 impl Piece<'_> {
-    fn decode<T>(&self, columns: Vec<String>, read: impl FnOnce(&DataFrame) -> Result<T>) -> Result<T> {
+    fn decode(&self, like: &DataFrame, rows: Option<Range<usize>>) -> Result<DataFrame> {
         match self {
-            Piece::Segment(.., bytes) => read(&segments::decode(bytes, Some(columns))?),
-            Piece::Exported(path) => segments::decode(&crate::support::fs::read(path)?, Some(columns))
-                .and_then(|frame| read(&frame))
+            Piece::Segment(.., bytes) => parquet::decode_like(bytes, like, rows),
+            Piece::Exported(path) => parquet::decode_like(&fs::read(path)?, like, rows)
                 .with_context(|| format!("cannot read the export {}", path.display())),
         }
     }
 
-    fn runs<'a, R>(&self, thread_of: impl Fn(u64) -> Option<usize>) -> Result<Vec<Run<'a, R>>> {
-        let files = self.decode(vec!["file".into()], |frame| values::<u64>(frame, "file"))?;
-        let run = |rows: &[u64]| {
-            let is_dead = matches!(self, Piece::Segment(part, segment, _) if !part.is_live(rows[0], *segment));
-            Run { length: rows.len(), thread: thread_of(rows[0]).filter(|_| !is_dead), destination: &mut [] }
-        };
-        Ok(files.as_slice().chunk_by(|a, b| a == b).map(run).collect())
-    }
-
-    fn fill<R: Row>(&self, runs: &mut [Run<R>]) -> Result<()> {
-        let columns = Place::COLUMNS.iter().chain(R::COLUMNS).map(|column| column.name.to_owned()).collect();
-        self.decode(columns, |frame| {
-            let mut rows = R::from_frame(frame)?;
-            for run in runs {
-                let mut of_run = rows.by_ref().take(run.length);
-                for (slot, mut row) in run.destination.iter_mut().zip(&mut of_run) {
-                    row.place_mut().thread = run.thread.unwrap_or_default();
-                    *slot = Some(row);
-                }
-                of_run.for_each(drop);
-            }
-            Ok(())
-        })
+    fn is_live(&self, file: u64) -> bool {
+        !matches!(self, Piece::Segment(part, segment, _) if !part.is_live(file, *segment))
     }
 }

@@ -1,10 +1,11 @@
 //! Typed rows as polars columns and back.
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use jiff::Timestamp;
 use polars::prelude::{
-    BooleanChunked, Column, DataFrame, Float64Chunked, Int64Chunked, IntoColumn, NewChunkedArray, StringChunked,
-    TimeUnit,
+    BooleanChunked, Column, DataFrame, Float64Chunked, IdxSize, Int64Chunked, IntoColumn, NewChunkedArray,
+    StringChunked, TimeUnit,
 };
 
 use super::kinds::{CallKind, Lead, Notable};
@@ -15,8 +16,6 @@ use crate::model::{ClientId, EndingKind, Name, Names, Outcome, PromptKind};
 
 pub trait Field: Sized {
     const TYPE: &'static str;
-    /// A `String` holds words from a transcript, which an export leaves out. A `Name` is only a label.
-    const IS_PRIVATE: bool = false;
     fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column
     where
         Self: 'a;
@@ -33,23 +32,36 @@ pub trait Field: Sized {
 }
 
 pub fn values<F: Field>(frame: &DataFrame, name: &str) -> Result<std::vec::IntoIter<F>> {
-    let values: Option<Vec<F>> = match frame.column(name) {
-        // An export that an earlier release wrote lacks the columns that came since.
-        Err(_) if F::null().is_some() => (0..frame.height()).map(|_| F::null()).collect(),
-        Err(error) => return Err(error.into()),
-        Ok(column) => match F::dense(column) {
-            None => F::values(column)?.into_iter().map(|value| value.or_else(F::null)).collect(),
-            dense => dense,
-        },
+    let column = frame.column(name)?;
+    let values: Option<Vec<F>> = match F::dense(column) {
+        None => F::values(column)?.into_iter().map(|value| value.or_else(F::null)).collect(),
+        dense => dense,
     };
     Ok(values
         .with_context(|| format!("the column `{name}` holds a value that this harness does not know"))?
         .into_iter())
 }
 
+pub fn column<F: Field>(name: &str, values: impl IntoIterator<Item = F>) -> Column {
+    F::column(name, Vec::from_iter(values).iter().map(Some))
+}
+
+/// A value for each key, worked out once for each run of equal keys.
+pub fn by_runs<K: PartialEq, F: Field>(
+    name: &str,
+    keys: impl Iterator<Item = K>,
+    mut value: impl FnMut(K) -> F,
+) -> Result<Column> {
+    let (mut values, mut picks) = (Vec::new(), Vec::new());
+    for (length, key) in keys.dedup_with_count() {
+        picks.extend(std::iter::repeat_n(values.len() as IdxSize, length));
+        values.push(value(key));
+    }
+    Ok(column(name, values).take_slice(&picks)?)
+}
+
 impl<F: Field> Field for Option<F> {
     const TYPE: &'static str = F::TYPE;
-    const IS_PRIVATE: bool = F::IS_PRIVATE;
     fn column<'a>(name: &str, values: impl Iterator<Item = Option<&'a Self>>) -> Column
     where
         F: 'a,
@@ -95,10 +107,10 @@ field! {
     }
 }
 field!(u32, "integer", Int64Chunked, i64, |value| i64::from(*value), |value: &i64| u32::try_from(*value).ok());
+field!(usize, "integer", Int64Chunked, i64, |value| *value as i64, |value: &i64| usize::try_from(*value).ok());
 field!(Name, "text", StringChunked, str, |value| &**value, interning());
 field! {
     String, "text", StringChunked, str, String::as_str, |text: &str| Some(text.to_owned()),
-    const IS_PRIVATE: bool = true;
     fn null() -> Option<String> {
         Some(String::new())
     }
@@ -147,19 +159,25 @@ pub struct ColumnInfo {
     pub private: bool,
 }
 
+impl ColumnInfo {
+    pub const fn public(name: &'static str, kind: &'static str, about: &'static str) -> ColumnInfo {
+        ColumnInfo { name, kind, about, private: false }
+    }
+}
+
 pub trait Columns: Sized {
     const COLUMNS: &'static [ColumnInfo];
     fn columns(rows: &[&Self]) -> Vec<Column>;
 }
 
 macro_rules! columns {
-    ($name:ident { $($(#[doc = $about:literal])* $field:ident: $kind:ty,)* }) => {
+    ($name:ident { $($(#[doc = $about:literal])* $field:ident: $kind:ty $(=> $private:ident)?,)* }) => {
         impl $crate::store::tables::columns::Columns for $name {
             const COLUMNS: &'static [$crate::store::tables::columns::ColumnInfo] = &[$($crate::store::tables::columns::ColumnInfo {
                 name: stringify!($field),
                 kind: <$kind as $crate::store::tables::columns::Field>::TYPE,
                 about: concat!($($about),*).trim_ascii(),
-                private: <$kind as $crate::store::tables::columns::Field>::IS_PRIVATE,
+                private: false $(|| matches!(stringify!($private).as_bytes(), b"private"))?,
             }),*];
             fn columns(rows: &[&Self]) -> Vec<polars::prelude::Column> {
                 vec![$(<$kind as $crate::store::tables::columns::Field>::column(stringify!($field), rows.iter().map(|row| Some(&row.$field)))),*]

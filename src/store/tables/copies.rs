@@ -1,59 +1,73 @@
 //! Keeps one of each row that forks, relays or a second folder have copied.
 
-use std::collections::hash_map::Entry;
+use anyhow::Result;
+use foldhash::{HashSet, HashSetExt};
+use itertools::{Either, Itertools, izip};
+use polars::prelude::*;
 
-use foldhash::{HashMap, HashMapExt};
-use jiff::Timestamp;
-
-use super::Row;
+use super::backing::ADDRESS;
+use super::columns::{by_runs, values};
 use super::rows::{Request, Thread};
+use super::{Row, THREAD};
 
-/// The owner is the first-hand witness, else the thread whose own events begin first, else the lowest id.
-pub fn merge<R: Row>(mut rows: Vec<R>, threads: &[Thread], absorb: impl Fn(&mut R, &R)) -> Vec<R> {
-    let mut first: HashMap<u64, usize> = HashMap::with_capacity(rows.len());
-    let mut shared: HashMap<usize, Vec<usize>> = HashMap::default();
-    for (index, row) in rows.iter().enumerate() {
-        match first.entry(row.place().id) {
-            Entry::Vacant(entry) => drop(entry.insert(index)),
-            Entry::Occupied(entry) => shared.entry(*entry.get()).or_insert_with(|| vec![*entry.get()]).push(index),
-        }
-    }
-    let mut dropped = vec![false; rows.len()];
-    shared.values().flatten().for_each(|&index| dropped[index] = true);
-    let mut own_start: Vec<Option<Timestamp>> = vec![None; threads.len()];
-    for place in rows.iter().zip(&dropped).filter(|(_, shared)| !**shared).map(|(row, _)| row.place()) {
-        own_start[place.thread] = own_start[place.thread].into_iter().chain(place.at).min();
-    }
-    for mut copies in shared.into_values() {
-        copies.sort_by_key(|&index| {
-            let place = rows[index].place();
-            (
-                place.secondhand,
-                threads[place.thread].forked_from.is_some(),
-                own_start[place.thread],
-                place.thread,
-                place.line,
-            )
-        });
-        dropped[copies[0]] = false;
-        for &copy in &copies[1..] {
-            if let Ok([owner, copy]) = rows.get_disjoint_mut([copies[0], copy]) {
-                absorb(owner, copy);
-            }
-        }
-    }
-    let mut is_dropped = dropped.into_iter();
-    rows.retain(|_| is_dropped.next() == Some(false));
-    rows
+/// What decides which copy is the owner.
+pub const KEYS: [&str; 4] = ["id", "at", "line", "secondhand"];
+
+/// The columns in which the owner gets the largest value of any copy, since one may have been made early.
+pub fn merged<R: Row>() -> &'static [&'static str] {
+    const COUNTS: [&str; 6] = [
+        "input_tokens",
+        "output_tokens",
+        "cache_read_tokens",
+        "cache_write_tokens",
+        "cache_write_1h_tokens",
+        "output_final",
+    ];
+    if R::TABLE == Request::TABLE { &COUNTS } else { &[] }
 }
 
-pub fn largest_counts(owner: &mut Request, copy: &Request) {
-    if copy.place.secondhand < 2 || owner.place.secondhand == 2 {
-        owner.input_tokens = owner.input_tokens.max(copy.input_tokens);
-        owner.output_tokens = owner.output_tokens.max(copy.output_tokens);
-        owner.cache_read_tokens = owner.cache_read_tokens.max(copy.cache_read_tokens);
-        owner.cache_write_tokens = owner.cache_write_tokens.max(copy.cache_write_tokens);
-        owner.cache_write_1h_tokens = owner.cache_write_1h_tokens.max(copy.cache_write_1h_tokens);
-        owner.output_final |= copy.output_final;
+/// In the order of threads and lines. `all` is in the order of addresses.
+///
+/// The owner is the first-hand witness, else the thread whose own events begin first, else the lowest id.
+pub fn owners<R: Row>(all: &DataFrame, threads: &[Thread]) -> Result<DataFrame> {
+    // Few rows have a copy, and a set finds them far more quickly than grouping all rows would.
+    let rows = values::<Option<u32>>(all, THREAD)?.zip(values::<u64>(all, "id")?).zip(0..);
+    let live = || rows.clone().filter_map(|((thread, id), address)| Some((thread?, id, address)));
+    let mut seen = HashSet::with_capacity(all.height());
+    let repeated: HashSet<u64> = live().map(|(_, id, _)| id).filter(|id| !seen.insert(*id)).collect();
+    let (shared, mut order): (Vec<IdxSize>, Vec<[IdxSize; 3]>) = live().partition_map(|(thread, id, address)| {
+        if repeated.contains(&id) { Either::Left(address) } else { Either::Right([thread, address, address]) }
+    });
+    let single = pick(&all.select([THREAD, "at"])?, order.iter().map(|[.., position]| *position))?;
+    let merged = merge::<R>(pick(all, shared.into_iter())?, single.lazy(), threads)?;
+    let of_merged = izip!(values(&merged, THREAD)?, values(&merged, ADDRESS)?, all.height() as IdxSize..);
+    order.extend(of_merged.map(<[IdxSize; 3]>::from));
+    order.sort_unstable_by_key(|[thread, address, _]| u64::from(*thread) << 32 | u64::from(*address));
+    pick(&all.vstack(&merged)?, order.into_iter().map(|[.., position]| position))
+}
+
+pub fn pick(rows: &DataFrame, positions: impl Iterator<Item = IdxSize>) -> Result<DataFrame> {
+    Ok(rows.take(&IdxCa::from_vec(ADDRESS.into(), positions.collect()))?)
+}
+
+/// One row for each id. `single` are the rows that have no copy.
+fn merge<R: Row>(shared: DataFrame, single: LazyFrame, threads: &[Thread]) -> Result<DataFrame> {
+    if shared.height() == 0 {
+        return Ok(shared);
     }
+    let names = shared.get_column_names_owned();
+    let is_fork = by_runs("is_fork", values::<usize>(&shared, THREAD)?, |at| threads[at].forked_from.is_some())?;
+    let own_starts = single.group_by([col(THREAD)]).agg([col("at").min().alias("own_start")]);
+    // A relayed copy has its own way of counting, and adds nothing to a better witness.
+    let is_relayed = col("secondhand").eq(lit(2));
+    let of_owner = |name: &PlSmallStr| match merged::<R>().contains(&name.as_str()) {
+        true => col(name.clone()).filter(is_relayed.clone().eq(is_relayed.clone().first())).max(),
+        false => col(name.clone()).first(),
+    };
+    let owners = (shared.hstack(&[is_fork])?.lazy())
+        .left_join(own_starts, THREAD, THREAD)
+        .sort(["secondhand", "is_fork", "own_start", THREAD, "line", ADDRESS], Default::default())
+        .group_by([col("id")])
+        .agg(names.iter().filter(|name| *name != "id").map(of_owner).collect::<Vec<_>>());
+    Ok(owners.collect()?.select(names)?)
 }

@@ -54,7 +54,7 @@ impl Exports {
         let machine: Name = name(2).trim_start_matches("machine=").into();
         let table = name(3);
         if table == Thread::TABLE {
-            let frame = super::segments::decode(&fs::read(&path)?, Some(vec!["file".into()]))
+            let frame = super::parquet::decode_like(&fs::read(&path)?, &Thread::frame(&[])?.select(["file"])?, None)
                 .with_context(|| format!("cannot read the export {}", path.display()))?;
             self.machines.extend(values::<u64>(&frame, "file")?.map(|file| (file, machine.clone())));
         }

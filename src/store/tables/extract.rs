@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 use polars::prelude::DataFrame;
 
-use super::columns::Columns;
 use super::rows::{self, CallKind, Lead, Notable};
 use super::{Part, Place, Row};
 use crate::activity::{self, ParsedCall};
@@ -19,17 +19,25 @@ pub struct Rows {
     requests: Vec<rows::Request>,
     prompts: Vec<rows::Prompt>,
     events: Vec<rows::Event>,
+    limits: Vec<rows::LimitReading>,
     calls: Vec<rows::Call>,
     hooks: Vec<rows::HookRun>,
     changes: Vec<rows::Change>,
     remedies: Vec<rows::Remedy>,
 }
 
+impl Rows {
+    /// When its thread began.
+    pub fn start(&self) -> Option<Timestamp> {
+        let of_calls = || self.calls.first().map(|call| &call.place);
+        self.threads.first().map(|thread| &thread.place).or_else(of_calls)?.at
+    }
+}
+
 pub fn frames(files: &[Rows], part: Part) -> Result<Vec<(&'static str, DataFrame)>> {
     fn frame<R: Row>(files: &[Rows], pick: fn(&Rows) -> &Vec<R>) -> Result<(&'static str, DataFrame)> {
         let rows: Vec<&R> = files.iter().flat_map(pick).collect();
-        let places: Vec<&Place> = rows.iter().map(|row| row.place()).collect();
-        Ok((R::TABLE, DataFrame::new(rows.len(), [Place::columns(&places), R::columns(&rows)].concat())?))
+        Ok((R::TABLE, R::frame(&rows)?))
     }
     Ok(match part {
         Part::Usage => {
@@ -38,6 +46,7 @@ pub fn frames(files: &[Rows], part: Part) -> Result<Vec<(&'static str, DataFrame
                 frame(files, |rows| &rows.requests)?,
                 frame(files, |rows| &rows.prompts)?,
                 frame(files, |rows| &rows.events)?,
+                frame(files, |rows| &rows.limits)?,
             ]
         }
         Part::Activity => {
@@ -54,13 +63,17 @@ pub fn frames(files: &[Rows], part: Part) -> Result<Vec<(&'static str, DataFrame
 pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
     let source = Source { transcript, file, undoing: undoing(transcript) };
     match part {
-        Part::Usage => Rows {
-            threads: vec![source.thread()],
-            requests: source.requests(),
-            prompts: source.prompts(),
-            events: source.events(),
-            ..Rows::default()
-        },
+        Part::Usage => {
+            let branches = activity::branches(transcript);
+            Rows {
+                requests: source.requests(&branches),
+                threads: vec![source.thread(branches.last().and_then(|(_, last)| last.clone()))],
+                prompts: source.prompts(),
+                events: source.events(),
+                limits: source.limits(),
+                ..Rows::default()
+            }
+        }
         Part::Activity => {
             let calls: Vec<ParsedCall> = transcript
                 .calls()
@@ -80,7 +93,7 @@ pub fn rows(transcript: &Transcript, file: u64, part: Part) -> Rows {
 impl rows::Thread {
     /// The row that the tables would hold.
     pub fn of(transcript: &Transcript, file: u64) -> rows::Thread {
-        Source { transcript, file, undoing: HashSet::default() }.thread()
+        Source { transcript, file, undoing: HashSet::default() }.thread(activity::last_branch(transcript))
     }
 }
 
@@ -121,7 +134,7 @@ impl Source<'_> {
         }
     }
 
-    fn thread(&self) -> rows::Thread {
+    fn thread(&self, branch: Option<String>) -> rows::Thread {
         let transcript = self.transcript;
         let name = |text: &Option<String>| text.as_deref().map(Name::from);
         let line = transcript.events.first().map_or(1, |event| event.mark.line);
@@ -138,7 +151,7 @@ impl Source<'_> {
             title: activity::title(transcript).unwrap_or_default(),
             subagent_type: name(&transcript.subagent_type),
             forked_from: name(&transcript.forked_from),
-            branch: activity::last_branch(transcript),
+            branch,
             version: transcript.version.clone(),
             session_kind: name(&transcript.session_kind),
             ended: transcript.ended(),
@@ -159,7 +172,8 @@ impl Source<'_> {
         }
     }
 
-    fn requests(&self) -> Vec<rows::Request> {
+    fn requests(&self, branches: &[(u32, Option<String>)]) -> Vec<rows::Request> {
+        let mut names = Names::default();
         let mut begun = HashSet::default();
         let row = |request: &crate::model::usage::Request| {
             let tokens = request.tokens;
@@ -168,7 +182,26 @@ impl Source<'_> {
                 && !request.advisor
                 && tokens.context() >= 20_000
                 && tokens.cache_write * 2 >= tokens.context();
-            rows::Request { rewrite, ..rows::Request::of(request, self.place(&request.mark)) }
+            let earlier = &branches[..branches.partition_point(|(line, _)| *line <= request.mark.line)];
+            let branch = earlier.last().and_then(|(_, branch)| Some(names.of(branch.as_ref()?)));
+            rows::Request {
+                place: self.place(&request.mark),
+                model: request.model.clone(),
+                effort: request.effort.clone(),
+                input_tokens: tokens.input,
+                output_tokens: tokens.output,
+                cache_read_tokens: tokens.cache_read,
+                cache_write_tokens: tokens.cache_write,
+                cache_write_1h_tokens: tokens.cache_write_1h,
+                context_tokens: request.context,
+                web_searches: request.web_searches,
+                speed: request.speed,
+                us_only: request.us_only,
+                output_final: request.output_final,
+                advisor: request.advisor,
+                rewrite,
+                branch,
+            }
         };
         self.transcript.requests.iter().map(row).collect()
     }
@@ -229,6 +262,7 @@ impl Source<'_> {
                 detail: detail.to_owned(),
                 resets_at: None,
                 tokens: None,
+                gave_up: None,
             };
             Some(match &event.kind {
                 EventKind::Compaction { automatic, tokens_before } => rows::Event {
@@ -248,12 +282,27 @@ impl Source<'_> {
                         ApiErrorKind::ContextFull => Notable::ContextFull,
                         ApiErrorKind::Other => Notable::ApiError,
                     };
-                    rows::Event { resets_at: error.resets_at, ..row(kind, None, &error.text) }
+                    rows::Event {
+                        resets_at: error.resets_at,
+                        gave_up: Some(error.gave_up),
+                        ..row(kind, None, &error.text)
+                    }
                 }
                 _ => return None,
             })
         };
         self.transcript.events.iter().filter_map(notable).collect()
+    }
+
+    fn limits(&self) -> Vec<rows::LimitReading> {
+        let row = |reading: &crate::model::usage::LimitReading| rows::LimitReading {
+            place: self.place(&reading.mark),
+            name: reading.name.clone(),
+            window_minutes: reading.window_minutes,
+            used_percent: reading.used_percent,
+            resets_at: reading.resets_at,
+        };
+        self.transcript.limits.iter().map(row).collect()
     }
 
     fn remedies(&self) -> Vec<rows::Remedy> {
@@ -309,6 +358,7 @@ impl Source<'_> {
                 hook_reason: reason.map(|reason| text::head(reason, 400).to_owned()),
                 acts: parsed.acts(),
                 checkpoint_read: parsed.reads(|path| paths::file_name(path) == activity::CHECKPOINT),
+                output_bytes: call.output_bytes,
             })
         };
         calls.iter().filter_map(row).collect()
@@ -325,6 +375,7 @@ impl Source<'_> {
             duration_ms: run.duration_ms,
             status: run.status,
             rule: run.rule.as_deref().map(Name::from),
+            error: run.error.clone(),
         };
         self.transcript.hooks.iter().map(row).collect()
     }

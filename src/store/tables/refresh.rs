@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::HashSet;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::extract::{self, Rows};
@@ -109,7 +110,9 @@ impl Sink for Refresh {
 
     fn flush(&mut self) -> Result<()> {
         for (segments, gathered) in &mut self.parts {
-            let (origins, rows): (Vec<Origin>, Vec<Rows>) = gathered.take().into_iter().unzip();
+            // In the order of time, so that a window's rows lie together.
+            let by_start = gathered.take().into_iter().sorted_by_key(|(origin, rows)| (rows.start(), origin.id));
+            let (origins, rows): (Vec<Origin>, Vec<Rows>) = by_start.unzip();
             if !origins.is_empty() {
                 segments.add(origins, extract::frames(&rows, segments.part)?)?;
             }

@@ -1,4 +1,6 @@
 //! The tables. A column's comment here is its entry in `harness sql --schema` and in the manual.
+//!
+//! A `private` column holds words from a transcript, and is null in an export unless text is asked for.
 
 use jiff::Timestamp;
 
@@ -16,15 +18,15 @@ table! {
         subagent: Option<Name>,
         agent: ClientId,
         /// The file that the client last wrote to.
-        path: String,
+        path: String => private,
         /// Given by the user or the client, else the opening request.
-        title: String,
+        title: String => private,
         /// The kind of subagent.
         subagent_type: Option<Name>,
         /// The session that this one was forked from.
         forked_from: Option<Name>,
         /// The git branch that it ended on.
-        branch: Option<String>,
+        branch: Option<String> => private,
         /// The client's version.
         version: Option<Name>,
         /// How the client ran when not in a terminal, such as bg.
@@ -58,7 +60,7 @@ table! {
         /// Lines, or parts of lines, that could not be read.
         skipped_lines: u64,
         /// Record types that harness does not know, with their counts, as JSON.
-        unknown_types: String,
+        unknown_types: String => private,
     }
 }
 
@@ -93,6 +95,8 @@ table! {
         advisor: bool,
         /// Not its thread's first, with 20,000 tokens of context or more, half of them written to the cache.
         rewrite: bool,
+        /// The git branch that its thread was on. Codex records only the first, so its commands are followed.
+        branch: Option<Name> => private,
     }
 }
 
@@ -107,26 +111,6 @@ impl Thread {
 }
 
 impl Request {
-    pub fn of(request: &crate::model::usage::Request, place: Place) -> Request {
-        Request {
-            place,
-            model: request.model.clone(),
-            effort: request.effort.clone(),
-            input_tokens: request.tokens.input,
-            output_tokens: request.tokens.output,
-            cache_read_tokens: request.tokens.cache_read,
-            cache_write_tokens: request.tokens.cache_write,
-            cache_write_1h_tokens: request.tokens.cache_write_1h,
-            context_tokens: request.context,
-            web_searches: request.web_searches,
-            speed: request.speed,
-            us_only: request.us_only,
-            output_final: request.output_final,
-            advisor: request.advisor,
-            rewrite: false,
-        }
-    }
-
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
     }
@@ -138,13 +122,13 @@ table! {
         /// typed, mid_turn, queued, feedback, remark, answer, command, skill_command or shell from a person; else scripted, scheduled, plan, delegated or notification.
         kind: PromptKind,
         /// Its first 80 bytes.
-        opening: String,
+        opening: String => private,
         /// Up to 16 KiB, from both ends.
-        text: String,
+        text: String => private,
         /// The question that it answers, or the tool that it rejects.
-        about: Option<String>,
+        about: Option<String> => private,
         /// The end of the agent's last reply.
-        previous_reply: String,
+        previous_reply: String => private,
         /// interrupt or rejection, when one came just before.
         follows: Option<Lead>,
         /// A compaction came earlier in the session.
@@ -157,26 +141,34 @@ table! {
 }
 
 table! {
-    /// The few columns of `prompts` that spend needs.
-    Turn is "prompts" in Usage {
-        kind: PromptKind,
-        opening: String,
-    }
-}
-
-table! {
     /// Notable events.
     Event is "events" in Usage {
         /// compaction, interrupt, api_error, rate_limit, context_full, commit, pull_request_created or pull_request_linked.
         kind: Notable,
         /// A commit's id, or a pull request's URL.
-        key: Option<String>,
+        key: Option<String> => private,
         /// A commit's subject, an error's message, or what set off a compaction.
-        detail: String,
+        detail: String => private,
         /// When a limit said that it would reset.
         resets_at: Option<Timestamp>,
         /// The size of the context before a compaction.
         tokens: Option<u64>,
+        /// After an error, the client stopped and did not try again.
+        gave_up: Option<bool>,
+    }
+}
+
+table! {
+    /// How much of a subscription's limit was used, each time that it was reported. Only Codex records that.
+    LimitReading is "limit_readings" in Usage {
+        /// The provider's name for the limit.
+        name: Option<Name>,
+        /// The length of the limit's window.
+        window_minutes: Option<u64>,
+        /// From 0 to 100.
+        used_percent: f64,
+        /// When the window ends.
+        resets_at: Option<Timestamp>,
     }
 }
 
@@ -184,13 +176,13 @@ table! {
     /// One row for each tool call.
     Call is "tool_calls" in Activity {
         /// The client's id for it. A script's calls that have none are numbered after it, as in ID#2.
-        call_id: String,
+        call_id: String => private,
         /// The client's name for the tool.
         tool: Name,
         /// shell, read, search, change, delegate, ask, plan, tasks, skill, web or other.
         kind: CallKind,
         /// Its command, path, pattern or description; up to 2 KiB, from both ends.
-        subject: String,
+        subject: String => private,
         /// For a shell call its programs, such as `cargo test`; else the tool.
         family: Name,
         /// ok, failed, pending, rejected, interrupted, cancelled, unknown, unattended, denied_by_rule, denied_by_hook, denied_by_classifier, classifier_unavailable or refused_by_client.
@@ -198,7 +190,7 @@ table! {
         /// When the client recorded one.
         exit_code: Option<i64>,
         /// The telling line of a failure, or the reason for a refusal.
-        error: Option<String>,
+        error: Option<String> => private,
         /// When hooks and any dialog were over. Recent clients only.
         started: Option<Timestamp>,
         /// When its result came.
@@ -212,11 +204,13 @@ table! {
         /// The rule or hook that asked or denied.
         hook: Option<Name>,
         /// What that hook said.
-        hook_reason: Option<String>,
+        hook_reason: Option<String> => private,
         /// The orientation gate would count it as acting.
         acts: bool,
         /// part or whole, when it read CHECKPOINT.md.
         checkpoint_read: Option<Reading>,
+        /// The size of its output as the transcript has it; the client may have cut it. Null without a result.
+        output_bytes: Option<u64>,
     }
 }
 
@@ -228,7 +222,7 @@ table! {
         /// The name of its script or program.
         hook: Name,
         /// As the client recorded it.
-        command: String,
+        command: String => private,
         /// Shared by hooks that ran side by side.
         occasion: u64,
         /// Null when the client recorded none.
@@ -237,6 +231,8 @@ table! {
         status: HookStatus,
         /// The rule that its answer named.
         rule: Option<Name>,
+        /// What it said when it failed.
+        error: Option<String> => private,
     }
 }
 
@@ -244,7 +240,7 @@ table! {
     /// One row for each change that a call made to a file.
     Change is "file_changes" in Activity {
         /// Absolute, where the folder is known.
-        path: String,
+        path: String => private,
         /// created, written, edited or deleted.
         kind: TouchKind,
         /// The tool that made it.
@@ -262,16 +258,16 @@ table! {
     /// A shell command that failed, with the one that worked right after it.
     Remedy is "remedies" in Activity {
         /// The telling line of the failure.
-        error: String,
+        error: String => private,
         /// That line without the numbers, folders and branch that vary.
-        signature: String,
+        signature: String => private,
         /// The command that failed.
-        failed: String,
+        failed: String => private,
         /// What worked next.
-        worked: String,
+        worked: String => private,
         /// The failed command's name, such as `go test`.
-        name: Option<String>,
+        name: Option<String> => private,
         /// What made it pass, in words.
-        cure: Option<String>,
+        cure: Option<String> => private,
     }
 }

@@ -4,27 +4,24 @@
 //! and its old rows are dead weight until their segment is merged.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use polars::prelude::{BooleanChunked, DataFrame, NewChunkedArray};
-use polars_io::SerReader;
-use polars_io::parquet::read::ParquetReader;
-use polars_io::parquet::write::{ParquetCompression, ParquetWriter, StatisticsOptions};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Part;
+use super::parquet::{decode, encode};
 use crate::client::list;
 use crate::store::ingest::BATCH_BYTES;
 use crate::store::{Catalog, Store, ThreadEntry, packed};
 use crate::support::fs::{self, Bytes};
 
 /// Raised whenever a transcript would give other rows than before.
-const VERSION: u32 = 8;
+const VERSION: u32 = 9;
 const MAX_SMALL_SEGMENTS: usize = 8;
 const MANIFEST: &str = "manifest";
 /// Apart from `VERSION`, so that tables of another version are rebuilt without being called damaged.
@@ -70,25 +67,6 @@ pub struct Segments {
     contents: HashMap<(u64, String), Bytes>,
     unsaved: HashSet<u64>,
     pub was_damaged: bool,
-}
-
-pub fn encode(frame: &mut DataFrame) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let writer = ParquetWriter::new(&mut bytes)
-        .with_compression(ParquetCompression::Snappy)
-        .with_statistics(StatisticsOptions::empty());
-    writer.finish(frame)?;
-    Ok(bytes)
-}
-
-/// Of `columns`, those that the file has.
-pub fn decode(bytes: &[u8], mut columns: Option<Vec<String>>) -> Result<DataFrame> {
-    let mut reader = ParquetReader::new(Cursor::new(bytes));
-    if let Some(columns) = &mut columns {
-        let schema = reader.schema()?;
-        columns.retain(|name| schema.contains(name.as_str()));
-    }
-    Ok(reader.with_columns(columns).finish()?)
 }
 
 impl Segments {
@@ -214,7 +192,7 @@ impl Segments {
     fn live_rows(&self, table: &str, segments: &[u64]) -> Result<DataFrame> {
         let mut merged: Option<DataFrame> = None;
         for (segment, bytes) in self.table(table).into_iter().filter(|(segment, _)| segments.contains(segment)) {
-            let frame = decode(bytes, None)?;
+            let frame = decode(bytes)?;
             let is_live = super::columns::values::<u64>(&frame, "file")?.map(|file| self.is_live(file, segment));
             let live = frame.filter(&BooleanChunked::from_iter_values("live".into(), is_live))?;
             merged = Some(merged.map_or(Ok(live.clone()), |earlier| earlier.vstack(&live))?);

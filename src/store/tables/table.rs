@@ -8,6 +8,9 @@ use super::Part;
 use super::columns::{Columns, values};
 use crate::model::Name;
 
+/// The column that holds `Place::thread`.
+pub const THREAD: &str = "thread";
+
 /// What every row knows of its origin.
 #[derive(Clone, Default)]
 pub struct Place {
@@ -37,7 +40,7 @@ columns!(Place {
 });
 
 impl Place {
-    pub(super) fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
+    pub fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Place> + use<>> {
         let files = values(frame, "file")?;
         let mut line = values(frame, "line")?;
         let mut n = values(frame, "n")?;
@@ -46,6 +49,7 @@ impl Place {
         let mut cwd = values(frame, "cwd")?;
         let mut sidechain = values(frame, "sidechain")?;
         let mut secondhand = values(frame, "secondhand")?;
+        let mut thread = values(frame, THREAD)?;
         Ok(files.map_while(move |file| {
             let line = line.next()?;
             let n = n.next()?;
@@ -61,7 +65,7 @@ impl Place {
                 cwd,
                 sidechain: sidechain.next()?,
                 secondhand: secondhand.next()?,
-                thread: 0,
+                thread: thread.next()?,
             })
         }))
     }
@@ -72,12 +76,21 @@ pub trait Row: Columns + Send {
     const PART: Part;
     const ABOUT: &'static str;
     fn place(&self) -> &Place;
-    fn place_mut(&mut self) -> &mut Place;
     fn from_frame(frame: &DataFrame) -> Result<impl Iterator<Item = Self>>;
+
+    /// The columns that are stored.
+    fn frame(rows: &[&Self]) -> Result<DataFrame> {
+        let places: Vec<&Place> = rows.iter().map(|row| row.place()).collect();
+        Ok(DataFrame::new(rows.len(), [Place::columns(&places), Self::columns(rows)].concat())?)
+    }
+
+    fn stored_names() -> Vec<&'static str> {
+        Place::COLUMNS.iter().chain(Self::COLUMNS).map(|column| column.name).collect()
+    }
 }
 
 macro_rules! table {
-    (#[doc = $about:literal] $name:ident is $table:literal in $part:ident { $($(#[doc = $doc:literal])* $field:ident: $kind:ty,)* }) => {
+    (#[doc = $about:literal] $name:ident is $table:literal in $part:ident { $($(#[doc = $doc:literal])* $field:ident: $kind:ty $(=> $private:ident)?,)* }) => {
         #[doc = $about]
         #[derive(Clone)]
         pub struct $name {
@@ -85,7 +98,7 @@ macro_rules! table {
             $($(#[doc = $doc])* pub $field: $kind,)*
         }
 
-        columns!($name { $($(#[doc = $doc])* $field: $kind,)* });
+        columns!($name { $($(#[doc = $doc])* $field: $kind $(=> $private)?,)* });
 
         impl Row for $name {
             const TABLE: &'static str = $table;
@@ -93,9 +106,6 @@ macro_rules! table {
             const ABOUT: &'static str = $about.trim_ascii();
             fn place(&self) -> &Place {
                 &self.place
-            }
-            fn place_mut(&mut self) -> &mut Place {
-                &mut self.place
             }
             fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<impl Iterator<Item = Self>> {
                 $(let mut $field = super::columns::values::<$kind>(frame, stringify!($field))?;)*

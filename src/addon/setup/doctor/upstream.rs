@@ -121,7 +121,7 @@ fn transcripts(tables: &Tables) -> Result<Check> {
     let filter = filter
         .between(Some(crate::support::time::parse("30d", crate::support::time::Edge::Start, &filter.zone)?), None);
     let threads: Vec<&Thread> = tables.distinct_threads(&filter).collect();
-    let requests: Vec<Request> = tables.requests(&filter)?;
+    let requests: Vec<Request> = tables.rows(&filter)?;
     let unknown = threads.iter().flat_map(|thread| thread.unknown_types().into_keys());
     let mut vanished = Vec::new();
     for (version, threads) in tally::group(threads.iter().filter(|thread| thread.calls > 0), |thread| &thread.version) {
