@@ -32,6 +32,8 @@ mod secrets;
 mod sessions;
 mod setup;
 mod snapshots;
+mod spend;
+mod sql;
 mod store;
 mod support;
 mod trials;

@@ -79,6 +79,10 @@ impl Rollout {
         json!({ "thread_id": segment, "end_ordinal_exclusive": self.ordinal, "end_byte_offset": self.text.len() })
     }
 
+    pub fn at(self, time: &str) -> Rollout {
+        Rollout { clock: time.parse().unwrap(), ..self }
+    }
+
     pub fn record(mut self, kind: &str, payload: Value) -> Rollout {
         let record = json!({ "timestamp": self.clock, "ordinal": self.ordinal, "type": kind, "payload": payload });
         self.text += &format!("{record}\n");
