@@ -1,23 +1,28 @@
 //! How long hooks take, from the transcripts and from harness's own timing log.
 
 use anyhow::Result;
-use foldhash::HashSet;
-use jiff::Timestamp;
+use foldhash::{HashMap, HashSet};
+use polars::prelude::*;
 use serde::Serialize;
 
 use super::todays_settings::TodaysSettings;
 use crate::activity;
+use crate::model::Ref;
 use crate::model::usage::HookStatus;
-use crate::model::{ClientId, Ref};
+use crate::render::mask;
 use crate::store::audit::Timing;
-use crate::store::tables::Coverage;
+use crate::store::tables::columns::column;
 use crate::store::tables::rows::{Call, HookRun};
+use crate::store::tables::sums::{Sums, is_one_of, percentile, position_of_largest, sums, with_positions};
+use crate::store::tables::{Coverage, common};
 use crate::store::{Filter, Tables};
 use crate::support::tally::{self, Sample};
 use crate::support::text;
-use crate::support::time::Period;
+use crate::support::time::{Period, UNDATED};
 
 pub const OWN_HOOK: &str = "harness";
+/// Some clients write this and a number in place of the command.
+const NUMBERED: &str = "command hook ";
 
 named_enum! {
     pub enum Source { TimingLog, Transcript }
@@ -31,17 +36,47 @@ pub struct Row {
     pub event: String,
     /// Ends with `?` when it was guessed from today's settings.
     pub hook: String,
-    pub runs: usize,
-    /// Of the runs, those with no recorded duration.
-    pub untimed: usize,
-    pub p50_ms: Option<f64>,
-    pub p95_ms: Option<f64>,
-    pub max_ms: Option<f64>,
-    pub failures: usize,
-    pub timeouts: usize,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// What it said when it last failed.
+    pub error: Option<String>,
     /// The slowest run.
     #[serde(rename = "ref")]
     pub reference: Option<Ref>,
+}
+
+sums! {
+    #[derive(Serialize)]
+    pub struct Figures {
+        runs: usize = len(),
+        /// Of the runs, those with no recorded duration.
+        untimed: usize = col("ms").null_count(),
+        p50_ms: Option<f64> = percentile(col("ms"), 50),
+        p95_ms: Option<f64> = percentile(col("ms"), 95),
+        max_ms: Option<f64> = col("ms").max(),
+        /// The time of the runs in which it was the slowest of its event's hooks.
+        lost_seconds: f64 = col("lost_ms").sum() / lit(1000.0),
+        failures: usize = is_one_of("status", [HookStatus::Failed]).sum(),
+        timeouts: usize = is_one_of("status", [HookStatus::TimedOut]).sum(),
+    }
+}
+
+sums! {
+    struct Hook {
+        is_logged: bool = col("is_logged").first(),
+        first_day: Option<String> = col("day").first(),
+        event: String = col("event").first(),
+        hook: String = col("hook").first(),
+        error: Option<String> = col("error").sort_by([col("at")], Default::default()).drop_nulls().last(),
+        slowest: Option<String> = col("ref").get(col("ms").fill_null(-1.0).arg_max(), true),
+    }
+}
+
+sums! {
+    struct Waits {
+        waited_ms: f64 = col("lost_ms").sum(),
+        summed_ms: f64 = col("ms").sum(),
+    }
 }
 
 impl Row {
@@ -49,10 +84,16 @@ impl Row {
     pub fn is_guard(&self) -> bool {
         self.source == Source::TimingLog && self.hook != OWN_HOOK
     }
+
+    /// One failure may be chance.
+    pub fn always_fails(&self) -> bool {
+        self.figures.runs > 1 && self.figures.failures + self.figures.timeouts == self.figures.runs
+    }
 }
 
 #[derive(Serialize)]
 pub struct Latency {
+    /// Those that always fail come first, and then those that cost the most time.
     pub hooks: Vec<Row>,
     pub days: Vec<Row>,
     /// Hooks of one event run side by side, so only the slowest of each is waited for.
@@ -62,113 +103,109 @@ pub struct Latency {
     pub coverage: Coverage,
 }
 
-struct Run {
-    source: Source,
-    at: Option<Timestamp>,
-    event: String,
-    hook: String,
-    ms: Option<f64>,
-    status: HookStatus,
-    /// None for a part of another run.
-    occasion: Option<u64>,
-    reference: Option<Ref>,
-}
-
 pub fn latency(tables: &Tables, filter: &Filter, timings: &[Timing], hook: Option<&str>) -> Result<Latency> {
-    let mut runs = logged(tables, filter, timings);
-    let mut warnings = Vec::new();
     let mut numbered = Numbered::default();
-    let is_logged = |run: &HookRun| {
-        !timings.is_empty()
-            && run.hook.starts_with(OWN_HOOK)
-            && run.place.at >= timings.first().map(|timing| timing.occasion.at)
-    };
-    for run in tables.rows::<HookRun>(filter)?.into_iter().filter(|run| !is_logged(run)) {
-        let hook = numbered.name(tables, &run).unwrap_or_else(|| run.hook.to_string());
-        let ms = run.duration_ms.map(|ms| ms as f64);
-        let reference = Some(tables.reference(&run.place));
-        runs.push(Run {
-            source: Source::Transcript,
-            at: run.place.at,
-            event: run.event.to_string(),
-            hook,
-            ms,
-            status: run.status,
-            occasion: Some(run.occasion),
-            reference,
-        });
+    let both = [logged(tables, filter, timings)?, recorded(tables, filter, timings, &mut numbered)?];
+    let mut runs = concat(both, UnionArgs::default())?;
+    if let Some(wanted) = hook {
+        runs = runs.filter(col("hook").str().contains_literal(lit(wanted)));
     }
-    runs.retain(|run| hook.is_none_or(|wanted| run.hook.contains(wanted)));
+    // A guard's time is a part of its hook's run, and has no occasion of its own.
+    let is_whole_run = col("occasion").is_not_null();
+    let is_slowest = col("position").eq(position_of_largest(col("ms").fill_null(-1.0)).over([col("occasion")])?);
+    let lost = when(is_slowest.and(is_whole_run.clone())).then(col("ms")).otherwise(lit(0.0));
+    let mut runs = with_positions(runs).with_column(lost.alias("lost_ms")).collect()?;
+    runs.with_column(common::period("day", &runs, Period::Day, &filter.zone)?)?;
+    runs.with_column(common::period("week", &runs, Period::Week, &filter.zone)?)?;
+    let whole_runs = runs.clone().lazy().filter(is_whole_run);
+
+    let mut warnings = if hook.is_none() { quiet_weeks(tables, filter, whole_runs.clone())? } else { Vec::new() };
     if numbered.settings_are_newer {
-        warnings.push("Names with ? come from today's settings, which changed after some of those runs.".to_owned());
+        warnings
+            .insert(0, "Names with ? come from today's settings, which changed after some of those runs.".to_owned());
     }
-    warnings.extend(quiet_weeks(tables, filter, &runs)?.into_iter().filter(|_| hook.is_none()));
-    let occasions = tally::group(runs.iter().filter(|run| run.occasion.is_some()), |run| run.occasion);
-    let slowest = occasions.values().map(|runs| runs.iter().filter_map(|run| run.ms).fold(0.0, f64::max));
+    let waits = Waits::of(whole_runs)?;
     Ok(Latency {
-        hooks: rows(&runs, |_| None),
-        days: rows(&runs, |run| Some(Period::Day.key(run.at, &filter.zone))),
-        waited_seconds: tally::sum(slowest) / 1000.0,
-        summed_seconds: tally::sum(occasions.values().flatten().filter_map(|run| run.ms)) / 1000.0,
+        hooks: rows(runs.clone().lazy(), false)?,
+        days: rows(runs.lazy(), true)?,
+        waited_seconds: waits.waited_ms / 1000.0,
+        summed_seconds: waits.summed_ms / 1000.0,
         warnings,
         coverage: tables.coverage(filter),
     })
 }
 
-fn logged(tables: &Tables, filter: &Filter, timings: &[Timing]) -> Vec<Run> {
-    let mut runs = Vec::new();
-    for Timing { occasion, ms, failed, guards } in
-        timings.iter().filter(|timing| timing.occasion.passes(filter, tables.projects()))
-    {
-        let id = text::hash_all(&[
-            &occasion.event,
-            &occasion.tool_use_id.clone().unwrap_or_else(|| occasion.at.to_string()),
-        ]);
-        let status = if *failed { HookStatus::Failed } else { HookStatus::Ok };
-        let run = |hook: String, ms: f64, id| Run {
-            source: Source::TimingLog,
-            at: Some(occasion.at),
-            event: occasion.event.clone(),
-            hook,
-            ms: Some(ms),
-            status,
-            occasion: id,
-            reference: None,
-        };
-        runs.push(run(OWN_HOOK.to_owned(), *ms, Some(id)));
-        runs.extend(guards.iter().map(|guard| run(format!("{OWN_HOOK}: {} guard", guard.guard), guard.ms, None)));
+/// The runs in the transcripts, without those that harness's own log has too.
+fn recorded(tables: &Tables, filter: &Filter, timings: &[Timing], numbered: &mut Numbered) -> Result<LazyFrame> {
+    let mut runs = tables.select::<HookRun>(filter)?;
+    if let Some(first) = timings.first() {
+        let is_later = col("at").cast(DataType::Int64).gt_eq(lit(first.occasion.at.as_millisecond()));
+        runs = runs.only(col("hook").str().starts_with(lit(OWN_HOOK)).and(is_later.fill_null(false)).not())?;
     }
-    runs
+    let unnamed = runs.only(col("hook").str().starts_with(lit(NUMBERED)))?.rows()?;
+    let names: HashMap<u64, String> =
+        unnamed.iter().filter_map(|run| Some((run.place.id, numbered.name(tables, run)?))).collect();
+    let guesses = column("guess", runs.values::<u64>("id")?.map(|id| names.get(&id).cloned()));
+    runs.add(guesses)?;
+    let columns = [
+        col("at"),
+        col("event"),
+        col("guess").fill_null(col("hook")).alias("hook"),
+        col("duration_ms").cast(DataType::Float64).alias("ms"),
+        col("status"),
+        col("occasion"),
+        col("ref"),
+        col("error"),
+    ];
+    Ok(runs.lazy(&columns)?.select(columns).with_column(lit(false).alias("is_logged")))
 }
 
-fn rows(runs: &[Run], day: impl Fn(&Run) -> Option<String>) -> Vec<Row> {
-    let row = |((day, source, event, hook), runs): ((Option<String>, Source, &String, &String), Vec<&Run>)| {
-        let times = Sample::of(runs.iter().filter_map(|run| run.ms));
-        let with = |status| runs.iter().filter(|run| run.status == status).count();
-        Row {
-            source,
-            day,
-            event: event.clone(),
-            hook: hook.clone(),
-            runs: runs.len(),
-            untimed: runs.len() - times.sorted().len(),
-            p50_ms: times.percentile(50),
-            p95_ms: times.percentile(95),
-            max_ms: times.percentile(100),
-            failures: with(HookStatus::Failed),
-            timeouts: with(HookStatus::TimedOut),
-            reference: runs.iter().find(|run| run.ms == times.percentile(100)).and_then(|run| run.reference.clone()),
-        }
+/// In the columns of `recorded`.
+fn logged(tables: &Tables, filter: &Filter, timings: &[Timing]) -> Result<LazyFrame> {
+    let mut runs: Vec<(&Timing, String, f64, Option<u64>)> = Vec::new();
+    for timing in timings.iter().filter(|timing| timing.occasion.passes(filter, tables.projects())) {
+        let call = timing.occasion.tool_use_id.clone().unwrap_or_else(|| timing.occasion.at.to_string());
+        runs.push((timing, OWN_HOOK.to_owned(), timing.ms, Some(text::hash_all(&[&timing.occasion.event, &call]))));
+        runs.extend(timing.guards.iter().map(|it| (timing, format!("{OWN_HOOK}: {} guard", it.guard), it.ms, None)));
+    }
+    let timings = || runs.iter().map(|(timing, ..)| *timing);
+    let columns = vec![
+        column("at", timings().map(|timing| timing.occasion.at)),
+        column("event", timings().map(|timing| timing.occasion.event.clone())),
+        column("hook", runs.iter().map(|(_, hook, ..)| hook.clone())),
+        column("ms", runs.iter().map(|(.., ms, _)| *ms)),
+        column("status", timings().map(|timing| if timing.failed { HookStatus::Failed } else { HookStatus::Ok })),
+        column("occasion", runs.iter().map(|(.., occasion)| *occasion)),
+        column("ref", timings().map(|_| None::<String>)),
+        column("error", timings().map(|_| None::<String>)),
+        column("is_logged", timings().map(|_| true)),
+    ];
+    Ok(DataFrame::new(runs.len(), columns)?.lazy())
+}
+
+fn rows(runs: LazyFrame, by_day: bool) -> Result<Vec<Row>> {
+    let keys = ["is_logged", "event", "hook"].into_iter().chain(by_day.then_some("day"));
+    let key = concat_str(keys.map(col).collect::<Vec<_>>(), "\0", true);
+    let row = |(_, (figures, hook)): (String, (Figures, Hook))| Row {
+        source: if hook.is_logged { Source::TimingLog } else { Source::Transcript },
+        day: by_day.then(|| hook.first_day.unwrap_or(UNDATED.to_owned())),
+        event: hook.event,
+        hook: hook.hook,
+        figures,
+        error: hook.error.as_deref().map(|error| mask::sample(activity::error_line(error))),
+        reference: hook.slowest.as_deref().and_then(Ref::parse),
     };
-    let mut rows: Vec<Row> =
-        tally::group(runs, |run| (day(run), run.source, &run.event, &run.hook)).into_iter().map(row).collect();
+    let mut rows: Vec<Row> = <(Figures, Hook)>::by(runs, key)?.into_iter().map(row).collect();
     rows.sort_by(|a, b| {
-        (&a.day, a.source).cmp(&(&b.day, b.source)).then(b.p95_ms.unwrap_or(-1.0).total_cmp(&a.p95_ms.unwrap_or(-1.0)))
+        let by_time =
+            |row: &Row| [row.figures.lost_seconds, row.figures.p95_ms.unwrap_or(-1.0), row.figures.runs as f64];
+        let by_time = by_time(b).partial_cmp(&by_time(a)).unwrap_or(std::cmp::Ordering::Equal);
+        a.day.cmp(&b.day).then(b.always_fails().cmp(&a.always_fails())).then(by_time)
     });
-    rows
+    Ok(rows)
 }
 
-/// Some clients write `command hook N` in place of the command.
+/// Finds the hooks that a transcript only numbers.
 #[derive(Default)]
 struct Numbered {
     settings: TodaysSettings,
@@ -177,7 +214,7 @@ struct Numbered {
 
 impl Numbered {
     fn name(&mut self, tables: &Tables, run: &HookRun) -> Option<String> {
-        let number: usize = run.hook.strip_prefix("command hook ")?.parse().ok()?;
+        let number: usize = run.hook.strip_prefix(NUMBERED)?.parse().ok()?;
         if let Some(rule) = &run.rule {
             return Some(rule.to_string());
         }
@@ -194,25 +231,26 @@ impl Numbered {
     }
 }
 
-fn records_hook_runs(agent: ClientId) -> bool {
-    agent.client().hook_host().is_some_and(|host| host.records_runs)
+sums! {
+    struct Week {
+        rows: usize = len(),
+        days: usize = col("day").n_unique(),
+    }
 }
 
 /// Weeks in which hooks all but stopped leaving records, which usually means that they stopped running.
-fn quiet_weeks(tables: &Tables, filter: &Filter, runs: &[Run]) -> Result<Vec<String>> {
-    let week = |at| Period::Week.key(at, &filter.zone);
-    let records = tally::group(runs.iter().filter(|run| run.occasion.is_some()), |run| week(run.at));
-    let calls = if records.is_empty() { Vec::new() } else { tables.rows::<Call>(filter)? };
-    let mut earlier = Vec::new();
-    let mut warnings = Vec::new();
-    for (week, calls) in tally::group(
-        calls.iter().filter(|call| call.place.at.is_some() && records_hook_runs(tables.thread(&call.place).agent)),
-        |call| week(call.place.at),
-    ) {
-        if tally::distinct(calls.iter().map(|call| Period::Day.key(call.place.at, &filter.zone))).len() < 2 {
-            continue;
-        }
-        let rate = records.get(&week).map_or(0, Vec::len) as f64 / calls.len() as f64;
+fn quiet_weeks(tables: &Tables, filter: &Filter, runs: LazyFrame) -> Result<Vec<String>> {
+    let records: HashMap<String, Week> = Week::by(runs, col("week"))?.into_iter().collect();
+    if records.is_empty() {
+        return Ok(Vec::new());
+    }
+    let agents = tally::distinct(tables.threads.iter().map(|thread| thread.agent));
+    let recording = agents.iter().filter(|agent| agent.client().hook_host().is_some_and(|host| host.records_runs));
+    let could_leave_one = is_one_of("agent", recording.map(|agent| agent.0)).and(col("at").is_not_null());
+    let calls = tables.select::<Call>(filter)?.only(could_leave_one)?.lazy(&[col("week"), col("day")])?;
+    let (mut earlier, mut warnings) = (Vec::new(), Vec::new());
+    for (week, calls) in Week::by::<String>(calls, col("week"))?.into_iter().filter(|(_, calls)| calls.days > 1) {
+        let rate = records.get(&week).map_or(0, |records| records.rows) as f64 / calls.rows as f64;
         if earlier.len() >= 2 && Sample::of(earlier.iter().copied()).median().is_some_and(|usual| rate < usual / 10.0) {
             warnings.push(format!(
                 "In the week of {week} hooks left under a tenth of their usual records. They may have stopped \

@@ -71,6 +71,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// For people only, since a program that reads CSV counts on its columns.
+    pub fn without_empty_columns(&self, document: Document) -> Document {
+        document.when(self.format != Format::Csv, Document::without_empty_columns)
+    }
+
     pub fn new(global: Global) -> Result<Context> {
         let cwd = paths::resolve(&std::env::current_dir().context("the current folder is gone")?);
         let demo = global.demo.then(Demo::unpack).transpose()?;

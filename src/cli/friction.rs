@@ -7,7 +7,7 @@ use crate::analytics::friction::{self, Cause, Friction, Group, HostCandidate};
 use crate::render::{Cell, Document, cells, duration};
 use crate::store::{Filter, Part};
 use crate::support::failure::Exit;
-use crate::support::text;
+use crate::support::{git, text};
 
 /// What permission prompts cost, and the rules that would help
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
     /// At most this many rows in each table; 0 means all
     #[arg(long, default_value_t = 10)]
     limit: usize,
-    /// Add the rules that this project's own prompts call for to its .claude/settings.local.json, with a backup
+    /// Add the rules that this project's own prompts call for to .claude/settings.local.json in its main checkout, with a backup
     #[arg(long)]
     apply: bool,
     #[command(flatten)]
@@ -59,7 +59,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         let weeks = &friction.weeks[friction.weeks.len().saturating_sub(limit)..];
         let kinds = if friction.session_kinds.len() > 1 { &friction.session_kinds[..] } else { &[] };
         let is_blind = friction.blind_calls > 0;
-        summary(&friction, limit)
+        let document = summary(&friction, limit)
             .then(groups("By command family", "family", families, is_blind))
             .then(groups("By week", "week", weeks, is_blind))
             .then(groups("By kind of session", "kind", kinds, is_blind))
@@ -69,7 +69,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             .section("The audit log against the transcripts", &["rule", "logged", "in transcripts", "test runs"], audit)
             .notes((friction.totals.calls == 0).then(|| filters::nothing("tool calls", &filter)))
             .notes(blind_spot(&friction))
-            .note(filters::read_from(&friction.coverage))
+            .note(filters::read_from(&friction.coverage));
+        context.without_empty_columns(document)
     })
 }
 
@@ -81,8 +82,9 @@ fn groups(heading: &str, key: &str, groups: &[Group], is_blind: bool) -> Documen
         let [p50, p90] = [counts.wait_p50_seconds, counts.wait_p90_seconds].map(|wait| wait.map(Cell::Seconds));
         cells![Cell::prose(key), approved, counts.rejected, counts.denied, waited, p50, p90]
     };
-    let columns = [key, "approved", "rejected", "denied", "waited", "p50", "p90"];
-    Document::new().section(heading, &columns, groups.iter().map(row))
+    let has_figures = |group: &&Group| group.counts.approved + group.counts.rejected + group.counts.denied > 0;
+    let columns = [key, "approved", "rejected", "denied", "waited", "median wait", "1 in 10 over"];
+    Document::new().section(heading, &columns, groups.iter().filter(has_figures).map(row))
 }
 
 fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
@@ -94,11 +96,8 @@ fn apply(friction: &Friction, context: &Context) -> Result<Exit> {
         ));
     }
     anyhow::ensure!(!context.is_demo(), "the sample history's rules are not for your settings");
-    let (file, backup) = crate::addon::setup::settings_file::allow(
-        &crate::support::git::root_or(&context.cwd),
-        &rules,
-        context.config(),
-    )?;
+    let (file, backup) =
+        crate::addon::setup::settings_file::allow(&git::main_root_or(&context.cwd), &rules, context.config())?;
     let kept = backup.as_ref().map(|backup| format!("The old file is kept as {}.", backup.display()));
     context.print(&serde_json::json!({ "file": file, "backup": backup, "rules": rules }), || {
         Document::new().text(format!("{} now allows:", file.display())).list(rules.clone()).notes(kept)
@@ -170,7 +169,7 @@ pub fn summary(friction: &Friction, limit: usize) -> Document {
                 .then_some("`harness friction --apply`, run in a project, adds those that its own prompts call for."),
         )
         .notes((friction.totals.counts.approved > 0).then_some(
-            "No rule is proposed for a command that can run any other or destroy much, nor for one that was refused.",
+            "Rules are proposed only for well-known commands that look, check, build or test, and that nobody refused.",
         ))
         .notes(guards_asked.then_some(
             "No allow rule silences a guard's ask; set that guard's rule under [guards.rules] in the config.",

@@ -9,6 +9,7 @@ use crate::addon::guard::Policy;
 use crate::analytics::crawl::Judge;
 use crate::analytics::prices::Prices;
 use crate::analytics::report::{self, Headline, Inputs, Report};
+use crate::analytics::spend::View;
 use crate::ledger::{FamilyEffect, Ledger};
 use crate::render::chart::{COLOURS, Plot};
 use crate::render::{Cell, Chart, Document, cells};
@@ -18,6 +19,7 @@ use crate::support::failure::Exit;
 use crate::support::{tally, time};
 
 const ROWS: usize = 6;
+const HANDFUL: f64 = 10.0;
 
 /// Last week against the week before, and what to act on
 #[derive(clap::Args)]
@@ -70,7 +72,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         });
         Document::new().text(filters::nothing("sessions", &window)).notes(hint)
     } else {
-        document(&report, context)
+        context.without_empty_columns(document(&report, context))
     };
     match args.out {
         Some(path) => context.write_report(&path, "Agent report", &subtitle, &body),
@@ -86,13 +88,19 @@ fn document(report: &Report, context: &Context) -> Document {
         .then(at_a_glance(report))
         .heading("Spend")
         .chart(daily_spend(report, context))
-        .then(spend::table(&report.models, ROWS))
-        .then(spend::table(&report.sessions, ROWS))
-        .notes(spend::caveats(&report.models))
-        .heading("Hook latency")
-        .then(latency_chart(report))
-        .then(latency::summary(&report.latency, ROWS, false))
-        .note(latency::BLIND_SPOTS)
+        .then(spend_tables(report))
+        .notes(spend::view::caveats(&report.models))
+        .when(!report.shipped.sessions.is_empty(), |it| {
+            it.heading("Shipped").then(spend::shipped::table(&report.shipped, ROWS))
+        })
+        .when(!report.lockouts.lockouts.is_empty(), |it| {
+            it.heading("Lock-outs").then(spend::limits::lockouts(&report.lockouts, ROWS))
+        })
+        .when(!report.latency.hooks.is_empty(), |it| {
+            it.then(latency::summary(&report.latency, ROWS, false))
+                .then(latency_chart(report))
+                .note(latency::BLIND_SPOTS)
+        })
         .heading("Permission friction")
         .then(wait_chart(report))
         .then(friction::summary(&report.friction, ROWS))
@@ -106,28 +114,43 @@ fn document(report: &Report, context: &Context) -> Document {
         .note(filters::read_from(&report.models.coverage))
 }
 
+fn spend_tables(report: &Report) -> Document {
+    let views = [
+        (View::Model, &report.models.rows),
+        (View::Agent, &report.agents),
+        (View::Project, &report.projects),
+        (View::Branch, &report.branches),
+        (View::Session, &report.sessions.rows),
+    ];
+    // One group alone only repeats the total.
+    let telling = views.into_iter().filter(|(by, rows)| rows.len() > 1 || matches!(by, View::Model | View::Session));
+    telling.fold(Document::new(), |it, (by, rows)| it.then(spend::view::table(by, rows, &report.now.spend, ROWS)))
+}
+
 fn at_a_glance(report: &Report) -> Document {
-    // Where the client recorded nothing, a zero would mislead.
-    let row = |name: &str, figure: fn(&Headline) -> f64, cell: fn(f64) -> Cell, has_gaps: bool| {
+    // None where the clients recorded nothing, since a zero would mislead.
+    let row = |name: &str, figure: fn(&Headline) -> Option<f64>, cell: fn(f64) -> Cell, least: f64| {
         let (now, before) = (figure(&report.now), figure(&report.before));
-        let is_unseen = has_gaps && now == 0.0;
+        let shown = |figure: Option<f64>| figure.map_or("not recorded".into(), cell);
+        // From a handful, a percentage says more than there is to say.
+        let change = now.zip(before.filter(|before| *before >= least));
         cells![
             name,
-            if is_unseen { "not recorded".into() } else { cell(now) },
-            (!is_unseen || before > 0.0).then(|| cell(before)),
-            (before > 0.0 && !is_unseen).then(|| Cell::Change(100.0 * (now - before) / before))
+            shown(now),
+            shown(before),
+            change.map(|(now, before)| Cell::Change(100.0 * (now - before) / before))
         ]
     };
-    let untimed_hooks = report.latency.hooks.iter().any(|hook| hook.untimed > 0);
-    let blind_calls = report.friction.blind_calls > 0;
+    let for_permission =
+        |it: &Headline| Some(it.permission_wait_seconds).filter(|wait| *wait > 0.0 || !it.has_blind_calls);
     let rows = [
-        row("cost", |period| period.spend.cost_usd, Cell::Dollars, false),
-        row("tokens", |period| period.spend.total_tokens as f64, Cell::Number, false),
-        row("sessions", |period| period.sessions as f64, Cell::Number, false),
-        row("prompts", |period| period.prompts as f64, Cell::Number, false),
-        row("waited for hooks", |period| period.hook_wait_seconds, Cell::Seconds, untimed_hooks),
-        row("waited for permission", |period| period.permission_wait_seconds, Cell::Seconds, blind_calls),
-        row("candidate corrections", |period| period.corrections as f64, Cell::Number, false),
+        row("cost", |it| Some(it.spend.cost_usd), Cell::Dollars, 0.01),
+        row("tokens", |it| Some(it.spend.total_tokens as f64), Cell::Number, HANDFUL),
+        row("sessions", |it| Some(it.sessions as f64), Cell::Number, HANDFUL),
+        row("prompts", |it| Some(it.prompts as f64), Cell::Number, HANDFUL),
+        row("waited for hooks", |it| (!it.has_no_timed_hook).then_some(it.hook_wait_seconds), Cell::Seconds, 1.0),
+        row("waited for permission", for_permission, Cell::Seconds, 1.0),
+        row("candidate corrections", |it| Some(it.corrections as f64), Cell::Number, HANDFUL),
     ];
     Document::new().section("At a glance", &["", "this period", "before", "change"], rows)
 }
@@ -147,9 +170,10 @@ fn lapses(report: &Report) -> Document {
 
 fn latency_chart(report: &Report) -> Document {
     let hooks = report.latency.hooks.iter().filter(|hook| !hook.is_guard());
-    let bars =
-        hooks.filter_map(|hook| Some((format!("{} {}", hook.event, hook.hook), vec![hook.p50_ms?, hook.p95_ms?])));
-    bar_chart("Latency by hook", Cell::millis, vec!["p50".into(), "p95".into()], bars)
+    let bars = hooks.filter_map(|hook| {
+        Some((format!("{} {}", hook.event, hook.hook), vec![hook.figures.p50_ms?, hook.figures.p95_ms?]))
+    });
+    bar_chart("Latency by hook", Cell::millis, vec!["median".into(), "1 run in 20 takes longer".into()], bars)
 }
 
 fn wait_chart(report: &Report) -> Document {

@@ -91,6 +91,24 @@ impl Document {
         if rows.is_empty() { self } else { self.heading(heading).table(columns, rows) }
     }
 
+    /// Leaves out of each table the columns after its first that hold nothing.
+    pub fn without_empty_columns(mut self) -> Self {
+        for block in &mut self.blocks {
+            let Block::Table(table) = block else { continue };
+            for column in (1..table.columns.len()).rev() {
+                let is_empty = |row: &Vec<Cell>| match &row[column] {
+                    Cell::Text(text) | Cell::Prose(text) => text.is_empty(),
+                    cell => matches!(cell, Cell::Empty | Cell::Count(0)),
+                };
+                if !table.rows.is_empty() && table.rows.iter().all(is_empty) {
+                    table.columns.remove(column);
+                    table.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                }
+            }
+        }
+        self
+    }
+
     pub fn chart(self, chart: Chart) -> Self {
         self.with(Block::Chart(chart))
     }

@@ -117,6 +117,12 @@ pub fn root_or(folder: &Path) -> PathBuf {
         .unwrap_or_else(|| folder.to_owned())
 }
 
+/// Like `root_or`, and from a worktree its main checkout, which outlasts it.
+pub fn main_root_or(folder: &Path) -> PathBuf {
+    let root = root_or(folder);
+    Repository::around(&root).filter(|repository| repository.root == root).map_or(root, |it| it.main_root())
+}
+
 /// The worktrees that a repository lists, also those whose folder is gone.
 pub fn worktrees(root: &Path) -> Vec<PathBuf> {
     let tree = |entry: PathBuf| {

@@ -49,6 +49,67 @@ fn overlapping_hooks_are_waited_for_once() {
 }
 
 #[test]
+fn a_hook_that_always_fails_comes_first_with_its_error() {
+    let sandbox = Sandbox::new();
+    let run = |kind: &str, command: &str, call: u32, ms: u32| {
+        let stderr = "Failed with non-blocking status code: sh: 1: jq: not found";
+        json!({ "attachment": { "type": kind, "hookEvent": "PostToolUse", "toolUseID": call.to_string(), "command": command, "durationMs": ms, "stderr": stderr } })
+    };
+    let on_call = |log: Log, call| {
+        let hooks = [("hook_success", "often", 400), ("hook_non_blocking_error", "broken", 5)];
+        hooks.into_iter().fold(log, |log, (kind, command, ms)| log.row("attachment", run(kind, command, call, ms)))
+    };
+    sandbox.save(
+        &(0..5).fold(sandbox.log("s1").prompt("go"), on_call).row("attachment", run("hook_success", "once", 9, 900)),
+    );
+    let hooks = sandbox.json("latency")["hooks"].clone();
+    assert_eq!(column(&hooks, "hook"), ["broken", "often", "once"]);
+    assert_eq!(column(&hooks, "lost_seconds"), ["0.0", "2.0", "0.9"]);
+    assert_has(&sandbox.ok("latency"), &["sh: 1: jq: not found"]);
+    assert_lacks(&sandbox.ok("latency --limit 1"), &["once", "By day", "timed out"]);
+}
+
+fn approving(sandbox: &Sandbox, command: &str) {
+    let approved = |log: Log, _| {
+        let person = json!({ "permissionDecision": { "decision": "accept", "source": "user_temporary" } });
+        log.start("Bash", json!({ "command": command })).result("", false, person)
+    };
+    ["s1", "s2"].iter().for_each(|id| sandbox.save(&(0..3).fold(sandbox.log(id).prompt("go"), approved)));
+}
+
+#[test]
+fn no_rule_is_proposed_for_a_command_that_is_not_known_to_be_safe() {
+    for command in ["direnv allow", "diskutil list", "frobnicate --all"] {
+        let sandbox = Sandbox::new();
+        approving(&sandbox, command);
+        assert_eq!(sandbox.json("friction")["allow_rules"], json!([]), "{command}");
+    }
+}
+
+#[test]
+fn rules_from_a_worktree_go_to_the_main_checkout() {
+    let mut sandbox = Sandbox::new();
+    sandbox.commit();
+    approving(&sandbox, "cargo test");
+    sandbox.sh("git worktree add ../side").exits(0);
+    let main = sandbox.project.clone();
+    sandbox.project = main.with_file_name("side");
+    sandbox.ok("friction --apply");
+    assert_has(&sandbox.read(main.join(".claude/settings.local.json")), &["Bash(cargo test *)"]);
+    assert!(!sandbox.has(".claude"));
+}
+
+#[test]
+fn a_plan_that_was_turned_down_is_no_friction() {
+    let sandbox = Sandbox::new();
+    let no = "The user doesn't want to proceed with this tool use.";
+    let log = sandbox.log("s1").prompt("go").start("ExitPlanMode", json!({ "plan": "A" })).result(no, true, json!({}));
+    sandbox.save(&log.start("Bash", json!({ "command": "make" })).result(no, true, json!({})));
+    assert_eq!(column(&sandbox.json("friction")["causes"], "cause"), ["Bash"]);
+    assert_lacks(&sandbox.ok("friction"), &["waited", "denied  "]);
+}
+
+#[test]
 fn friction_proposes_a_rule_and_writes_it_only_when_asked() {
     let sandbox = Sandbox::new();
     let approved = |log: Log, _| {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use jiff::Timestamp;
+use polars::prelude::{Expr, col};
 
 use crate::analytics::todays_settings::TodaysSettings;
 use crate::client::claude::permissions;
@@ -10,7 +11,9 @@ use crate::model::call::Approval;
 use crate::shell::{self, Start};
 use crate::store::Tables;
 use crate::store::audit::{Decision, Record};
+use crate::store::tables::columns::column;
 use crate::store::tables::rows::{Call, CallKind};
+use crate::store::tables::sums::{is_among, is_one_of};
 use crate::support::{paths, text, time};
 
 named_enum! {
@@ -51,6 +54,15 @@ impl Incident<'_> {
         self.wait().map(|(from, to)| time::seconds_between(from, to))
     }
 
+    pub fn is_ask(&self) -> bool {
+        matches!(self.category, Category::GuardAsk | Category::PromptApproved | Category::PromptRejected)
+    }
+
+    /// Equal for the incidents of one category and cause, and in their order.
+    pub fn cause_key(&self) -> String {
+        format!("{:02}{}", self.category as u8, self.cause)
+    }
+
     pub fn is_measured(&self) -> bool {
         self.call.started.is_some()
     }
@@ -87,6 +99,24 @@ impl<'a> Judge<'a> {
         Judge { tables, audited, settings: TodaysSettings::default() }
     }
 
+    /// Holds for every call that can be an incident, so that the others need not be read.
+    pub fn may_be_one(&self) -> Expr {
+        use Outcome::*;
+        let refusals = [
+            DeniedByHook,
+            DeniedByRule,
+            DeniedByClassifier,
+            ClassifierUnavailable,
+            Rejected,
+            Unattended,
+            RefusedByClient,
+        ];
+        let in_transcript = is_one_of("outcome", refusals).or(is_one_of("approval", [Approval::Person]));
+        let in_transcript = in_transcript.or(col("hook_asked")).or(col("hook").is_not_null());
+        let audited = column("id", self.audited.keys().map(|id| id.to_string()));
+        if audited.is_empty() { in_transcript } else { in_transcript.or(is_among("call_id", &audited)) }
+    }
+
     pub fn incident<'c>(&mut self, call: &'c Call) -> Option<Incident<'c>> {
         let audited = self.audited.get(call.call_id.as_str()).copied();
         let hook = || {
@@ -97,7 +127,8 @@ impl<'a> Judge<'a> {
         };
         let error = call.error.as_deref().unwrap_or_default();
         let (category, cause) = match call.outcome {
-            _ if call.kind == CallKind::Ask => return None,
+            // Answering a question, or turning a plan down, is the work itself and no matter of permission.
+            _ if call.kind == CallKind::Ask || (call.kind == CallKind::Plan && call.hook.is_none()) => return None,
             _ if call.hook_asked || audited.is_some_and(|record| record.decision == Some(Decision::Ask)) => {
                 (Category::GuardAsk, hook())
             }

@@ -2,32 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
+use polars::prelude::{col, lit};
 use serde::Serialize;
 
 use super::incident::{Answer, Category, Incident};
 use crate::render::mask;
 use crate::shell::effects::{self, among};
 use crate::shell::{self, Command, Start, family};
-use crate::store::Tables;
 use crate::store::audit::{HostRequest, Record};
+use crate::store::tables::Selection;
+use crate::store::tables::columns::column;
 use crate::store::tables::rows::{Call, CallKind};
+use crate::store::tables::sums::is_among;
 use crate::support::tally;
 
 const APPROVALS: usize = 5;
 const SESSIONS: usize = 2;
-const RUN_OTHER_CODE: &str = "(variable) . Rscript at awk bunx chroot cmd crontab dart docker elixir env erl eval expect \
-    find groovy harness java julia just kotlin lua make npx nsenter osascript parallel pipx pnpx podman powershell psql \
-    pwsh rake scala screen script sed source sqlite3 ssh strace su task tclsh tmux uvx xargs";
-/// They destroy, or a guard has a rule about them, or one rule would cover both looking and changing.
-const DO_TOO_MUCH: &str = "aws az chmod chown cp curl dd gcloud gsutil kill killall kubectl ln mongosh mv mysql nc \
-    pkill printenv redis-cli rm rmdir rsync scp sftp shred tar tee truncate unlink wget";
-const RISKY_VERBS: &str = "add api apply auth bisect branch checkout clean config delete deploy destroy dlx exec merge publish \
-    purge push rebase remote remove reset restore rm run secret stash start stop submodule tag uninstall x";
-/// For these, any other word may be the name of a script.
-const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun composer";
+/// The only commands for which a rule is proposed. With any arguments they look, format, or build and test the project.
+const KNOWN_SAFE: &str = include_str!("../../../data/safe-commands.txt");
 
 /// What the guards would say, which a proposal must not contradict. They lie in the add-on, above this layer.
-pub trait Guards {
+pub trait Guards: Sync {
     fn would_stop(&self, command: &str, cwd: Option<&str>) -> bool;
     /// The text of `HostCandidate::status`.
     fn host_status(&self, host: &str, with_body: bool) -> String;
@@ -45,22 +41,9 @@ pub struct AllowRule {
 }
 
 fn may_be_allowed(command: &Command, name: &str) -> bool {
-    let words: Vec<&str> = name.split(' ').collect();
-    let hides_more = command.is_shell()
-        || command.interpreter().is_some()
-        || !command.wrappers.is_empty()
-        || command.name.text != command.program;
-    let may_be_script = among(SCRIPT_RUNNERS, words[0])
-        && !words.get(1).is_some_and(|verb| among("install ci ls list view outdated audit why", verb));
-    let covers_every_subcommand = words.len() == 1 && family::has_subcommands(words[0]);
+    let is_plain = command.wrappers.is_empty() && command.name.text == command.program;
     // The rule matches by prefix, so options ahead of the subcommand would slip past it.
-    !hides_more
-        && !may_be_script
-        && !covers_every_subcommand
-        && command.line().starts_with(name)
-        && !among(RUN_OTHER_CODE, words[0])
-        && !among(DO_TOO_MUCH, words[0])
-        && !words[1..].iter().any(|word| among(RISKY_VERBS, word))
+    is_plain && command.line().starts_with(name) && KNOWN_SAFE.lines().any(|safe| safe == name)
 }
 
 /// The rules that a call would need, or None if some part of it may not be allowed.
@@ -75,7 +58,8 @@ fn needs(call: &Call) -> Option<Vec<String>> {
     names.map(tally::distinct)
 }
 
-pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], guards: &dyn Guards) -> Vec<AllowRule> {
+pub fn allow_rules(calls: &mut Selection<Call>, incidents: &[Incident], guards: &dyn Guards) -> Result<Vec<AllowRule>> {
+    let tables = calls.tables;
     let mut approved: BTreeMap<String, Vec<(&Incident, Vec<String>)>> = BTreeMap::new();
     for incident in incidents.iter().filter(|incident| incident.category == Category::PromptApproved) {
         let names = needs(incident.call).unwrap_or_default();
@@ -104,13 +88,11 @@ pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], guar
     });
     let propose = |(name, asks): (&String, &Vec<(&Incident, Vec<String>)>)| {
         let spared = asks.iter().filter(|(_, names)| names.iter().all(|name| approved.contains_key(name)));
-        let others: Vec<&Call> = calls
-            .iter()
-            .filter(|call| {
-                in_family(call, name) && asks.iter().all(|(incident, _)| incident.call.place.id != call.place.id)
-            })
-            .collect();
-        AllowRule {
+        let was_asked = is_among("id", &column("id", asks.iter().map(|(incident, _)| incident.call.place.id)));
+        let mut others =
+            calls.only(col("family").str().contains_literal(lit(name.as_str())).and(was_asked.not()))?.rows()?;
+        others.retain(|call| in_family(call, name));
+        Ok(AllowRule {
             rule: format!("Bash({name} *)"),
             approvals: asks.len(),
             sessions: sessions(asks),
@@ -122,11 +104,11 @@ pub fn allow_rules(tables: &Tables, calls: &[Call], incidents: &[Incident], guar
                 .iter()
                 .map(|other| mask::sample(&other.name))
                 .collect(),
-        }
+        })
     };
-    let mut rules: Vec<AllowRule> = approved.iter().map(propose).collect();
+    let mut rules: Vec<AllowRule> = approved.iter().map(propose).collect::<Result<_>>()?;
     rules.sort_by(|a, b| b.wait_saved_seconds.total_cmp(&a.wait_saved_seconds));
-    rules
+    Ok(rules)
 }
 
 #[derive(Serialize)]

@@ -23,6 +23,7 @@ pub fn of(report: &Report, window: &Filter) -> Vec<String> {
     let all = [
         advisor.deaths(),
         advisor.repeated_lapse(),
+        advisor.lockouts(),
         advisor.allow_rule(),
         advisor.broken_hook().or_else(|| advisor.slow_hook()),
         advisor.rise_in_spend(),
@@ -79,6 +80,13 @@ impl Advisor<'_> {
         Some(format!("The lapse “{family}” came back, and has now happened {times} times. It needs {remedy}."))
     }
 
+    fn lockouts(&self) -> Option<String> {
+        let lockouts = &self.report.lockouts;
+        let lost = Some(lockouts.lost_seconds).filter(|lost| *lost >= 600.0)?;
+        let finding = format!("{} cost {}", text::count(lockouts.lockouts.len(), "lock-out"), duration(lost));
+        self.see(finding, "spend --limits")
+    }
+
     fn allow_rule(&self) -> Option<String> {
         let best = self.report.friction.allow_rules.first()?;
         let saved = duration(best.wait_saved_seconds);
@@ -88,15 +96,16 @@ impl Advisor<'_> {
     }
 
     fn broken_hook(&self) -> Option<String> {
-        let row = self.report.latency.hooks.iter().find(|row| row.timeouts > 0 || row.failures >= 3)?;
-        let bad = row.failures + row.timeouts;
-        let runs = text::count(row.runs, "recorded run");
+        let row = self.report.latency.hooks.iter().find(|row| row.figures.timeouts > 0 || row.figures.failures >= 3)?;
+        let bad = row.figures.failures + row.figures.timeouts;
+        let runs = text::count(row.figures.runs, "recorded run");
         self.see(format!("The {} hook {} failed or timed out in {bad} of {runs}", row.event, row.hook), "latency")
     }
 
     fn slow_hook(&self) -> Option<String> {
-        let row = self.report.latency.hooks.iter().find(|row| row.runs >= 5 && row.p50_ms >= Some(1000.0))?;
-        let usual = duration(row.p50_ms? / 1000.0);
+        let row =
+            self.report.latency.hooks.iter().find(|row| row.figures.runs >= 5 && row.figures.p50_ms >= Some(1000.0))?;
+        let usual = duration(row.figures.p50_ms? / 1000.0);
         self.see(format!("The {} hook {} usually takes {usual}", row.event, row.hook), "latency")
     }
 

@@ -6,7 +6,9 @@ use serde::Serialize;
 use crate::analytics::crawl::Corrections;
 use crate::analytics::friction::Friction;
 use crate::analytics::latency::Latency;
-use crate::analytics::spend::{Spend, Sums};
+use crate::analytics::limits::Lockouts;
+use crate::analytics::shipped::Shipped;
+use crate::analytics::spend::{Figures, Row, Spend};
 use crate::ledger::FamilyEffect;
 use crate::recovery::sessions::Listed;
 
@@ -14,10 +16,13 @@ use crate::recovery::sessions::Listed;
 pub struct Headline {
     pub sessions: usize,
     pub prompts: usize,
-    pub spend: Sums,
+    pub spend: Figures,
     pub hook_wait_seconds: f64,
     pub permission_wait_seconds: f64,
     pub corrections: usize,
+    /// With either of these, a wait of zero means that none was recorded.
+    pub has_no_timed_hook: bool,
+    pub has_blind_calls: bool,
 }
 
 #[derive(Serialize)]
@@ -44,6 +49,12 @@ pub struct Report {
     pub daily_spend: Vec<DailySpend>,
     pub models: Spend,
     pub sessions: Spend,
+    pub projects: Vec<Row>,
+    pub branches: Vec<Row>,
+    pub agents: Vec<Row>,
+    pub shipped: Shipped,
+    #[serde(flatten)]
+    pub lockouts: Lockouts,
     pub latency: Latency,
     pub friction: Friction,
     pub deaths: Vec<Listed>,
