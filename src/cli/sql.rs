@@ -4,12 +4,13 @@ use serde_json::json;
 use super::Context;
 use super::context::Format;
 use super::filters::Filters;
-use crate::analytics::frames::{self, COMMON, Source};
+use crate::analytics::frames::{self, Source};
 use crate::analytics::prices::Prices;
-use crate::analytics::sql::{self, Value};
+use crate::analytics::sql::{Query, Value};
 use crate::model::{Ref, short_id};
 use crate::render::{Cell, Document, cells};
 use crate::store::tables::columns::ColumnInfo;
+use crate::store::tables::common::COMMON;
 use crate::support::failure::Exit;
 
 /// Run read-only SQL over the tables
@@ -57,16 +58,13 @@ pub fn schema() -> Document {
 
 pub fn answer(query: &str, filters: &Filters, context: &Context) -> Result<Exit> {
     let filter = filters.resolve(context)?;
-    let parts = sql::tables_in(query)?.iter().map(|table| table.part).collect::<Vec<_>>();
-    let answer = sql::run(
-        query,
-        &Source {
-            tables: &context.tables(&parts)?,
-            filter: &filter,
-            prices: &Prices::load(context.config()),
-            exporting: None,
-        },
-    )?;
+    let query = Query::parse(query)?;
+    let parts = query.tables.iter().map(|table| table.part).collect::<Vec<_>>();
+    let answer = query.run(&Source {
+        tables: &context.tables(&parts)?,
+        filter: &filter,
+        prices: &Prices::load(context.config()),
+    })?;
     let for_people = context.format != Format::Csv;
     let cell = |(value, column): (&Value, &String)| match value {
         Value::Null => Cell::Empty,

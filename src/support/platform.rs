@@ -163,6 +163,14 @@ pub fn processes() -> Vec<Process> {
     system.processes().values().map(describe).collect()
 }
 
+/// Resident, in bytes.
+pub fn own_memory() -> u64 {
+    let (mut system, own) = (System::new(), Pid::from_u32(std::process::id()));
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), true, wanted);
+    system.process(own).map_or(0, sysinfo::Process::memory)
+}
+
 pub fn machine_name() -> String {
     System::host_name().unwrap_or_else(|| "unknown".into())
 }

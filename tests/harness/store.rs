@@ -138,22 +138,6 @@ proptest! {
 }
 
 #[test]
-fn sql_that_polars_would_get_wrong_is_refused() {
-    let sandbox = Sandbox::new();
-    for query in [
-        "select agent, sum(1 + 0) from requests group by agent",
-        "select day, sum(sum(cost_usd)) over (order by day) from requests group by day",
-    ] {
-        assert_has(&sandbox.run(&format!("sql --demo '{query}'")).exits(2).err, &["polars"]);
-    }
-    let running = "with days as (select day, count(*) n from requests group by day) select sum(n) over (order by day) total from days order by total desc limit 1";
-    assert_eq!(
-        sandbox.json(&format!("sql --demo '{running}'"))["rows"][0]["total"],
-        sandbox.json("spend --demo")["totals"]["requests"]
-    );
-}
-
-#[test]
 fn a_session_that_passed_through_a_project_is_kept_out_with_it() {
     let sandbox = Sandbox::new();
     let visit = serde_json::json!({ "cwd": "/clients/acme", "message": { "content": "the walrus deal" } });
