@@ -1,6 +1,10 @@
 //! What a message on the user's side asks for. The cues are English; other languages are judged by length and shape.
 
 use super::handover;
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use crate::model::{Prompt, PromptKind};
 use crate::shell::effects::among;
 use crate::support::{prose, text};
@@ -120,7 +124,8 @@ pub(super) fn subjects(text: &str) -> usize {
         lower.split(|character: char| !character.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic));
     let weight =
         |word: &str| word.chars().filter(|&character| text::is_unspaced_script(character)).count().div_ceil(3).max(1);
-    words.filter(|word| !among(FILLER, word) && !among(ROUTINE, word)).take(BRIEF_WORDS).map(weight).sum()
+    static EMPTY: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' ').chain(ROUTINE.split(' ')).collect());
+    words.filter(|word| !EMPTY.contains(word)).take(BRIEF_WORDS).map(weight).sum()
 }
 
 /// Without the "ok, so" that leads up to it.

@@ -12,7 +12,7 @@ use super::hooks::host::HookHost;
 use super::jsonl::json::Json;
 use crate::config::Config;
 use crate::model::{ClientId, Detail, Name, Transcript};
-use crate::support::fs::{self, Bytes, Stamp};
+use crate::support::fs::{Bytes, Stamp};
 use crate::support::text;
 
 pub trait Client: Sync {
@@ -38,8 +38,8 @@ pub trait Client: Sync {
     fn neighbours(&self, transcript: &Path) -> Vec<PathBuf>;
 
     /// A transcript's bytes, which are what the vault keeps. From a database, one session's rows as JSON Lines.
-    fn load(&self, path: &Path) -> Result<Bytes> {
-        fs::load(path)
+    fn load(&self, path: &Path, read_file: fn(&Path) -> Result<Bytes>) -> Result<Bytes> {
+        read_file(path)
     }
 
     /// Whether a file is its own after all, though it has been renamed.

@@ -14,7 +14,12 @@ const GIT_READERS: &str = "blame cat-file check-ignore describe diff for-each-re
                            merge-base rev-list rev-parse shortlog show show-ref status version";
 
 pub fn among(list: &str, name: &str) -> bool {
-    list.split(' ').any(|item| item == name)
+    // Several times quicker than splitting the list.
+    let (list, name) = (list.as_bytes(), name.as_bytes());
+    let Some(first) = name.first().filter(|_| !name.contains(&b' ')) else { return list.is_empty() && name.is_empty() };
+    let is_word_at =
+        |at: usize| (at == 0 || list[at - 1] == b' ') && matches!(list[at..].strip_prefix(name), Some([] | [b' ', ..]));
+    memchr::memchr_iter(*first, list).any(is_word_at)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -11,6 +11,7 @@ use crate::model::{Detail, Transcript};
 
 /// The sinks are flushed after this many bytes of transcripts, which bounds the memory of a pass.
 pub const BATCH_BYTES: u64 = 512 << 20;
+const LONG_THREAD_BYTES: u64 = 8 << 20;
 
 /// A part of the store that is made from transcripts. Whoever makes one holds its lock.
 pub trait Sink: Sync {
@@ -76,9 +77,10 @@ impl<'c> Due<'c> {
             Some((loaded, transcript))
         };
         let hand_over = |(loaded, transcript): (Loaded, Transcript)| {
-            for sink in sinks.iter().filter(|sink| sink.needs(loaded.thread).is_some()) {
-                sink.take(&loaded, &transcript);
-            }
+            // Side by side only for a long thread, which may be all that there is to do.
+            let together = if loaded.thread.size() > LONG_THREAD_BYTES { 1 } else { sinks.len() };
+            let lacking = sinks.par_iter().with_min_len(together).filter(|sink| sink.needs(loaded.thread).is_some());
+            lacking.for_each(|sink| sink.take(&loaded, &transcript));
         };
         if !catalog.store.has_exclusions() {
             return self.stale.par_iter().filter_map(read).for_each(hand_over);

@@ -67,6 +67,12 @@ pub fn load(path: &Path) -> Result<Bytes> {
     load().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// For a file of which every byte will be read. Copying a small one is quicker than mapping and unmapping it.
+pub fn load_whole(path: &Path) -> Result<Bytes> {
+    let is_small = path.metadata().is_ok_and(|metadata| metadata.len() < 8 << 20);
+    if is_small { read(path).map(Bytes::Read) } else { load(path) }
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }

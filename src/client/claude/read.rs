@@ -8,7 +8,7 @@ use super::{layout, reports};
 use crate::client::interface::{Glimpse, Piece, ReadSideFile, Remote};
 use crate::client::jsonl::json::Json;
 use crate::client::jsonl::lines::{self, Position};
-use crate::model::{Detail, Event, EventKind, FileSpan, Outcome, PromptKind, Transcript};
+use crate::model::{Detail, Event, EventKind, FileSpan, Outcome, PromptKind, Transcript, Unsettled};
 use crate::support::git;
 
 /// Several pieces are copies of one session that went on in two places. The rows that they share count once.
@@ -45,7 +45,7 @@ pub fn thread(pieces: &[Piece], detail: Detail, side_file: ReadSideFile) -> Tran
     if detail.keeps_files() {
         find_side_files(&mut transcript);
     }
-    transcript.settled_line = settled_line(&transcript);
+    transcript.unsettled = unsettled(&transcript);
     transcript
 }
 
@@ -70,7 +70,7 @@ fn find_side_files(transcript: &mut Transcript) {
 }
 
 /// A call without a result, or a message still in the queue, may read differently once the file has grown.
-fn settled_line(transcript: &Transcript) -> u32 {
+fn unsettled(transcript: &Transcript) -> Unsettled {
     let is_open = |event: &&Event| match &event.kind {
         EventKind::Call(call) => {
             call.outcome == Outcome::Pending || (call.started.is_some() && call.result_line.is_none())
@@ -79,7 +79,8 @@ fn settled_line(transcript: &Transcript) -> u32 {
         _ => false,
     };
     let events = &transcript.events;
-    events.iter().find(is_open).or(events.last()).map_or(0, |event| event.mark.line)
+    let earlier = events.iter().filter(is_open).map(|event| event.mark.line).collect();
+    Unsettled { from: events.last().map_or(0, |event| event.mark.line), earlier }
 }
 
 pub fn glimpse(path: &Path, start: &str, end: &str) -> Glimpse {

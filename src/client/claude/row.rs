@@ -152,28 +152,29 @@ impl Decoder {
         let usage = message.get("usage");
         let uid = message.get("id").str().map(text::hash).or(uuid).unwrap_or(0);
         let effort = self.names.filled(record.get("effort").text());
-        let mut request = |uid, model: Json, counts: Json, advisor| Request {
+        let mut request = |uid, model: Json, counts: Json, tokens: Tokens, advisor| Request {
             mark: Mark { uid, ..Mark::default() },
             model: self.names.of(model.str().unwrap_or("unknown")),
             effort: effort.clone(),
-            tokens: tokens(counts),
-            context: tokens(counts).context(),
+            tokens,
+            context: tokens.context(),
             web_searches: counts.get("server_tool_use").get("web_search_requests").count(),
             speed: if counts.get("speed").text() == "fast" { Speed::Fast } else { Speed::Standard },
             us_only: usage.get("inference_geo").text() == "us",
             output_final: output_final || advisor,
             advisor,
         };
-        let mut main = request(uid, message.get("model"), usage, false);
+        let mut main = request(uid, message.get("model"), usage, tokens(usage), false);
         let mut advice = Vec::new();
         let mut largest_pass = 0;
         let mut hourly_writes = 0;
         for (position, pass) in (1..).zip(usage.get("iterations").items()) {
+            let counts = tokens(pass);
             if pass.get("type").text() == "advisor_message" {
-                advice.push(request(uid.wrapping_add(position), pass.get("model"), pass, true));
+                advice.push(request(uid.wrapping_add(position), pass.get("model"), pass, counts, true));
             } else {
-                largest_pass = largest_pass.max(tokens(pass).context());
-                hourly_writes += tokens(pass).cache_write_1h;
+                largest_pass = largest_pass.max(counts.context());
+                hourly_writes += counts.cache_write_1h;
             }
         }
         // The top-level figures add the passes up, but its split by lifetime covers only the first.

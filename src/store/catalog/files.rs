@@ -121,9 +121,13 @@ impl Files {
 
     /// The bytes as the client stored them.
     pub fn load(&self, file: &FileEntry) -> Result<Bytes> {
+        self.load_with(file, fs::load_whole)
+    }
+
+    fn load_with(&self, file: &FileEntry, from_disk: fn(&Path) -> Result<Bytes>) -> Result<Bytes> {
         match self.kept(file) {
             Some(kept) if file.archived => self.vault.read(kept).map(Bytes::Read),
-            _ => file.client.client().load(&file.path),
+            _ => file.client.client().load(&file.path, from_disk),
         }
     }
 
@@ -135,7 +139,7 @@ impl Files {
     /// A file that cannot be read says nothing.
     pub fn glimpse<'f>(&self, file: &'f FileEntry) -> &'f Glimpse {
         file.glimpse.get_or_init(|| {
-            let bytes = self.load(file).unwrap_or(Bytes::Read(Vec::new()));
+            let bytes = self.load_with(file, fs::load).unwrap_or(Bytes::Read(Vec::new()));
             client::glimpse(file.client.client(), &file.path, &bytes)
         })
     }

@@ -77,6 +77,10 @@ impl<'c> Loaded<'c> {
     pub fn parse_and_learn(&self, detail: Detail) -> Transcript {
         let transcript = self.parse(detail);
         self.thread.facts.get_or_init(|| Facts::of(&transcript));
+        if let Some((file, bytes)) = self.own.last().filter(|_| self.thread.parent.is_none() && !self.thread.is_remnant)
+        {
+            file.glimpse.get_or_init(|| client::glimpse(file.client.client(), &file.path, bytes));
+        }
         transcript
     }
 }

@@ -8,7 +8,7 @@ use tantivy::schema::{
 };
 
 use crate::activity;
-use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript};
+use crate::model::{Action, Event, EventKind, Outcome, PromptKind, Transcript, Unsettled};
 use crate::support::{paths, text};
 
 pub const TOKENIZER: &str = "words";
@@ -178,7 +178,7 @@ impl Fields {
 pub fn of_events<'a>(
     transcript: &'a Transcript,
     file: u64,
-    from_line: u32,
+    lines: &'a Unsettled,
     fields: &'a Fields,
 ) -> impl Iterator<Item = TantivyDocument> + 'a {
     let document = move |event: &Event, source: Source, content: &str| {
@@ -200,7 +200,7 @@ pub fn of_events<'a>(
         }
         document
     };
-    let events = transcript.events.iter().filter(move |event| event.mark.line >= from_line);
+    let events = transcript.events.iter().filter(move |event| lines.covers(event.mark.line));
     events.flat_map(move |event| texts(event).map(move |(source, content)| document(event, source, content)))
 }
 

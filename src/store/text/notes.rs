@@ -6,7 +6,7 @@ use tantivy::TantivyDocument;
 use super::documents::{self, Fields, Source};
 use super::likeness::Gist;
 use crate::activity::{self, remedy, saying};
-use crate::model::{Event, EventKind, Mark, Outcome, PromptKind, Transcript};
+use crate::model::{Event, EventKind, Mark, Outcome, PromptKind, Transcript, Unsettled};
 use crate::support::{prose, text};
 
 named_enum! {
@@ -34,7 +34,7 @@ pub(super) fn key(gist: &Gist) -> u64 {
 }
 
 /// Failures and remedies are noted anew whenever the thread grows, since a later call can be what cures one.
-pub(super) fn of(transcript: &Transcript, file: u64, from_line: u32, fields: &Fields) -> Vec<TantivyDocument> {
+pub(super) fn of(transcript: &Transcript, file: u64, lines: &Unsettled, fields: &Fields) -> Vec<TantivyDocument> {
     let note = |topic: Topic, about: &str, mark: &Mark, line: u64| {
         let gist = Gist::of(about);
         let mut document = fields.bare_document(file, line, Source::Notice, key(&gist));
@@ -44,7 +44,7 @@ pub(super) fn of(transcript: &Transcript, file: u64, from_line: u32, fields: &Fi
         document
     };
     let mut notes = Vec::new();
-    for event in transcript.events.iter().filter(|event| event.mark.line >= from_line) {
+    for event in transcript.events.iter().filter(|event| lines.covers(event.mark.line)) {
         notes.extend(
             spoken(event).iter().map(|(topic, words)| note(*topic, words, &event.mark, event.mark.line.into())),
         );

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::documents::Extent;
 use super::{Contents, Indexed, LOCK, Settled, TextIndex, documents, folder, notes};
-use crate::model::{Detail, Transcript};
+use crate::model::{Detail, Transcript, Unsettled};
 use crate::store::catalog::Loaded;
 use crate::store::ingest::{self, Gathered, Sink};
 use crate::store::{Catalog, Store, ThreadEntry};
@@ -108,13 +108,16 @@ impl<'c> Writer<'c> {
         Ok(self.text)
     }
 
-    fn delete_from(&self, index: &IndexWriter, thread: &ThreadEntry, line: u32) -> Result<()> {
+    fn delete(&self, index: &IndexWriter, thread: &ThreadEntry, lines: &Unsettled) -> Result<()> {
         if self.text.contents.threads.contains_key(&thread.id) {
             let fields = &self.text.fields;
             let of_thread = TermQuery::new(Term::from_field_u64(fields.file, thread.id), IndexRecordOption::Basic);
-            let from_line =
-                RangeQuery::new(Bound::Included(Term::from_field_u64(fields.line, line.into())), Bound::Unbounded);
-            let both: Vec<Box<dyn Query>> = vec![Box::new(of_thread), Box::new(from_line)];
+            let bound = |line: u32| Bound::Included(Term::from_field_u64(fields.line, line.into()));
+            let single = lines.earlier.iter().map(|line| (bound(*line), bound(*line)));
+            let ranges = single.chain([(bound(lines.from), Bound::Unbounded)]);
+            let of_lines =
+                BooleanQuery::union(ranges.map(|(from, to)| Box::new(RangeQuery::new(from, to)) as _).collect());
+            let both: Vec<Box<dyn Query>> = vec![Box::new(of_thread), Box::new(of_lines)];
             index.delete_query(Box::new(BooleanQuery::intersection(both)))?;
         }
         Ok(())
@@ -122,27 +125,27 @@ impl<'c> Writer<'c> {
 
     /// Of a file that only grew, the settled documents stay.
     fn add(&self, index: &IndexWriter, loaded: &Loaded, transcript: &Transcript) -> Result<Option<Settled>> {
-        let before = self.text.contents.threads.get(&loaded.thread.id).and_then(|known| known.settled);
+        let before = self.text.contents.threads.get(&loaded.thread.id).and_then(|known| known.settled.as_ref());
         // Documents carry their session's id, which can change though the file does not.
         let checksum = |bytes: &[u8]| xxh3_64_with_seed(bytes, xxh3_64(transcript.session.as_bytes()));
-        let still_holds = |settled: &Settled| {
+        let still_holds = |settled: &&Settled| {
             loaded
                 .only_file()
                 .and_then(|bytes| bytes.get(..settled.size))
                 .is_some_and(|start| checksum(start) == settled.checksum)
         };
-        let from_line = before.filter(still_holds).map_or(0, |settled| settled.line);
-        self.delete_from(index, loaded.thread, from_line)?;
+        let lines = before.filter(still_holds).map(|settled| settled.unsettled.clone()).unwrap_or_default();
+        self.delete(index, loaded.thread, &lines)?;
         let (file, fields) = (loaded.thread.id, &self.text.fields);
         let headings = documents::of_headings(transcript, file, fields);
-        let notes = notes::of(transcript, file, from_line, fields);
-        for document in documents::of_events(transcript, file, from_line, fields).chain(headings).chain(notes) {
+        let notes = notes::of(transcript, file, &lines, fields);
+        for document in documents::of_events(transcript, file, &lines, fields).chain(headings).chain(notes) {
             index.add_document(document)?;
         }
         Ok(loaded.only_file().map(|bytes| Settled {
             size: bytes.len(),
             checksum: checksum(bytes),
-            line: transcript.settled_line,
+            unsettled: transcript.unsettled.clone(),
         }))
     }
 
@@ -166,7 +169,7 @@ impl Sink for Writer<'_> {
 
     fn leave_out(&self, thread: &ThreadEntry) {
         if let Some(index) = &self.index {
-            self.record(thread, Extent::default(), self.delete_from(index, thread, 0).map(|()| None));
+            self.record(thread, Extent::default(), self.delete(index, thread, &Unsettled::default()).map(|()| None));
         }
     }
 

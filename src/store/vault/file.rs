@@ -5,7 +5,7 @@
 //! short, and counts for nothing.
 
 use std::fs::OpenOptions;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -65,13 +65,26 @@ pub fn describe(location: &Path) -> Result<Kept> {
     Ok(last_state(&fs::load(location)?)?.0)
 }
 
-/// The source's bytes, and how many bytes of the file hold them.
-pub fn unpack(location: &Path) -> Result<(Vec<u8>, usize)> {
+pub fn unpack(location: &Path) -> Result<Vec<u8>> {
     let file = std::fs::read(location)?;
     let (kept, end) = last_state(&file)?;
     let bytes = zstd::decode_all(&file[..end])?;
     ensure!(checksum(&bytes) == kept.xxh3, "its checksum is wrong");
-    Ok((bytes, end))
+    Ok(bytes)
+}
+
+/// If the file reads back as the start of `source`: how much of the source that is, and how many bytes of the file.
+pub fn holds_start_of(location: &Path, source: &[u8]) -> Option<(usize, usize)> {
+    let file = std::fs::read(location).ok()?;
+    let (kept, end) = last_state(&file).ok()?;
+    let start = source.get(..kept.stamp.size as usize).filter(|start| checksum(start) == kept.xxh3)?;
+    // Piece by piece, since making room for all of a long transcript takes longer than unpacking it.
+    let (mut held, mut piece) = (zstd::Decoder::with_buffer(&file[..end]).ok()?, vec![0; 128 << 10]);
+    for expected in start.chunks(piece.len()) {
+        let piece = &mut piece[..expected.len()];
+        held.read_exact(piece).ok().filter(|()| piece == expected)?;
+    }
+    (held.read(&mut piece).ok()? == 0).then_some((start.len(), end))
 }
 
 pub fn pack(kept: &Kept, bytes: &[u8]) -> Result<Vec<u8>> {

@@ -106,7 +106,7 @@ impl Vault {
     pub fn read(&self, kept: &Kept) -> Result<Vec<u8>> {
         let location = self.location(kept);
         let unpack = || {
-            let (bytes, _) = file::unpack(&location)?;
+            let bytes = file::unpack(&location)?;
             ensure!(bytes.len() as u64 >= kept.stamp.size, "its end is missing");
             Ok(bytes)
         };

@@ -87,10 +87,11 @@ impl<'c> Writer<'c> {
         };
         let earlier = self.vault.newest_of(&kept.path);
         // A copy is added to only if it still reads back as the start of its source.
-        let sound = earlier.and_then(|earlier| Some((earlier, file::unpack(&self.vault.location(earlier)).ok()?)));
-        let change = match sound.filter(|(_, (held, _))| bytes.starts_with(held)) {
-            Some((earlier, (held, _))) if earlier.stamp == kept.stamp && held.len() == bytes.len() => return,
-            Some((earlier, (held, end))) => Addition::new(end, &bytes[held.len()..]).map(|addition| {
+        let sound =
+            earlier.and_then(|earlier| Some((earlier, file::holds_start_of(&self.vault.location(earlier), bytes)?)));
+        let change = match sound {
+            Some((earlier, (held, _))) if earlier.stamp == kept.stamp && held == bytes.len() => return,
+            Some((earlier, (held, end))) => Addition::new(end, &bytes[held..]).map(|addition| {
                 (Kept { version: file::APPENDED, generation: earlier.generation, ..kept }, Change::Grown(addition))
             }),
             None => {
