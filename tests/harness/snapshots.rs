@@ -127,6 +127,8 @@ fn without_months(printed: &str) -> String {
 fn every_command_prints_what_it_did_before() {
     let calendar = Calendar::today();
     let mut settings = insta::Settings::clone_current();
+    // A score is summed in the order in which the cores happened to index, which moves its last digits.
+    settings.add_filter(r#"("score": [0-9]+\.[0-9]{3})[0-9]+"#, "$1");
     settings.add_filter(r"harness-demo-[A-Za-z0-9]{6}", "harness-demo");
 
     settings.set_prepend_module_to_snapshot(false);
