@@ -2,6 +2,7 @@
 
 use brush_parser::word::{Parameter, ParameterExpr, TildeExpr, WordPiece, WordPieceWithSource};
 
+use super::dialect::without_stand_ins;
 use super::syntax::{self, Unparsable};
 use super::walk::Walker;
 use super::{Word, expand_braces};
@@ -69,7 +70,7 @@ impl Walker {
                 WordPiece::TildeExpansion(_) => Word::unknown(typed),
                 WordPiece::ParameterExpansion(expression) => self.parameter(expression, typed)?,
                 WordPiece::CommandSubstitution(text) | WordPiece::BackquotedCommandSubstitution(text) => {
-                    self.substitution(text, typed)?
+                    self.substitution(text, &without_stand_ins(typed))?
                 }
                 WordPiece::ArithmeticExpression(sum) => Word {
                     commands: self.nested(|walker| walker.heredoc(&sum.value))?.commands,

@@ -58,7 +58,7 @@ fn nested_subscripts_are_refused_before_they_take_minutes() {
     assert_eq!(lines("echo ${a[${b[0]}]} ${a[1]} ${a[2]} ${a[3]}").len(), 1);
     assert!(
         parse(&format!("echo \"{}\"", "${a[x".repeat(4)), Start::default())
-            .is_err_and(|error| error.0.contains("deep"))
+            .is_err_and(|error| error.to_string().contains("deep"))
     );
 }
 

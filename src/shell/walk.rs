@@ -6,6 +6,7 @@ use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect,
 };
 
+use super::dialect::without_stand_ins;
 use super::syntax::{self, MAX_DEPTH, Unparsable};
 use super::{Command, Redirect, Runs, Script, Start, Word, wrappers};
 
@@ -269,9 +270,9 @@ impl Walker {
                 }
             }
             IoRedirect::HereDocument(_, body) if body.requires_expansion => {
-                Redirect::Text(self.heredoc(&body.doc.value)?)
+                Redirect::Text(self.heredoc(&without_stand_ins(&body.doc.value))?)
             }
-            IoRedirect::HereDocument(_, body) => Redirect::Text(Word::literal(&body.doc.value)),
+            IoRedirect::HereDocument(_, body) => Redirect::Text(Word::literal(&*without_stand_ins(&body.doc.value))),
             IoRedirect::HereString(_, word) => {
                 let mut text = self.word(&word.value)?;
                 text.text.push('\n');
@@ -336,7 +337,7 @@ impl Walker {
 
     fn run(&mut self, mut command: Command, words: Vec<Word>) -> Walked {
         if self.script.commands.len() >= MAX_COMMANDS {
-            return Err(Unparsable(format!("it holds more than {MAX_COMMANDS} commands")));
+            return Err(Unparsable::BeyondLimits(format!("it holds more than {MAX_COMMANDS} commands")));
         }
         wrappers::unwrap(&mut command, words);
         self.update_scope(&command);
