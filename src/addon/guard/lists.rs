@@ -14,6 +14,7 @@ pub struct Lists {
     never_credentials: Vec<String>,
     pub temp_folders: Vec<String>,
     pub regenerable: Vec<String>,
+    pub regenerable_if_ignored: Vec<String>,
     pub lockfiles: Vec<String>,
     pub agent_config: Vec<String>,
     pub startup_files: Vec<String>,
@@ -41,6 +42,15 @@ pub fn is_secret_variable(name: &str) -> bool {
     let last = name.rsplit('_').next().unwrap_or_default();
     ["SECRET", "PASSWORD", "PASSWD"].iter().any(|word| name.contains(word))
         || (["KEY", "TOKEN", "CREDENTIAL", "CREDENTIALS"].contains(&last) && !name.contains("PUBLIC"))
+}
+
+/// In a credential file, an address often has a password in it.
+pub fn may_hold_a_secret(key: &str) -> bool {
+    let words = [
+        "AMQP", "AUTH", "CONN", "DATABASE", "DB_UR", "DSN", "HOOK", "KEY", "MONGO", "PASS", "POSTGRES", "PRIVATE",
+        "PWD", "REDIS", "SALT", "TOKEN",
+    ];
+    is_secret_variable(key) || words.iter().any(|word| key.to_ascii_uppercase().contains(word))
 }
 
 pub fn is_credential_name(path: &str, configured: &[String]) -> bool {

@@ -20,7 +20,7 @@ guard! { "git":
     DELETE_REMOTE = Ask "delete-remote-branch" "this is the default branch, or may be the last reference to its commits.";
     REMOTE = Ask "remote" "this changes where code is pushed.";
     STASH_DROP = Ask "stash-drop" "a dropped stash is hard to get back. `git stash apply` keeps it.";
-    DISCARD = Ask "discard-tree" "this discards every uncommitted change. Name the files, or use `git stash`.";
+    DISCARD = Ask "discard-tree" "this discards the uncommitted changes of a whole folder. Name the files, or use `git stash`.";
 }
 
 fn check(case: &Case, found: &mut Findings) {
@@ -65,7 +65,11 @@ fn check(case: &Case, found: &mut Findings) {
             "remote" => found.flag_if(among("add set-url", arguments.operand(0)), &REMOTE, command),
             "stash" => found.flag_if(among("drop clear", arguments.operand(0)), &STASH_DROP, command),
             "switch" => found.flag_if(arguments.has("-f --force --discard-changes"), &DISCARD, command),
-            "checkout" | "restore" => found.flag_if(git.discards_everything(&arguments), &DISCARD, command),
+            "checkout" | "restore" => found.flag_if(
+                git.discards_everything(&arguments) || git.discards_a_folder(&arguments),
+                &DISCARD,
+                command,
+            ),
             "config" if !arguments.has("--get --get-all --get-regexp --unset") => {
                 let first = usize::from(arguments.operand(0) == "set");
                 let key = arguments.operand(first);
@@ -110,6 +114,28 @@ impl Git<'_> {
         let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
         let forces_all = arguments.has("-f --force") && arguments.separator.is_none();
         !only_unstages && (forces_all || arguments.operands.iter().any(is_all))
+    }
+
+    fn discards_a_folder(&self, arguments: &Arguments) -> bool {
+        let (Some(here), Ok(Some(repository))) = (&self.folder, self.repository()) else { return false };
+        let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
+        let switches =
+            arguments.has("-b -B") || (arguments.separator.is_none() && self.names_a_branch(arguments, &repository));
+        let has_changes = |word: &&Word| {
+            // From the index, a file gets its staged changes back. From a commit it loses those too.
+            let is_from_a_commit = arguments.has("-s --source --staged -S") || arguments.separator > Some(0);
+            let diff = ["-C", here, "diff", "--name-only"].into_iter().chain(is_from_a_commit.then_some("HEAD"));
+            let changed = || repository.text(&diff.chain(["--", &word.text]).collect::<Vec<_>>());
+            Path::new(&paths::join(here, &word.text)).is_dir() && changed().is_some_and(|files| !files.is_empty())
+        };
+        !only_unstages && !switches && arguments.operands.iter().any(has_changes)
+    }
+
+    /// `git checkout docs` goes to the branch, if there is one as well as a folder.
+    fn names_a_branch(&self, arguments: &Arguments, repository: &Repository) -> bool {
+        let is_checkout = self.command.git().is_some_and(|(_, verb, _)| verb == "checkout");
+        let name = format!("refs/heads/{}", arguments.operand(0));
+        is_checkout && arguments.operands.len() == 1 && repository.text(&["show-ref", "--verify", &name]).is_some()
     }
 
     /// For a repository that this command line is about to make, which git cannot yet be asked about.

@@ -1,8 +1,10 @@
-//! Recursive removal, judged by what would go.
+//! Removal, judged by what would go and by whether anything brings it back.
+
+use std::path::Path;
 
 use crate::addon::guard::lists::{LISTS, is_listed};
 use crate::addon::guard::{Case, Findings, FolderGone};
-use crate::shell::effects::among;
+use crate::shell::effects::{self, Effect, among};
 use crate::shell::{Command, Word};
 use crate::support::paths;
 
@@ -11,6 +13,7 @@ guard! { "rm":
     OUTSIDE = Deny "outside" "this would remove a tree outside the project, or one that cannot be told from the command. Spell out a path in the project or a temp folder.";
     UNFORCED = Ask "outside-unforced" "this removes a tree outside the project, or one that cannot be told from the command.";
     PROJECT = Ask "project-content" "this removes project files that no build brings back. `git rm -r` keeps what was committed.";
+    CREDENTIAL = Ask "credential" "this removes or overwrites a credential file, which git cannot bring back.";
 }
 
 #[derive(PartialEq)]
@@ -25,6 +28,7 @@ enum Target {
 
 fn check(case: &Case, found: &mut Findings) {
     for command in case.commands() {
+        found.flag_if(loses_credentials(case, command), &CREDENTIAL, command);
         let arguments = command.arguments("");
         let (targets, is_forced) = match command.program.as_str() {
             "rm" if arguments.has("-r -R") || arguments.has_long("--recursive", 3) => {
@@ -46,6 +50,31 @@ fn check(case: &Case, found: &mut Findings) {
             }
         }
     }
+}
+
+fn loses_credentials(case: &Case, command: &Command) -> bool {
+    let copies_over =
+        command.is(&["cp", "mv", "install", "truncate"]) && !command.arguments("").has("-n --no-clobber -i");
+    let is_lost = |write: effects::Write| {
+        let Some(path) = command.path(&write.target).filter(|path| !is_scratch(case, path)) else { return false };
+        let is_filled = || std::fs::metadata(&path).is_ok_and(|file| file.is_file() && file.len() > 0);
+        let loses_it = match write.effect {
+            // Where the folder is on another machine, the file is taken to be there.
+            Effect::Remove => write.target.glob || Path::new(&path).exists() || !Path::new(&case.site.cwd).exists(),
+            Effect::Replace => is_filled(),
+            Effect::Alter => copies_over && is_filled(),
+            _ => false,
+        };
+        case.names_credential(command, &write.target) && loses_it
+    };
+    !command.is(&["trash", "rmdir"]) && effects::writes(case.script, command).into_iter().any(is_lost)
+}
+
+/// In a temp folder, and not in a repository that the project has there.
+fn is_scratch(case: &Case, path: &str) -> bool {
+    let is_in_project = paths::is_within(path, &case.site.root) && !paths::is_home_or_above(&case.site.root);
+    let is_kept = || is_in_project && Path::new(&case.site.root).join(".git").exists();
+    (is_temporary(path) && !is_kept()) || paths::file_name(path) == "tmp.XXXXXX"
 }
 
 fn is_fed_by_find(case: &Case, command: &Command) -> bool {
@@ -120,7 +149,7 @@ fn name_in(tests: &[Word]) -> Option<&str> {
     Some(tests.get(position_of("-name -iname", tests)? + 1)?.text.as_str()).filter(|name| *name != "*")
 }
 
-fn is_temporary(path: &str) -> bool {
+pub(super) fn is_temporary(path: &str) -> bool {
     let own = std::env::var("TMPDIR")
         .ok()
         .map(|folder| paths::normalize(&folder))
@@ -131,6 +160,13 @@ fn is_temporary(path: &str) -> bool {
 
 fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
     let site = case.site;
+    // The root's links are resolved, and on a Mac `/tmp` is one. A link that is itself removed takes nothing with it.
+    let real = |folder: &Path| Some(paths::of(&dunce::canonicalize(folder).ok()?.join(paths::file_name(path))));
+    let resolved = Path::new(path).parent().filter(|_| !paths::is_within(path, &site.root)).and_then(real);
+    let path = resolved
+        .as_deref()
+        .filter(|real| paths::is_within(real, &site.root) || paths::is_within(&site.root, real))
+        .unwrap_or(path);
     // All that a folder holds is as much as the folder.
     let path = ["/*", "/.*", "/**"]
         .iter()
@@ -150,11 +186,7 @@ fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
     let inside = paths::below(path, &site.root).filter(|_| !paths::is_home_or_above(&site.root));
     let is_regenerable = |part: &str| is_listed(LISTS.regenerable.iter().chain(&case.settings.regenerable), part);
     match inside {
-        _ if (is_temporary(path) && (inside.is_none() || !std::path::Path::new(&site.root).join(".git").exists()))
-            || paths::file_name(path) == "tmp.XXXXXX" =>
-        {
-            Target::Disposable
-        }
+        _ if is_scratch(case, path) => Target::Disposable,
         None => Target::Outside,
         // Below `src`, a folder called `build` may well be source.
         Some(inside) if inside.starts_with("src/") && !is_single_file(path) && is_tracked(case, inside) => {
@@ -163,8 +195,11 @@ fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
         Some(inside) if inside.split('/').any(is_regenerable) || is_single_file(path) => Target::Disposable,
         Some(inside) => match case.repository(Some(&site.root)) {
             Err(FolderGone) => Target::Undecided,
+            // What git ignores it cannot bring back. So that goes unasked only if a build made it, or it is not there.
             Ok(Some(repository)) if repository.is_ignored(inside) || repository.is_ignored(&format!("{inside}/")) => {
-                Target::Disposable
+                let is_built = inside.split('/').any(|part| is_listed(&LISTS.regenerable_if_ignored, part));
+                let is_absent = !is_glob && !path.contains("/found/") && !Path::new(path).exists();
+                if is_built || is_absent { Target::Disposable } else { Target::Project }
             }
             Ok(_) => Target::Project,
         },
