@@ -1,12 +1,13 @@
 //! Keeps credential files and secret variables out of the conversation, when the shell would show them.
 
+use super::env_keys::{Shown, shown};
 use crate::addon::guard::lists::is_secret_variable;
 use crate::addon::guard::{Case, Findings};
 use crate::shell::effects::{self, among};
 use crate::shell::{Arguments, Command, Word};
 
 guard! { "env":
-    READ = Deny "credential-file" "this would show or copy a credential file. Read its template, test for a name with `grep -q`, or ask the user.";
+    READ = Deny "credential-file" "this would show or copy a credential file. List its keys with `cut -d= -f1`, read one that is no secret with `grep ^PORT=`, or ask the user.";
     DUMP = Deny "dump" "the environment may hold secrets. Print the one variable that you need.";
     PRINT = Deny "print-secret" "this would print a secret. Test it with `[ -n \"$NAME\" ]`, or pass it straight to the program that needs it.";
 }
@@ -27,24 +28,28 @@ fn check(case: &Case, found: &mut Findings) {
     for command in case.commands() {
         let only_tests = command.is(&["grep", "rg", "egrep"])
             && command.arguments("-e -f -A -B -C -m").has("-q -c -l -L --quiet --count --files-with-matches");
-        let files = if only_tests { Vec::new() } else { effects::reads(command) };
+        let only_loads = command.is(&["source", "."]) && !traces(case);
+        let files = if only_tests || only_loads { Vec::new() } else { effects::reads(command) };
         let from_template = |file: &Word| {
             command.is(&["tar", "zip"])
                 && command.args.iter().any(|word| word.text == format!("--exclude={}", file.text))
         };
-        let is_aimed = |file: &Word| !from_template(file) && case.names_credential(command, file);
-        found.flag_if(
-            files
-                .iter()
-                .chain(&from_history(command))
-                .chain(selected(case, command).iter().filter(|_| !only_tests))
-                .any(is_aimed),
-            &READ,
-            command,
-        );
+        let selected = if only_tests { Vec::new() } else { selected(case, command) };
+        let files = [files, from_history(command), selected].concat();
+        let credentials = files.iter().filter(|file| !from_template(file) && case.names_credential(command, file));
+        match credentials.map(|file| shown(case, command, file)).max() {
+            Some(Shown::Secrets) => found.flag(&READ, command.line()),
+            Some(Shown::Unknown) => found.undecided.push(&READ),
+            Some(Shown::NoSecret) | None => {}
+        }
         found.flag_if(dumps(command) && !is_filtered(case, command), &DUMP, command);
         found.flag_if(prints_secret(command) && reaches_screen(case, command), &PRINT, command);
     }
+}
+
+/// With `set -x`, the shell prints each line of what it loads.
+fn traces(case: &Case) -> bool {
+    case.commands().any(|command| (command.is(&["set"]) || command.is_shell()) && command.arguments("").has("-x -v"))
 }
 
 /// The patterns by which a search, or a `find` that feeds a reader, picks its files.

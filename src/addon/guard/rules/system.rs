@@ -1,12 +1,12 @@
 //! Commands whose reach is the whole machine.
 
 use crate::addon::guard::{Case, Findings};
-use crate::shell::Command;
 use crate::shell::effects::among;
+use crate::shell::{Command, Word};
 
 guard! { "system":
     SUDO = Deny "sudo" "the agent does not act as root. Give the user the command to run.";
-    KILL_BY_NAME = Deny "kill-by-name" "a name or pattern can match processes that are not yours. Look the id up, then end that one.";
+    KILL_BY_NAME = Deny "kill-by-name" "a name or pattern can match processes that are not yours. End the one by its id, or by its port.";
     DISK = Deny "disk" "this writes over a disk.";
     PERMISSIONS = Deny "permissions" "this opens everything up to everybody. Grant only what is needed.";
     REMOVE = Deny "remove-item" "this would remove the home folder, a drive, or whatever a variable holds. Spell out a path in the project.";
@@ -47,17 +47,39 @@ fn check(case: &Case, found: &mut Findings) {
 }
 
 fn kills_by_name(case: &Case, command: &Command) -> bool {
-    let finds_processes = |source: &Command| source.is(&["pgrep", "pidof", "ps", "lsof", "fuser"]);
+    let finds_processes =
+        |source: &Command| source.is(&["pgrep", "pidof", "ps", "lsof", "fuser"]) && !is_of_one_port(source);
     let only_probes = command.args.iter().any(|word| among("-0 -l", &word.text));
     match command.program.as_str() {
         _ if only_probes => false,
         "pkill" | "killall" => true,
-        "fuser" => command.arguments("").has("-k"),
+        "fuser" => command.arguments("").has("-k") && !is_of_one_port(command),
         "kill" if command.args.len() > 1 && command.args.last().is_some_and(|target| target.text == "-1") => true,
         "taskkill" => command.args.iter().any(|word| word.text.trim_start_matches('/').eq_ignore_ascii_case("im")),
         "kill" => {
-            command.is_under("xargs")
+            (command.is_under("xargs") && !case.script.upstream(command).any(is_of_one_port))
                 || command.args.iter().flat_map(|word| case.script.inside(word)).any(finds_processes)
+        }
+        _ => false,
+    }
+}
+
+/// Whether it picks only what holds a single port, as `lsof -ti :3000` and `fuser 3000/tcp` do.
+fn is_of_one_port(finder: &Command) -> bool {
+    let is_port = |port: &str| port.parse::<u16>().is_ok() || port.starts_with('$');
+    match finder.program.as_str() {
+        "lsof" => {
+            let arguments = finder.arguments("-i -s -c -u -p -g");
+            let addresses: Vec<&Word> = arguments.values("-i").collect();
+            let names_a_port =
+                matches!(addresses[..], [only] if only.text.rsplit_once(':').is_some_and(|(_, it)| is_port(it)));
+            names_a_port && arguments.operands.is_empty() && !arguments.has("-c -u -p -g")
+        }
+        "fuser" => {
+            let arguments = finder.arguments("-n");
+            let port = arguments.operand(0).strip_suffix("/tcp").or(arguments.operand(0).strip_suffix("/udp"));
+            arguments.operands.len() == 1
+                && port.or(arguments.has("-n").then(|| arguments.operand(0))).is_some_and(is_port)
         }
         _ => false,
     }
