@@ -23,6 +23,63 @@ fn the_case_file_holds() {
 }
 
 #[test]
+fn what_git_cannot_bring_back_is_asked_about() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "data\nuploads\nbin\n.env*\n");
+    for file in ["data/app.db", "bin/app", "docs/a.md", "web/a.js"] {
+        sandbox.write(file, "1");
+    }
+    sandbox.write(".env", "PORT=1\nSUPPORT_TOKEN=abc\nMODE=dev\nHOME_URL=https://me:hunter2@example.org\n");
+    sandbox.write(".env.empty", "");
+    sandbox.commit();
+    sandbox.write("docs/a.md", "changed");
+    sandbox.sh("ln -s $PWD/.. ../../link").exits(0);
+    let through_a_link = format!("rm -rf {}/link/app", sandbox.root.display());
+    for (expected, commands) in [
+        (
+            "ask",
+            &[
+                "rm -rf data",
+                "rm -r data/*",
+                "rm .env",
+                "cp a .env",
+                "echo A=1 > .env",
+                "git restore docs",
+                "git checkout -- docs",
+            ][..],
+        ),
+        ("allow", &["rm -rf bin uploads", "cp a .env.empty", "cp -n a .env", "echo A=1 >> .env", "rm -f .env.absent"]),
+        (
+            "allow",
+            &[
+                "git restore web",
+                "git restore docs/a.md",
+                "git restore --staged docs",
+                "grep MODE .env",
+                "grep ^PORT= .env",
+            ],
+        ),
+        ("deny", &["grep PORT .env", "grep STRIPE .env", "grep ^HOME_URL= .env", &through_a_link]),
+    ] {
+        for command in commands {
+            assert_eq!(decision(&sandbox.hook("PreToolUse", bash(command))), expected, "{command}");
+        }
+    }
+}
+
+#[test]
+fn on_windows_the_shell_of_codex_is_powershell() {
+    let sandbox = Sandbox::new();
+    let judge = |command: &str| {
+        let mut payload = bash(command);
+        (payload["turn_id"], payload["cwd"]) = ("t1".into(), r"C:\Users\dev\app".into());
+        decision(&sandbox.hook("PreToolUse", payload))
+    };
+    assert_eq!(["Get-Content .env", "Stop-Process -Name node"].map(judge), ["deny"; 2]);
+    assert_eq!(["if (Test-Path a) { ls }", "(Get-Content a.txt)[0..40]"].map(judge), ["allow"; 2]);
+}
+
+#[test]
 fn each_client_gets_its_own_protocol_and_every_stop_is_logged() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.hook("PreToolUse", bash("git commit -m 'never git push --force'")), "");
@@ -163,4 +220,17 @@ fn the_audit_log_drops_only_the_body_of_a_heredoc() {
     let sandbox = Sandbox::new();
     sandbox.hook("PreToolUse", bash("cat > a <<'E'\nprivate\nE\nnpm publish"));
     assert_eq!(sandbox.json("guard log --all")["records"][0]["subject"], "cat > a <<'E' npm publish");
+}
+
+#[test]
+fn a_timed_hook_gets_its_arguments_and_never_the_recorded_command() {
+    let sandbox = Sandbox::new();
+    sandbox.write("my hook.sh", "echo ran >> runs");
+    let hook = |condition: &str| json!({ "type": "command", "command": "sh", "args": ["${CLAUDE_PROJECT_DIR}/my hook.sh"], "if": condition });
+    let entry = json!({ "matcher": "Edit, Bash", "hooks": [hook("Bash(echo *)"), hook("Bash(git *)")] });
+    sandbox.write("settings.json", json!({ "hooks": { "PreToolUse": [entry] } }).to_string());
+    sandbox.write("cases.jsonl", bash("echo $(touch RAN)").to_string());
+    let timed = sandbox.json("latency --bench settings.json --cases cases.jsonl --repeat 1");
+    assert!(sandbox.has("runs") && !sandbox.has("RAN"));
+    assert_eq!(column(&timed["hooks"], "calls"), ["1"]);
 }

@@ -11,7 +11,7 @@ use super::{Case, Findings, Rule, Site, powershell};
 use crate::config::{self, Layer, Level, Settings};
 use crate::model::{Action, Call};
 use crate::render;
-use crate::shell::{self, Script, Start};
+use crate::shell::{self, Script, Start, Unparsable};
 use crate::store::audit::{Decision, GuardRun, HostRequest};
 use crate::support::{fs, paths, text};
 
@@ -57,7 +57,7 @@ fn decision_of(level: Level) -> Decision {
     }
 }
 
-fn script_of(call: &Call, site: &Site) -> Result<Script, shell::Unparsable> {
+fn script_of(call: &Call, site: &Site) -> Result<Script, Unparsable> {
     let Action::Shell { command, workdir } = &call.action else { return Ok(Script::default()) };
     let cwd = paths::join(&site.cwd, workdir.as_deref().unwrap_or("."));
     let home = Some(site.home.as_str()).filter(|home| !home.is_empty());
@@ -176,7 +176,11 @@ impl Policy {
             return verdict;
         }
         let script = script_of(call, site).unwrap_or_else(|error| {
-            verdict.add(self.ruling(&rules::UNPARSABLE, &error.to_string()));
+            // Whoever turned off the one rule that there was at first wants neither.
+            let is_for_the_agent =
+                matches!(error, Unparsable::Syntax(_)) && self.level(&rules::UNPARSABLE).0 != Level::Off;
+            let rule = if is_for_the_agent { &rules::SYNTAX_ERROR } else { &rules::UNPARSABLE };
+            verdict.add(self.ruling(rule, &error.to_string()));
             Script::default()
         });
         let case =

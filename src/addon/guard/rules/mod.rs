@@ -14,7 +14,9 @@ macro_rules! guard {
 
 mod client_mod;
 mod config;
+mod data;
 mod env;
+mod env_keys;
 mod file;
 mod git;
 mod inline;
@@ -26,18 +28,19 @@ mod secret;
 mod syntax;
 mod system;
 
-pub use self::shell::UNPARSABLE;
+pub use self::shell::{SYNTAX_ERROR, UNPARSABLE};
 pub use self::subagent_cache::COLD_STARTS as SUBAGENT_COLD_STARTS;
 use super::Guard;
 
 /// Reasons are joined in this order.
-pub static ALL: [&Guard; 15] = [
+pub static ALL: [&Guard; 16] = [
     &shell::GUARD,
     &env::GUARD,
     &file::GUARD,
     &secret::GUARD,
     &git::GUARD,
     &rm::GUARD,
+    &data::GUARD,
     &net::GUARD,
     &inline::GUARD,
     &kube::GUARD,
@@ -53,6 +56,7 @@ pub static ALL: [&Guard; 15] = [
 mod shell {
     guard! { "shell":
         UNPARSABLE = Ask "unparsable" "the guards cannot read this command. Write it more simply, or put it in a script file.";
+        SYNTAX_ERROR = Deny "syntax-error" "this is no valid shell text, and none of it was run. Check its quotes and brackets.";
     }
 
     fn check(_: &crate::addon::guard::Case, _: &mut crate::addon::guard::Findings) {}
