@@ -69,6 +69,10 @@ fn read(record: Json, stated: Option<HookEvent>) -> Result<Payload> {
     let tool = record.get("tool_name").str();
     let input = record.get("tool_input");
     let transcript = record.get("transcript_path").filled().map(PathBuf::from);
+    let is_codex = record.get("turn_id").exists() || transcript.as_deref().and_then(codex::layout::identify).is_some();
+    // Codex calls its shell `Bash` everywhere, though on Windows it is PowerShell.
+    let is_on_windows = matches!(record.get("cwd").text().as_bytes(), [_, b':', ..] | [b'\\', b'\\', ..]);
+    let tool = tool.map(|tool| if tool == "Bash" && is_codex && is_on_windows { "PowerShell" } else { tool });
     let call = tool.map(|tool| call(record.get("tool_use_id").text(), tool, input));
     if event == HookEvent::PreToolUse {
         let call = call.as_ref().context("the payload names no tool")?;
@@ -85,7 +89,6 @@ fn read(record: Json, stated: Option<HookEvent>) -> Result<Payload> {
         };
         ensure!(has_subject, "the payload's {} call has no command or path", call.tool);
     }
-    let is_codex = record.get("turn_id").exists() || transcript.as_deref().and_then(codex::layout::identify).is_some();
     let response = record.get("tool_response");
     Ok(Payload {
         event,
