@@ -9,9 +9,11 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::activity;
+use crate::client::claude::permissions;
 use crate::client::hooks::payload;
 use crate::client::hooks::settings::{self, WiredHook};
 use crate::client::jsonl::json::Json;
+use crate::shell;
 use crate::store::audit::Decision;
 use crate::support::failure::could_not_run;
 use crate::support::tally::{self, Sample};
@@ -106,7 +108,12 @@ impl Bed<'_> {
     fn run<'a>(&self, side: usize, hooks: &[WiredHook], call: &'a Recorded) -> Result<Run<'a>> {
         let payload = payload::before_call(&call.tool, &call.input, self.cwd);
         let mut run = Run { side, call, times: Vec::new(), decision: Decision::Allow };
-        for hook in hooks.iter().filter(|hook| hook.covers(&call.tool)) {
+        let asked = payload::call_from(&call.tool, &call.input);
+        let script = asked.command().and_then(|text| shell::parse(text, shell::Start::default()).ok());
+        let subjects: Vec<String> = script
+            .map_or(vec![asked.subject().to_owned()], |it| it.commands.iter().map(shell::Command::line).collect());
+        let fits = |rule: &String| subjects.iter().any(|subject| permissions::rule_fits(rule, &call.tool, subject));
+        for hook in hooks.iter().filter(|hook| hook.covers(&call.tool) && hook.condition.as_ref().is_none_or(fits)) {
             let (ms, decision) = self.time(&hook.command, &payload)?;
             run.times.push((activity::hook_name(&hook.command), ms));
             run.decision = run.decision.max(decision);

@@ -2,13 +2,20 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use crate::client::jsonl::json::Json;
+use crate::support::text;
 
 #[derive(Clone, serde::Serialize)]
 pub struct WiredHook {
     pub event: String,
     pub matcher: String,
+    /// As a shell would take it, whatever form it was written in.
     pub command: String,
+    /// A permission rule that the call must fit for the hook to run.
+    #[serde(skip)]
+    pub condition: Option<String>,
     pub timeout_seconds: Option<f64>,
 }
 
@@ -33,11 +40,12 @@ pub fn read(path: &Path) -> Option<ClientSettings> {
         {
             hooks.extend(group.get("hooks").items().filter_map(|hook| {
                 let matcher = group.get("matcher").text().to_owned();
-                let command = hook.get("command").filled()?;
+                let command = shell_line(hook)?;
                 Some(WiredHook {
                     event: event.to_owned(),
                     matcher,
                     command,
+                    condition: hook.get("if").filled(),
                     timeout_seconds: hook.get("timeout").float(),
                 })
             }));
@@ -58,9 +66,29 @@ pub fn read(path: &Path) -> Option<ClientSettings> {
     })
 }
 
+/// Without its `args`, a hook such as `bash` would take the payload for its script, and run parts of it.
+fn shell_line(hook: Json) -> Option<String> {
+    const PROJECT: &str = "${CLAUDE_PROJECT_DIR}";
+    let command = hook.get("command").filled()?;
+    let quoted =
+        |word: &str| word.split(PROJECT).map(|part| text::shell_words(&[part])).join(&format!("\"{PROJECT}\""));
+    Some(match hook.get("shell").text() {
+        _ if hook.get("args").exists() => {
+            [command.as_str()].into_iter().chain(hook.get("args").items().map(Json::text)).map(quoted).join(" ")
+        }
+        "powershell" => text::shell_words(&["pwsh", "-NoProfile", "-Command", &command]),
+        _ => command,
+    })
+}
+
 impl WiredHook {
+    /// A matcher is a list of names, or else a pattern that may fit any part of the name.
     pub fn covers(&self, tool: &str) -> bool {
-        matches!(self.matcher.as_str(), "" | "*")
-            || regex::Regex::new(&format!("^(?:{})$", self.matcher)).is_ok_and(|matcher| matcher.is_match(tool))
+        let is_a_list = self.matcher.chars().all(|sign| sign.is_ascii_alphanumeric() || "_-|, ".contains(sign));
+        match self.matcher.as_str() {
+            "" | "*" => true,
+            names if is_a_list => names.split(['|', ',']).any(|name| name.trim() == tool),
+            pattern => regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool)),
+        }
     }
 }
