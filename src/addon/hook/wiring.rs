@@ -5,6 +5,10 @@ use serde_json::{Value, json};
 use super::Component::{self, Continuity, Guards};
 use crate::client::hooks::host::HookEvent::{self, *};
 use crate::client::hooks::host::HookHost;
+use crate::support::text;
+
+const TEST: &str = "test -x ";
+const THEN: &str = "; exec ";
 
 pub struct Wire {
     pub event: HookEvent,
@@ -20,7 +24,7 @@ const WIRES: [Wire; 13] = [
     wire(SessionStart, None, &[Continuity]),
     wire(UserPromptSubmit, None, &[Continuity]),
     wire(PreToolUse, None, &[Guards, Continuity]),
-    wire(PostToolUse, Some("Bash|Write|Edit|MultiEdit|Skill|apply_patch"), &[Continuity]),
+    wire(PostToolUse, Some("Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|Skill|apply_patch"), &[Continuity]),
     wire(PostToolUseFailure, None, &[Guards, Continuity]),
     wire(PermissionDenied, None, &[Guards]),
     wire(Notification, None, &[Continuity]),
@@ -49,9 +53,29 @@ impl Wire {
     }
 }
 
+/// A command line that does nothing once `program` is gone. Otherwise the hook would fail, and block every tool.
+pub fn if_present(program: &str, line: &str, event: HookEvent) -> String {
+    let notice = json!({
+        "systemMessage": format!(
+            "{program} is missing, so the guards and hooks of harness are off. Run `harness install` again, or take \
+             its entries out of the hooks in your settings."
+        ),
+    });
+    let otherwise = match event {
+        SessionStart => text::shell_words(&["exec", "printf", "%s", &notice.to_string()]),
+        _ => "exit 0".to_owned(),
+    };
+    format!("{TEST}{} || {otherwise}{THEN}{line}", text::shell_words(&[program]))
+}
+
+/// What `if_present` was given to run.
+pub fn without_test(command: &str) -> &str {
+    command.strip_prefix(TEST).and_then(|rest| rest.rsplit_once(THEN)).map_or(command, |(_, line)| line)
+}
+
 /// Whether a hook's command line is one that harness wrote.
 pub fn is_ours(command: &str) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
+    let words = shlex::split(without_test(command)).unwrap_or_default();
     let program = words.first().map(|program| crate::support::paths::file_name(program).trim_end_matches(".exe"));
     program == Some("harness-hook") || (program == Some("harness") && words.get(1).is_some_and(|word| word == "hook"))
 }

@@ -16,7 +16,7 @@ pub static HOST: HookHost = HookHost {
         HookEvent::ConfigChange,
         HookEvent::PostModelSwitch,
     ],
-    hook_option: |_| None,
+    hook_option: |event| (event == HookEvent::PreToolUse).then(|| ("onFailure", "block".into())),
     trust_step: Some("/hooks"),
     can_ask: false,
     records_runs: false,

@@ -47,6 +47,32 @@ fn codex_obeys_the_guards_and_the_gate() {
     eventually("the session in the vault", || rig.sandbox.json("index --verify")["files"].as_u64() > Some(0));
 }
 
+/// Installs from a copy of the program, which `spoil` is then run on. Gives whether each client could still use a tool.
+fn works_after(spoil: &str) -> [bool; 2] {
+    let rig = Rig::new();
+    let program = env!("CARGO_BIN_EXE_harness");
+    let install = "../bin/harness install --yes";
+    rig.sandbox
+        .sh(&format!("mkdir ../bin; ln '{program}' ../bin || cp '{program}' ../bin; {install} && {spoil}"))
+        .exits(0);
+    rig.script([bash("touch claude"), Reply::Text("Done.")]);
+    rig.ask("Go", &[]);
+    rig.script([Reply::Call("exec_command", json!({ "cmd": "touch codex" }))]);
+    let mut codex = rig.sandbox.command(&rig.sandbox.env["HARNESS_RUN_CODEX"]);
+    Done::from(codex.args(["exec", "--dangerously-bypass-hook-trust", "Go"]).output().unwrap()).exits(0);
+    ["claude", "codex"].map(|file| rig.sandbox.has(file))
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_missing_program_locks_nobody_out_and_a_broken_one_stops_the_call() {
+    assert_eq!(works_after("rm ../bin/harness"), [true; 2]);
+    assert_eq!(
+        works_after("rm ../bin/harness; printf '#!/bin/sh\\nexit 1' >../bin/harness; chmod +x ../bin/*"),
+        [false; 2]
+    );
+}
+
 #[test]
 #[ignore = "needs the real clients"]
 fn the_gate_blocks_once_and_then_lets_go() {

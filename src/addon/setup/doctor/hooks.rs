@@ -78,7 +78,7 @@ fn wiring(client: &HookHost, wired: &[WiredHook], has_plugin: bool) -> Check {
     let probed = own_file
         .iter()
         .filter(|hook| wiring::is_ours(&hook.command))
-        .filter_map(|hook| Some((&hook.event, probe::probe(&hook.event, &hook.command).err()?)));
+        .filter_map(|hook| Some((&hook.event, probe::probe(&hook.event, wiring::without_test(&hook.command)).err()?)));
     let (slow, failed): (Vec<_>, Vec<_>) = probed.partition(|(_, error)| error.is::<probe::TimedOut>());
     let describe = |(event, error): (&String, anyhow::Error)| format!("{event}: {error:#}");
     let program = |hook: &&WiredHook| {

@@ -42,7 +42,11 @@ pub fn hooks(request: &Request, client: &HookHost) -> Result<Vec<Addition>> {
         let event = wire.event.to_string();
         let only = only.map(|only| ["--only", only.into()]);
         let words: Vec<&str> = ["hook", "--event", &event].into_iter().chain(only.into_iter().flatten()).collect();
-        Ok(Addition::new(&["hooks", &event], Merge::Append, wire.entry(client, &command(request, &words)?)))
+        let line = command(request, &words)?;
+        // On Windows the hook's shell may be PowerShell, which cannot read the test.
+        let program = shlex::Shlex::new(&line).next().filter(|_| !cfg!(windows));
+        let line = program.map_or(line.clone(), |program| wiring::if_present(&program, &line, wire.event));
+        Ok(Addition::new(&["hooks", &event], Merge::Append, wire.entry(client, &line)))
     };
     wiring::wires(client, only).map(addition).collect()
 }
