@@ -67,6 +67,7 @@ const FOR_ONE_CLIENT: &[&str] = &[
     "addon/setup/sandbox.rs",
     "cli/statusline.rs",
     // These read its settings: skills, permission rules and hooks.
+    "addon/hook/bench.rs",
     "addon/setup/doctor/audit.rs",
     "addon/setup/doctor/census.rs",
     "addon/setup/doctor/inventory.rs",
