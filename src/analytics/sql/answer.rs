@@ -1,5 +1,6 @@
 //! A query's result as plain values.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use polars::prelude::{AnyValue, DataFrame, TimeUnit};
 use serde::ser::{Serialize, SerializeMap, Serializer};
@@ -60,6 +61,8 @@ fn value(value: AnyValue) -> Value {
         AnyValue::Null => Value::Null,
         AnyValue::Boolean(flag) => Value::Boolean(flag),
         AnyValue::Datetime(count, unit, _) | AnyValue::DatetimeOwned(count, unit, _) => time(count, unit),
+        // polars would print only the two ends of it.
+        AnyValue::List(items) => Value::Text(format!("[{}]", items.rechunk().iter().join(", "))),
         _ if value.is_integer() => value.extract().map_or(Value::Null, Value::Integer),
         _ if value.is_float() => value.extract().map_or(Value::Null, Value::Float),
         _ => Value::Text(value.get_str().map_or_else(|| value.to_string(), str::to_owned)),

@@ -1,4 +1,4 @@
-//! Rewords what polars would get wrong. Each kind was found by `tests/sql_against_duckdb.py`.
+//! Rewords what polars would get wrong. `tests/sql_against_duckdb.py` looks for more.
 
 use std::fmt::Display;
 use std::ops::ControlFlow;
@@ -9,7 +9,7 @@ use sqlparser::ast::{
     VisitorMut,
 };
 
-use super::syntax::{arguments, holds, is_column, is_named, parse};
+use super::syntax::{arguments, holds, is_column, is_date, is_named, parse};
 use super::{bounds, joins, windows};
 
 /// polars gives these as unsigned 32-bit numbers, which wrap around.
@@ -89,6 +89,10 @@ fn reworded(part: &Expr) -> Option<String> {
         Expr::IsFalse(test) => format!("(NOT COALESCE({test}, TRUE))"),
         Expr::IsNotTrue(test) => format!("(NOT COALESCE({test}, FALSE))"),
         Expr::IsNotFalse(test) => format!("COALESCE({test}, TRUE)"),
+        // polars gives a duration, and not a number of days.
+        Expr::BinaryOp { left, op: BinaryOperator::Minus, right } if is_date(left) && is_date(right) => {
+            format!("(CAST({left} AS BIGINT) - CAST({right} AS BIGINT))")
+        }
         Expr::BinaryOp { left, op: BinaryOperator::Modulo, right } => remainder(left, right),
         Expr::BinaryOp { left, op: BinaryOperator::DuckIntegerDivide, right } => quotient(left, right),
         // polars cuts the fraction off. The first part keeps the digits that a float has no room for.

@@ -1,9 +1,9 @@
 //! polars turns an outer join into an inner one unless its condition is all equalities between the two sides.
 
 use anyhow::Result;
-use sqlparser::ast::{BinaryOperator, Expr, JoinConstraint, JoinOperator, Select, TableFactor};
+use sqlparser::ast::{BinaryOperator, Expr, JoinConstraint, JoinOperator, Select};
 
-use super::syntax::{holds, is_column, links, parse};
+use super::syntax::{holds, is_column, links, name_of, parse};
 use crate::support::failure::could_not_run;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,16 +44,6 @@ pub fn correct(select: &mut Select) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn name_of(table: &TableFactor) -> String {
-    match table {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            alias.name.value.clone()
-        }
-        TableFactor::Table { name, .. } => name.to_string(),
-        _ => String::new(),
-    }
 }
 
 /// None unless all its columns are said to be of one side.

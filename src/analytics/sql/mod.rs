@@ -4,6 +4,7 @@ mod answer;
 mod bounds;
 mod corrections;
 mod joins;
+mod names;
 mod refusals;
 mod syntax;
 mod tidy;
@@ -73,7 +74,9 @@ impl Query {
         self.tables.iter().zip(frames).for_each(|(table, frame)| context.register(table.name, frame.lazy()));
         let corrected = self.corrected.clone();
         let outcome = bounds::within_memory_and_time(move || bounds::collect(context.execute(&corrected)?, largest));
-        Ok(Answer::of(&outcome.map_err(|error| self.explain(error))?))
+        let answer = outcome.map_err(|error| self.explain(error))?;
+        refusals::check_answer(&answer, &self.corrected)?;
+        Ok(Answer::of(&answer))
     }
 
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {

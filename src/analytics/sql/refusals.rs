@@ -3,16 +3,27 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use sqlparser::ast::{Expr, Function, Query, Select, SelectItem, TableFactor, Visit, Visitor, WindowType};
+use polars::prelude::DataFrame;
+use sqlparser::ast::{
+    BinaryOperator, Expr, Function, Query, Select, SelectItem, TableFactor, UnaryOperator, Visit, Visitor, WindowType,
+};
 
-use super::syntax::{aggregates, holds, is_aggregate, is_column, is_named};
+use super::names;
+use super::syntax::{Refusal, aggregates, holds, is_aggregate, is_column, is_date, is_named};
 use crate::support::failure::could_not_run;
-
-/// A cause, and what to write instead.
-type Refusal = (&'static str, &'static str);
 
 pub fn check(query: &Query) -> Result<()> {
     query.visit(&mut Check).break_value().map_or(Ok(()), |(cause, hint)| Err(could_not_run(cause, hint)))
+}
+
+/// Beside an aggregate, polars takes a group's key once for each of its rows, and so makes a list of it.
+pub fn check_answer(answer: &DataFrame, query: &str) -> Result<()> {
+    let has_a_list = answer.columns().iter().any(|column| column.dtype().is_list());
+    if has_a_list && !regex!(r"(?i-u)array|split|\[").is_match(query) {
+        let hint = "Aggregate in a WITH clause, and combine the two in the query around it.";
+        return Err(could_not_run("polars cannot use a group's key and an aggregate in one column", hint));
+    }
+    Ok(())
 }
 
 struct Check;
@@ -24,6 +35,10 @@ fn stop_at(refusal: Option<Refusal>) -> ControlFlow<Refusal> {
 impl Visitor for Check {
     type Break = Refusal;
 
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Refusal> {
+        stop_at(names::in_query(query))
+    }
+
     fn pre_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<Refusal> {
         let reads_a_file = matches!(table, TableFactor::Table { args: Some(_), .. } | TableFactor::Function { .. });
         stop_at(
@@ -33,6 +48,7 @@ impl Visitor for Check {
     }
 
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<Refusal> {
+        stop_at(names::in_select(select))?;
         let is_window = |part: &Expr| matches!(part, Expr::Function(call) if call.over.is_some());
         let shown =
             |is_wanted: &dyn Fn(&Expr) -> bool| select.projection.iter().any(|it: &SelectItem| holds(it, is_wanted));
@@ -44,8 +60,20 @@ impl Visitor for Check {
     }
 
     fn pre_visit_expr(&mut self, part: &Expr) -> ControlFlow<Refusal> {
-        let Expr::Function(call) = part else { return ControlFlow::Continue(()) };
-        stop_at(of_a_constant(call).or_else(|| in_a_window(call)))
+        stop_at(match part {
+            Expr::Function(call) => of_a_constant(call).or_else(|| in_a_window(call)),
+            Expr::InSubquery { subquery, .. } => names::in_subquery(subquery),
+            Expr::Substring { substring_from: Some(start), .. } => {
+                matches!(**start, Expr::UnaryOp { op: UnaryOperator::Minus, .. })
+                    .then_some(("polars cannot count a substring from the end", "Write RIGHT(text, length)."))
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } if is_date(left) => {
+                regex!("(?i)^interval .*(?:hour|min|sec)")
+                    .is_match(&right.to_string())
+                    .then_some(("polars drops the hours that are added to a date", "Cast the date to TIMESTAMP."))
+            }
+            _ => None,
+        })
     }
 }
 

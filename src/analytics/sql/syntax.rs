@@ -4,12 +4,16 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Visit, visit_expressions,
+    BinaryOperator, DataType, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, TableFactor, Visit,
+    visit_expressions,
 };
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
 
 use crate::shell::effects::among;
+
+/// Why a query is not run, and what to write instead.
+pub type Refusal = (&'static str, &'static str);
 
 const AGGREGATES: &str = "array_agg avg corr count covar covar_pop covar_samp first group_concat last listagg max median \
                           min quantile_cont quantile_disc stddev stddev_samp stdev stdev_samp string_agg sum total var \
@@ -30,6 +34,17 @@ pub fn is_aggregate(part: &Expr) -> bool {
 
 pub fn is_column(part: &Expr) -> bool {
     matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+}
+
+/// Only where the query says so itself: no table has a date column.
+pub fn is_date(part: &Expr) -> bool {
+    match part {
+        Expr::Nested(inner) => is_date(inner),
+        Expr::Cast { data_type, .. } => *data_type == DataType::Date,
+        Expr::TypedString(literal) => literal.data_type == DataType::Date,
+        Expr::Function(call) => is_named(call, "date"),
+        _ => false,
+    }
 }
 
 pub fn holds(node: &impl Visit, is_wanted: impl Fn(&Expr) -> bool) -> bool {
@@ -62,4 +77,15 @@ pub fn links(chain: Expr, operator: &BinaryOperator) -> Vec<Expr> {
 
 pub fn parse(sql: &str) -> Result<Expr> {
     Ok(Parser::new(&GenericDialect).with_recursion_limit(1000).try_with_sql(sql)?.parse_expr()?)
+}
+
+/// What a table goes by in its query.
+pub fn name_of(table: &TableFactor) -> String {
+    match table {
+        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
+            alias.name.value.clone()
+        }
+        TableFactor::Table { name, .. } => name.to_string(),
+        _ => String::new(),
+    }
 }
