@@ -17,6 +17,16 @@ pub fn hook_name(line: &str) -> String {
     text::clip(&main.map_or_else(|| text::one_line(&line), script_and_verbs), 60)
 }
 
+/// The name without anybody's shell text, which a hook with no script goes by.
+pub fn public_hook_name(name: &str) -> String {
+    let is_plain = regex!(r"(?-u)^[\w.@+-]+(?: [a-z-]+){0,3}$").is_match(name);
+    let is_shell_text = || shell::parse(name, Start::default()).is_ok_and(|it| it.commands.iter().all(family::is_glue));
+    if name.starts_with("command hook") || (is_plain && !is_shell_text()) {
+        return name.to_owned();
+    }
+    format!("inline-{:08x}", text::hash(name) as u32)
+}
+
 /// `node hooks/stop.js notify --loud` is `stop.js notify`.
 fn script_and_verbs(command: &shell::Command) -> String {
     let operands: Vec<&str> = command.arguments("-c -e").operands.iter().map(|word| word.text.as_str()).collect();

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::frames::{self, Source, Table};
+use crate::activity;
 use crate::model::Name;
 use crate::shell::family;
 use crate::store::tables::columns::{Field, by_runs, column, values};
@@ -105,6 +106,10 @@ impl Export<'_> {
             let tools: HashSet<Name> = values(&frame, "tool")?.collect();
             let public = |name: Name| if tools.contains(&name) { name } else { family::public(&name).into() };
             frame.with_column(by_runs("family", values(&frame, "family")?, public)?)?;
+        }
+        if table.column_names().any(|name| name == "hook") {
+            let public = |name: Option<Name>| name.map(|name| Name::from(activity::public_hook_name(&name)));
+            frame.with_column(by_runs("hook", values(&frame, "hook")?, public)?)?;
         }
         let private = table.columns.iter().filter(|column| column.private);
         let blanks = private.map(|column| lit(NULL).cast(DataType::String).alias(column.name));
