@@ -1,6 +1,7 @@
 //! The commits and pull requests that sessions made, with what those sessions cost.
 
 use anyhow::Result;
+use foldhash::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -22,6 +23,8 @@ pub struct Shipped {
     pub other_cost_usd: f64,
     /// In all sessions. They are in neither cost.
     pub unpriced_tokens: u64,
+    /// An export without text has no ids, so what two sessions show counts twice.
+    pub may_repeat: bool,
 }
 
 #[derive(Serialize)]
@@ -51,7 +54,10 @@ pub fn shipped(bill: &mut Bill, filter: &Filter) -> Result<Shipped> {
     let kinds = [Notable::Commit, Notable::PullRequestCreated];
     let events = tables.select::<Event>(filter)?.only(is_one_of("kind", kinds))?.rows()?;
     // Whoever is first made it. A later session can only have shown it again.
-    let events = events.iter().sorted_by_key(|event| event.place.at).unique_by(|event| &event.key);
+    let mut seen = HashSet::default();
+    let is_first = |event: &&Event| event.key.as_ref().is_none_or(|key| seen.insert(key.clone()));
+    let may_repeat = events.iter().any(|event| event.key.is_none());
+    let events = events.iter().sorted_by_key(|event| event.place.at).filter(is_first);
     let mut spent = bill.by_session()?;
     let unpriced_tokens = spent.values().map(|figures| figures.unpriced_tokens).sum();
     let shipper = |(session, events): (&Name, Vec<&Event>)| {
@@ -76,6 +82,7 @@ pub fn shipped(bill: &mut Bill, filter: &Filter) -> Result<Shipped> {
         cost_usd: tally::sum(sessions.iter().map(|it| it.cost_usd)),
         other_cost_usd: tally::Sample::of(spent.values().map(|it| it.cost_usd)).total(),
         unpriced_tokens,
+        may_repeat,
         sessions,
     })
 }

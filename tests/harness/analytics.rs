@@ -192,12 +192,26 @@ fn an_export_has_the_totals_and_no_text() {
         sandbox.json("friction --source team")["totals"]["approved"],
         sandbox.json("friction --demo")["totals"]["approved"]
     );
+    let shipped = |source: &str| sandbox.json(&format!("spend --shipped {source}"))["commits"].clone();
+    assert_eq!(shipped("--source team"), shipped("--demo"));
     for table in ["sessions", "prompts", "tool_calls", "file_changes", "events", "hook_runs"] {
         assert_lacks(
             &sandbox.ok(&format!("sql --source team --json 'select * from {table}'")),
             &["tidepool", "/home/demo"],
         );
     }
+}
+
+#[test]
+fn an_export_names_a_hook_by_its_script_and_never_by_its_text() {
+    let sandbox = Sandbox::new();
+    let hooks = ["echo never mention acme", "if grep -q acme /srv/keys; then exit 1; fi", "node /srv/lint.js stop"];
+    let run = |command| json!({ "attachment": { "type": "hook_success", "hookEvent": "Stop", "command": command } });
+    sandbox.save(&hooks.iter().fold(sandbox.log("s1").prompt("go"), |log, hook| log.row("attachment", run(hook))));
+    sandbox.ok("export team");
+    let exported = sandbox.ok("sql --source team --json 'select * from hook_runs'");
+    assert_has(&exported, &["lint.js stop", "inline-"]);
+    assert_lacks(&exported, &["acme", "/srv"]);
 }
 
 #[test]

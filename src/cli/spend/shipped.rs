@@ -1,6 +1,6 @@
 //! What `spend --shipped` prints.
 
-use crate::analytics::shipped::{Shipped, Shipper};
+use crate::analytics::shipped::{Made, Shipped, Shipper};
 use crate::model::short_id;
 use crate::render::{Cell, Document, cells, dollars};
 use crate::support::{paths, text};
@@ -20,13 +20,17 @@ pub fn table(shipped: &Shipped, limit: usize) -> Document {
     Document::new()
         .text(summary)
         .table(&columns, shipped.sessions.iter().take(limit).map(row))
-        .note("The counts are a lower bound: a commit that you made, or one that printed nothing, is in no transcript.")
+        .note(if shipped.may_repeat {
+            "The counts are rough: an export without text has no ids, so a commit that was shown twice counts twice."
+        } else {
+            "The counts are a lower bound: a commit that you made, or one that printed nothing, is in no transcript."
+        })
         .notes(unpriced)
 }
 
 fn row(it: &Shipper) -> Vec<Cell> {
-    let numbers: Vec<String> =
-        it.pull_requests.iter().map(|made| format!("#{}", paths::file_name(&made.key))).collect();
+    let number = |made: &Made| format!("#{}", if made.key.is_empty() { "?" } else { paths::file_name(&made.key) });
+    let numbers: Vec<String> = it.pull_requests.iter().map(number).collect();
     let is_unpriced = it.cost_usd == 0.0 && it.unpriced_tokens > 0;
     cells![
         short_id(&it.session),
