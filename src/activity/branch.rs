@@ -5,6 +5,9 @@ use crate::model::{Call, Transcript};
 use crate::shell::{Arguments, Command, Runs};
 use crate::support::paths;
 
+/// A line with one of these is some label that a script printed.
+const NOT_IN_A_REF: [char; 8] = [' ', ':', '~', '^', '?', '*', '[', '\\'];
+
 /// Only this many of the last commands that may have changed the branch are parsed.
 const PARSED_COMMANDS: usize = 60;
 
@@ -181,7 +184,8 @@ impl Trees {
             && script.commands.first().is_some_and(asks)
             && !call.subject().contains("checkout")
             && !call.subject().contains("switch");
-        let answer = call.output.lines().next().filter(|name| is_asked && !name.is_empty() && !name.contains(' '));
+        let answer =
+            call.output.lines().next().filter(|name| is_asked && !name.is_empty() && !name.contains(NOT_IN_A_REF));
         let answer = answer.map(|name| Some(name.to_owned()).filter(|name| name != "HEAD"));
         if let Some(branch) = answer.or_else(|| stated(&call.output)).filter(|_| !is_last_word_quiet) {
             self.all[tree].switch(branch);

@@ -7,7 +7,7 @@ type Ran = (&'static str, i64, &'static str);
 
 #[test]
 fn the_branch_is_the_one_at_the_end() {
-    let cases: [(&[Ran], Option<&str>); 15] = [
+    let cases: [(&[Ran], Option<&str>); 16] = [
         (&[("git switch -c tides", 0, "Switched to a new branch 'tides'")], Some("tides")),
         (&[("git checkout -q -b tides", 0, "")], Some("tides")),
         (&[("git checkout -b tides", 128, "fatal: cannot lock ref")], Some("main")),
@@ -18,6 +18,7 @@ fn the_branch_is_the_one_at_the_end() {
         (&[("git clone url ref && cd ref && git checkout -b exp", 0, "Switched to a new branch 'exp'")], Some("main")),
         (&[("git checkout -q main && git checkout dev", 0, "Switched to branch 'dev'")], Some("dev")),
         (&[("git branch --show-current && git status --short", 0, "tides\n M a.py")], Some("tides")),
+        (&[("git branch --show-current", 0, "branch:\ntides")], Some("main")),
         (&[("git branch -m tides", 0, "")], Some("tides")),
         (&[("cd /elsewhere && git switch -c tides", 0, "Switched to a new branch 'tides'")], Some("main")),
         (&[("git checkout 1a2b3c4", 0, "Note: switching to '1a2b3c4'.")], None),
