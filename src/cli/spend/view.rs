@@ -48,14 +48,25 @@ pub fn table(by: View, rows: &[Row], totals: &Figures, limit: usize) -> Document
         View::Loop => &["ticks", "cost", "per tick", "requests per tick", "largest context"],
         _ => &["cost", "input", "output", "cache read", "cache write"],
     };
-    let namesakes = tally::group(rows.iter().filter(|_| by == View::Project), |row| paths::file_name(&row.key));
+    let projects = rows.iter().filter_map(|row| match by {
+        View::Project => Some(&row.key),
+        View::Branch => row.about.as_ref(),
+        _ => None,
+    });
+    let namesakes = tally::group(tally::distinct(projects), |project| paths::file_name(project));
+    let project = |path: &str| match namesakes.get(paths::file_name(path)) {
+        Some(all) if all.len() == 1 => paths::file_name(path).to_owned(),
+        _ => path.to_owned(),
+    };
+    let about =
+        |row: &Row| if by == View::Branch { project(row.about.as_deref().unwrap_or_default()) } else { about(by, row) };
     let key = |row: &Row| match by {
         View::Session | View::Subagent => Cell::name(row.key.split('/').map(short_id).collect::<Vec<_>>().join("/")),
-        View::Project if namesakes[paths::file_name(&row.key)].len() == 1 => Cell::prose(paths::file_name(&row.key)),
+        View::Project => Cell::Prose(project(&row.key)),
         View::Loop | View::Branch => Cell::prose(&row.key),
         _ => Cell::name(&row.key),
     };
-    let lines = rows.iter().take(limit).map(|row| line(by, key(row), &row.sums, row.ticks, about(by, row)));
+    let lines = rows.iter().take(limit).map(|row| line(by, key(row), &row.sums, row.ticks, about(row)));
     let label = Cell::name(if rows.len() > limit { "total of all" } else { "total" });
     let total = (rows.len() > 1).then(|| line(by, label, totals, 0, String::new()));
     Document::new().table(&[&[by.into()], columns].concat(), lines.chain(total))
@@ -64,7 +75,6 @@ pub fn table(by: View, rows: &[Row], totals: &Figures, limit: usize) -> Document
 fn about(by: View, row: &Row) -> String {
     let about = match row.about.as_deref().unwrap_or_default() {
         "" if by == View::Session => "(untitled, or only its subagents are left)",
-        project if by == View::Branch => paths::file_name(project),
         about => about,
     };
     if row.archived { format!("(archived) {about}") } else { about.to_owned() }
