@@ -57,6 +57,7 @@ fn a_lockout_lasts_until_the_reset_or_until_work_goes_on() {
     assert_eq!(column(&limits["lockouts"], "lost_seconds"), ["36000.0", "1800.0", "7200.0"]);
     assert_eq!((&limits["lockouts"][2]["refusals"], &limits["lost_seconds"]), (&json!(2), &json!(9000.0)));
     assert_has(&sandbox.ok("spend --limits"), &["at least 2.5 h", "at most 10.0 h"]);
+    assert_eq!(sandbox.ok("spend --limits --format csv").matches("lock-out,").count(), 3);
 }
 
 #[test]

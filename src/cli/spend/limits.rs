@@ -25,6 +25,21 @@ pub fn everything(limits: &Limits, filter: &Filter) -> Document {
         .note(filters::read_from(&limits.coverage))
 }
 
+/// Readings and lock-outs in one table, as CSV needs.
+pub fn every_column(limits: &Limits) -> Document {
+    let columns = ["kind", "client", "limit", "window minutes", "used", "per hour", "at", "resets", "lost", "until"];
+    let readings = limits.windows.iter().map(|it| {
+        let (client, rate) = (account(it.agent.0, it.machine.as_ref()), it.percent_per_hour);
+        let name = it.name.as_deref();
+        cells!["reading", client, name, it.window_minutes, it.used_percent, rate, it.read_at, it.resets_at, "", ""]
+    });
+    let lockouts = limits.lockouts.lockouts.iter().map(|it| {
+        let (client, end) = (account(it.agent.0, it.machine.as_ref()), <&str>::from(it.end));
+        cells!["lock-out", client, "", "", "", "", it.at, it.resets_at, it.lost_seconds.map(Cell::Seconds), end]
+    });
+    Document::new().table(&columns, readings.chain(lockouts))
+}
+
 fn account(name: &str, machine: Option<&Name>) -> String {
     machine.map_or(name.to_owned(), |machine| format!("{name} on {machine}"))
 }

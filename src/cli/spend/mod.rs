@@ -60,7 +60,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let tables = ManuallyDrop::new(context.tables(&[])?);
     if args.limits {
         let found = analytics::limits::limits(&tables, &filter)?;
-        return context.print(&found, || limits::everything(&found, &filter));
+        return context.print(&found, || match context.format {
+            Format::Csv => limits::every_column(&found),
+            _ => limits::everything(&found, &filter),
+        });
     }
     let prices = Prices::load(context.config());
     let mut bill = ManuallyDrop::new(Bill::load(&tables, &filter, &prices, args.tick.as_deref())?);
