@@ -123,3 +123,16 @@ fn the_first_sentence_has_the_sizes() {
          test over tasks, p = 0.0156)."
     ));
 }
+
+#[test]
+fn the_first_sentence_hides_neither_failures_nor_a_rise_from_zero() {
+    let sandbox = Sandbox::new();
+    let rows = |pair, arm: &str, cost| {
+        let is_baseline = u8::from(arm == "A");
+        format!("t,{pair},{arm},{cost},{is_baseline}\nu,{pair},{arm},{},1\n", 1 - is_baseline)
+    };
+    sandbox.write("r.csv", "task,pair,arm,cost,passed\n".to_owned() + &results(rows));
+    let report = sandbox.ok("bench analyze r.csv").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&report, &["B passed 50% of its trials and A 100%"]);
+    assert_lacks(&report, &["at the middle"]);
+}

@@ -25,7 +25,19 @@ pub fn of_metrics(found: &Analysis) -> Vec<String> {
         Some(first) => *first = format!("{size}, with {treatment} against {baseline}, {first}"),
         None => findings.push(format!("{size}, no metric that counts differs between {treatment} and {baseline}.")),
     }
+    findings[0].extend(on_passing(found));
     findings
+}
+
+/// A saving means little from an arm that fails more often.
+fn on_passing(found: &Analysis) -> Option<String> {
+    let tasks = tally::group(&found.comparisons, |row| &row.task);
+    let rates: Vec<(f64, f64)> = tasks.values().filter_map(|rows| rows[0].pass_rates).collect();
+    let (before, after): (f64, f64) = (rates.iter().map(|it| it.0).sum(), rates.iter().map(|it| it.1).sum());
+    let [before, after] = [before, after].map(|sum| (100.0 * sum / rates.len().max(1) as f64).round());
+    let Analysis { baseline, treatment, .. } = found;
+    (before != after)
+        .then(|| format!(" On the average task, {treatment} passed {after}% of its trials and {baseline} {before}%."))
 }
 
 fn over_tasks(leans: &MetricLeans) -> String {
