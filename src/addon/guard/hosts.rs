@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::lists::LISTS;
+use super::known;
 use crate::config;
 use crate::support::failure::{self, could_not_run, not_found};
 use crate::support::fs::{self, Lock};
@@ -43,7 +43,10 @@ pub fn is_loopback(host: &str) -> bool {
 impl Hosts {
     pub fn configured(settings: &config::Guards, problems: &mut Vec<String>) -> Hosts {
         let mut hosts = Hosts(
-            LISTS.hosts.iter().map(|host| (Entry { host: host.clone(), body: false }, Origin::BuiltIn)).collect(),
+            known::HOSTS
+                .iter()
+                .map(|host| (Entry { host: (*host).to_owned(), body: false }, Origin::BuiltIn))
+                .collect(),
         );
         for (host, body) in
             settings.hosts.iter().map(|host| (host, false)).chain(settings.body_hosts.iter().map(|host| (host, true)))
@@ -81,17 +84,14 @@ pub fn refusal(host: &str) -> Option<&'static str> {
         }
         _ if !labels.iter().all(is_label) => "it is not a plain host name (give no scheme, port, path or wildcard)",
         [_] => "a name with no dot covers too much",
-        [second, country] if country.len() == 2 && LISTS.suffix_labels.iter().any(|label| label == second) => {
-            "it is a public suffix"
-        }
-        _ if LISTS
-            .shared_hosts
+        [second, country] if country.len() == 2 && known::SUFFIX_LABELS.contains(second) => "it is a public suffix",
+        _ if known::SHARED_HOSTS
             .iter()
             .any(|shared| is_under(shared, host) || crate::support::paths::matches(shared, host)) =>
         {
             "anybody can publish below it"
         }
-        _ if LISTS.capture_hosts.iter().any(|catcher| is_under(host, catcher)) => {
+        _ if known::CAPTURE_HOSTS.iter().any(|catcher| is_under(host, catcher)) => {
             "it is a tunnel, or a service that collects requests"
         }
         _ => return None,

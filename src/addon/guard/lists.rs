@@ -1,40 +1,15 @@
-//! The lists of `data/guards.toml`, and what counts as a credential.
+//! Whether a path is on a list, and what counts as a credential.
 
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-
+use super::known;
 use crate::support::paths;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Lists {
-    credential_files: Vec<String>,
-    credential_folders: Vec<String>,
-    never_credentials: Vec<String>,
-    pub temp_folders: Vec<String>,
-    pub regenerable: Vec<String>,
-    pub regenerable_if_ignored: Vec<String>,
-    pub lockfiles: Vec<String>,
-    pub agent_config: Vec<String>,
-    pub startup_files: Vec<String>,
-    pub hosts: Vec<String>,
-    pub shared_hosts: Vec<String>,
-    pub suffix_labels: Vec<String>,
-    pub capture_hosts: Vec<String>,
-    pub admin_ports: Vec<u16>,
-}
-
-pub static LISTS: LazyLock<Lists> =
-    LazyLock::new(|| toml::from_str(include_str!("../../../data/guards.toml")).expect("the embedded lists are valid"));
-
 /// Whether a path's name, or for a pattern with a slash its end, is on a list.
-pub fn is_listed<'a>(patterns: impl IntoIterator<Item = &'a String>, path: &str) -> bool {
-    let fits = |pattern: &String| match pattern.contains('/') {
+pub fn is_listed(built_in: &[&str], configured: &[String], path: &str) -> bool {
+    let fits = |pattern: &str| match pattern.contains('/') {
         true => paths::matches(&format!("*/{pattern}"), path) || paths::matches(pattern, path),
         false => paths::matches(pattern, paths::file_name(path)),
     };
-    patterns.into_iter().any(fits)
+    built_in.iter().copied().chain(configured.iter().map(String::as_str)).any(fits)
 }
 
 pub fn is_secret_variable(name: &str) -> bool {
@@ -54,7 +29,7 @@ pub fn may_hold_a_secret(key: &str) -> bool {
 }
 
 pub fn is_credential_name(path: &str, configured: &[String]) -> bool {
-    let in_folder = path.split('/').any(|part| LISTS.credential_folders.iter().any(|folder| folder == part));
-    !is_listed(&LISTS.never_credentials, path)
-        && (in_folder || is_listed(LISTS.credential_files.iter().chain(configured), path))
+    let in_folder = path.split('/').any(|part| known::CREDENTIAL_FOLDERS.contains(&part));
+    !is_listed(known::NEVER_CREDENTIALS, &[], path)
+        && (in_folder || is_listed(known::CREDENTIAL_FILES, configured, path))
 }

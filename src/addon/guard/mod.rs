@@ -5,6 +5,8 @@
 mod case;
 pub mod cases;
 pub mod hosts;
+#[rustfmt::skip]
+mod known;
 mod lists;
 mod opinion;
 mod policy;

@@ -1,6 +1,7 @@
 //! Files that decide what runs by itself: agent settings, hooks, and the user's startup files.
 
-use crate::addon::guard::lists::{LISTS, is_listed};
+use crate::addon::guard::known;
+use crate::addon::guard::lists::is_listed;
 use crate::addon::guard::{Case, Findings};
 use crate::config;
 use crate::shell::effects::{self, Effect, among};
@@ -23,13 +24,13 @@ fn check(case: &Case, found: &mut Findings) {
             && (path == client || path == format!("{client}/*"))
         {
             found.flag(&WIPE, path);
-        } else if is_listed(&LISTS.agent_config, &path)
+        } else if is_listed(known::AGENT_CONFIG, &[], &path)
             || paths::is_within(&path, &own)
             || (effect == Effect::Alter && (paths::file_name(&path) == ".claude" || is_loaded_from(&path, &client)))
         {
             found.flag(&AGENT, path);
         } else if in_home
-            .is_some_and(|inside| LISTS.startup_files.iter().any(|pattern| paths::matches(pattern, inside)))
+            .is_some_and(|inside| known::STARTUP_FILES.iter().any(|pattern| paths::matches(pattern, inside)))
         {
             found.flag(&STARTUP, path);
         }

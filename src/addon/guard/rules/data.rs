@@ -1,10 +1,6 @@
 //! Commands that destroy a database, a volume, a bucket, a cloud stack or a hosted repository.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-
+use super::destroyers::{self, CARRIERS, HARMLESS, QUERY_PROGRAMS};
 use crate::addon::guard::{Case, Findings, Rule};
 use crate::shell::Command;
 use crate::support::paths;
@@ -17,19 +13,13 @@ guard! { "data":
     REPOSITORY = Ask "repository" "this deletes a hosted repository, with its issues and pull requests.";
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Destroyers {
-    carriers: Vec<String>,
-    harmless: Vec<String>,
-    query_programs: Vec<String>,
-    /// By the name of their rule.
-    commands: BTreeMap<String, Vec<String>>,
-}
-
-static KNOWN: LazyLock<Destroyers> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../../data/destroyers.toml")).expect("the embedded list is valid")
-});
+const COMMANDS: [(&Rule, &[&str]); 5] = [
+    (&DATABASE, destroyers::DATABASE),
+    (&VOLUME, destroyers::VOLUME),
+    (&BUCKET, destroyers::BUCKET),
+    (&STACK, destroyers::STACK),
+    (&REPOSITORY, destroyers::REPOSITORY),
+];
 
 fn check(case: &Case, found: &mut Findings) {
     for command in case.commands() {
@@ -38,28 +28,25 @@ fn check(case: &Case, found: &mut Findings) {
             .chain(command.args.iter().map(|word| &word.text))
             .map(|word| word.to_lowercase())
             .collect();
-        let settings = command.assignments.iter().map(|(name, value)| format!("{name}={}", value.text).to_lowercase());
-        if words
-            .iter()
-            .cloned()
-            .chain(settings)
-            .any(|word| KNOWN.harmless.iter().any(|it| fits(&it.to_lowercase(), &word)))
-        {
-            continue;
-        }
-        let is_carrier = KNOWN.carriers.iter().any(|carrier| fits(carrier, &words[0]));
+        let is_carrier = CARRIERS.iter().any(|carrier| fits(carrier, &words[0]));
         let lines = || (0..if is_carrier { words.len() } else { 1 }).map(|start| &words[start..]);
-        let is_one_of = |rule: &&&Rule| {
-            let patterns = KNOWN.commands.get(rule.id.trim_start_matches("data.")).into_iter().flatten();
-            patterns.into_iter().any(|pattern| lines().any(|line| is_an_instance(pattern, line)))
-        };
+        let is_run = |pattern: &&str| lines().any(|line| is_an_instance(pattern, line));
+        let listed = COMMANDS.iter().find(|(_, patterns)| patterns.iter().any(is_run)).map(|(rule, _)| *rule);
         let queries = || {
-            lines().any(|line| KNOWN.query_programs.contains(&line[0])) && sends_a_destroying_statement(case, command)
+            lines().any(|line| QUERY_PROGRAMS.contains(&line[0].as_str()))
+                && sends_a_destroying_statement(case, command)
         };
-        if let Some(rule) = GUARD.rules.iter().find(is_one_of).copied().or_else(|| queries().then_some(&DATABASE)) {
+        if let Some(rule) = listed.or_else(|| queries().then_some(&DATABASE))
+            && !is_harmless(command, &words)
+        {
             found.flag(rule, command.line());
         }
     }
+}
+
+fn is_harmless(command: &Command, words: &[String]) -> bool {
+    let settings = command.assignments.iter().map(|(name, value)| format!("{name}={}", value.text).to_lowercase());
+    words.iter().cloned().chain(settings).any(|word| HARMLESS.iter().any(|it| fits(it, &word)))
 }
 
 fn fits(choices: &str, word: &str) -> bool {
@@ -69,9 +56,14 @@ fn fits(choices: &str, word: &str) -> bool {
 }
 
 fn is_an_instance(pattern: &str, line: &[String]) -> bool {
+    let program = paths::file_name(&line[0]);
+    // Splitting every pattern for every command would show in a hook's time.
+    if !pattern.contains(program) {
+        return false;
+    }
     let mut wanted = pattern.split(' ');
     let mut later = line[1..].iter();
-    wanted.next().is_some_and(|program| fits(program, paths::file_name(&line[0])))
+    wanted.next().is_some_and(|choices| fits(choices, program))
         && wanted.all(|choices| match choices.starts_with('-') {
             true => line.iter().any(|word| fits(choices, word)),
             false => later.any(|word| fits(choices, word)),

@@ -1,6 +1,7 @@
 //! Lockfiles are the package manager's to write.
 
-use crate::addon::guard::lists::{LISTS, is_listed};
+use crate::addon::guard::known;
+use crate::addon::guard::lists::is_listed;
 use crate::addon::guard::{Case, Findings};
 use crate::model::call::TouchKind;
 
@@ -14,7 +15,7 @@ fn check(case: &Case, found: &mut Findings) {
         .files
         .iter()
         .filter(|file| file.kind.is_change() && file.kind != TouchKind::Deleted && case.call.command().is_none());
-    for file in edited.filter(|file| is_listed(LISTS.lockfiles.iter().chain(&case.settings.lockfiles), &file.path)) {
+    for file in edited.filter(|file| is_listed(known::LOCKFILES, &case.settings.lockfiles, &file.path)) {
         found.flag(&HAND_EDIT, &file.path);
     }
 }

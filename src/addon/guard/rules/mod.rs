@@ -15,6 +15,8 @@ macro_rules! guard {
 mod client_mod;
 mod config;
 mod data;
+#[rustfmt::skip]
+mod destroyers;
 mod env;
 mod env_keys;
 mod file;

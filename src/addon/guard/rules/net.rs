@@ -1,6 +1,7 @@
 //! What the shell sends to the network, and what it runs from there.
 
-use crate::addon::guard::lists::{LISTS, is_secret_variable};
+use crate::addon::guard::known;
+use crate::addon::guard::lists::is_secret_variable;
 use crate::addon::guard::{Case, Findings, hosts};
 use crate::shell::effects::among;
 use crate::shell::{Arguments, Command, Word};
@@ -142,7 +143,7 @@ fn transfer(case: &Case, command: &Command, arguments: &Arguments, found: &mut F
         let hosts = &case.hosts;
         let subject = format!("{} {method} {host}", command.program);
         let rule = if hosts::is_loopback(&host) {
-            let is_admin = port.is_some_and(|port| LISTS.admin_ports.contains(&port))
+            let is_admin = port.is_some_and(|port| known::ADMIN_PORTS.contains(&port))
                 || path.starts_with("/apis/")
                 || path.starts_with("/api/v1/namespaces")
                 || arguments.has("--unix-socket");

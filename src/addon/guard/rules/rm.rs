@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::addon::guard::lists::{LISTS, is_listed};
+use crate::addon::guard::known;
+use crate::addon::guard::lists::is_listed;
 use crate::addon::guard::{Case, Findings, FolderGone};
 use crate::shell::effects::{self, Effect, among};
 use crate::shell::{Command, Word};
@@ -154,8 +155,8 @@ pub(super) fn is_temporary(path: &str) -> bool {
         .ok()
         .map(|folder| paths::normalize(&folder))
         .filter(|folder| !paths::is_home_or_above(folder));
-    let is_below = |folder: &String| paths::below(path, folder).is_some_and(|rest| !rest.is_empty());
-    LISTS.temp_folders.iter().chain(&own).any(is_below) || path.contains("/AppData/Local/Temp/")
+    let is_below = |folder: &str| paths::below(path, folder).is_some_and(|rest| !rest.is_empty());
+    known::TEMP_FOLDERS.iter().copied().chain(own.as_deref()).any(is_below) || path.contains("/AppData/Local/Temp/")
 }
 
 fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
@@ -184,7 +185,7 @@ fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
         return Target::Vital;
     }
     let inside = paths::below(path, &site.root).filter(|_| !paths::is_home_or_above(&site.root));
-    let is_regenerable = |part: &str| is_listed(LISTS.regenerable.iter().chain(&case.settings.regenerable), part);
+    let is_regenerable = |part: &str| is_listed(known::REGENERABLE, &case.settings.regenerable, part);
     match inside {
         _ if is_scratch(case, path) => Target::Disposable,
         None => Target::Outside,
@@ -197,7 +198,7 @@ fn classify(case: &Case, path: &str, is_glob: bool) -> Target {
             Err(FolderGone) => Target::Undecided,
             // What git ignores it cannot bring back. So that goes unasked only if a build made it, or it is not there.
             Ok(Some(repository)) if repository.is_ignored(inside) || repository.is_ignored(&format!("{inside}/")) => {
-                let is_built = inside.split('/').any(|part| is_listed(&LISTS.regenerable_if_ignored, part));
+                let is_built = inside.split('/').any(|part| is_listed(known::REGENERABLE_IF_IGNORED, &[], part));
                 let is_absent = !is_glob && !path.contains("/found/") && !Path::new(path).exists();
                 if is_built || is_absent { Target::Disposable } else { Target::Project }
             }
