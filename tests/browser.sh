@@ -7,8 +7,8 @@ sealed
 from_pypi playwright
 harness report --demo --out report.html
 {
-    echo task,pair,arm,cost
-    for pair in 1 2 3 4 5 6 7 8; do printf 'a,%s,A,%s\na,%s,B,%s\n' $pair $((pair + 9)) $pair $((pair * 3 + 9)); done
+    echo task,pair,arm,cost,turns
+    for pair in 1 2 3 4 5 6 7 8; do printf 'a,%s,A,%s,5\na,%s,B,%s,4\n' $pair $((pair + 9)) $pair $((pair * 3 + 9)); done
 } >"$SCRATCH/results.csv"
 harness bench analyze results.csv --out trials.html
 # The example in the skill's own description of the format.
