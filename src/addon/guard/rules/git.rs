@@ -117,18 +117,25 @@ impl Git<'_> {
     }
 
     fn discards_a_folder(&self, arguments: &Arguments) -> bool {
-        let (Some(here), Ok(Some(repository))) = (&self.folder, self.repository()) else { return false };
+        let Some(here) = &self.folder else { return false };
+        let is_a_folder = |word: &&Word| Path::new(&paths::join(here, &word.text)).is_dir();
+        let folders: Vec<&Word> = arguments.operands.iter().copied().filter(is_a_folder).collect();
         let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
+        // Most of these name a branch or a file, and so need no question to git.
+        if folders.is_empty() || only_unstages {
+            return false;
+        }
+        let Ok(Some(repository)) = self.repository() else { return false };
         let switches =
             arguments.has("-b -B") || (arguments.separator.is_none() && self.names_a_branch(arguments, &repository));
         let has_changes = |word: &&Word| {
             // From the index, a file gets its staged changes back. From a commit it loses those too.
             let is_from_a_commit = arguments.has("-s --source --staged -S") || arguments.separator > Some(0);
             let diff = ["-C", here, "diff", "--name-only"].into_iter().chain(is_from_a_commit.then_some("HEAD"));
-            let changed = || repository.text(&diff.chain(["--", &word.text]).collect::<Vec<_>>());
-            Path::new(&paths::join(here, &word.text)).is_dir() && changed().is_some_and(|files| !files.is_empty())
+            let changed = repository.text(&diff.chain(["--", &word.text]).collect::<Vec<_>>());
+            changed.is_some_and(|files| !files.is_empty())
         };
-        !only_unstages && !switches && arguments.operands.iter().any(has_changes)
+        !switches && folders.iter().any(has_changes)
     }
 
     /// `git checkout docs` goes to the branch, if there is one as well as a folder.
