@@ -65,11 +65,11 @@ fn check(case: &Case, found: &mut Findings) {
             "remote" => found.flag_if(among("add set-url", arguments.operand(0)), &REMOTE, command),
             "stash" => found.flag_if(among("drop clear", arguments.operand(0)), &STASH_DROP, command),
             "switch" => found.flag_if(arguments.has("-f --force --discard-changes"), &DISCARD, command),
-            "checkout" | "restore" => found.flag_if(
-                git.discards_everything(&arguments) || git.discards_a_folder(&arguments),
-                &DISCARD,
-                command,
-            ),
+            "checkout" | "restore" => {
+                let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
+                let discards = || git.discards_everything(&arguments) || git.discards_a_folder(&arguments);
+                found.flag_if(!only_unstages && discards(), &DISCARD, command);
+            }
             "config" if !arguments.has("--get --get-all --get-regexp --unset") => {
                 let first = usize::from(arguments.operand(0) == "set");
                 let key = arguments.operand(first);
@@ -111,18 +111,16 @@ impl Git<'_> {
             }
             _ => among(". ./ *", &word.text),
         };
-        let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
         let forces_all = arguments.has("-f --force") && arguments.separator.is_none();
-        !only_unstages && (forces_all || arguments.operands.iter().any(is_all))
+        forces_all || arguments.operands.iter().any(is_all)
     }
 
     fn discards_a_folder(&self, arguments: &Arguments) -> bool {
         let Some(here) = &self.folder else { return false };
         let is_a_folder = |word: &&Word| Path::new(&paths::join(here, &word.text)).is_dir();
         let folders: Vec<&Word> = arguments.operands.iter().copied().filter(is_a_folder).collect();
-        let only_unstages = arguments.has("--staged -S") && !arguments.has("--worktree -W");
         // Most of these name a branch or a file, and so need no question to git.
-        if folders.is_empty() || only_unstages {
+        if folders.is_empty() {
             return false;
         }
         let Ok(Some(repository)) = self.repository() else { return false };
